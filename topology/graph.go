@@ -4,6 +4,8 @@
 // Every graph here is immutable, and so safe for concurrent use.
 package topology
 
+import "fmt"
+
 // A Port is a link's number at one of its ends: 0 to Degree-1.
 type Port int
 
@@ -123,3 +125,41 @@ func completePort(g Graph, node, peer int) (Port, bool) {
 }
 
 func has(g Graph, node int) bool { return 0 <= node && node < g.Len() }
+
+// checkNodes returns an error that names the first of nodes not in g.
+func checkNodes(g Graph, nodes ...int) error {
+	for _, node := range nodes {
+		if !has(g, node) {
+			return fmt.Errorf("topology: no node %d in a graph of %d nodes", node, g.Len())
+		}
+	}
+	return nil
+}
+
+// isDirected reports whether the links of g are arcs.
+func isDirected(g Graph) bool {
+	switch g := unshuffled(g).(type) {
+	case *Adjacency:
+		return g.out != nil
+	case Cube:
+		return g.o != TwoWay
+	case Complete, Ring:
+		return false
+	}
+	for u := range g.Len() {
+		if g.OutDegree(u) != g.Degree(u) {
+			return true
+		}
+	}
+	return false
+}
+
+// reversed is a directed graph with every arc turned round.
+type reversed struct{ Graph }
+
+func (r reversed) OutDegree(node int) int { return r.Degree(node) - r.Graph.OutDegree(node) }
+
+func (r reversed) Peer(node int, p Port) (peer int, back Port) {
+	peer, back = r.Graph.Peer(node, Port(r.Degree(node)-1)-p)
+	return peer, Port(r.Degree(peer)-1) - back
+}

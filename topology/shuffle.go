@@ -17,6 +17,15 @@ type shuffled struct {
 	key uint64
 }
 
+// unshuffled returns g without its shuffles, for questions that ports have no
+// bearing on.
+func unshuffled(g Graph) Graph {
+	if s, ok := g.(*shuffled); ok {
+		return unshuffled(s.Graph)
+	}
+	return g
+}
+
 func (s *shuffled) Peer(node int, p Port) (peer int, back Port) {
 	peer, back = s.Graph.Peer(node, s.inner(node, p))
 	return peer, s.outer(peer, back)

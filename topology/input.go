@@ -1,0 +1,128 @@
+package topology
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// limits bound what the readers accept. They are a value so that tests can
+// reach each of them with a small input.
+type limits struct {
+	nodes, edges int
+	bytes        int64
+	line         int // bytes in one row of an edge list
+	token        int // bytes in one XML tag, comment or run of text
+	depth        int // XML elements inside one another
+}
+
+var stated = limits{
+	nodes: 50_000_000,
+	edges: 50_000_000,
+	bytes: 4 << 30,
+	line:  1 << 20,
+	token: 16 << 20,
+	depth: 1000,
+}
+
+// text returns r as UTF-8 text, which fails once it passes the limit on size:
+// at once, if r is a file and so knows its size.
+func (l limits) text(r io.Reader) io.Reader {
+	capped := &cappedReader{r: r, left: l.bytes, err: fmt.Errorf("the input is larger than the limit of %d bytes", l.bytes)}
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Size() > l.bytes {
+			capped.left = -1
+		}
+	}
+	return transform.NewReader(capped, unicode.BOMOverride(transform.Nop))
+}
+
+// A cappedReader fails with err after more than left bytes. An io.LimitedReader
+// would end quietly, and pass off part of a graph as the whole.
+type cappedReader struct {
+	r    io.Reader
+	left int64
+	err  error
+}
+
+func (c *cappedReader) Read(p []byte) (int, error) {
+	if c.left < 0 {
+		return 0, c.err
+	}
+	n, err := c.r.Read(p)
+	if c.left -= int64(n); c.left < 0 {
+		return n + int(c.left), c.err
+	}
+	return n, err
+}
+
+// A builder collects the nodes and edges that a reader finds.
+type builder struct {
+	limits limits
+	names  []string
+	index  map[string]int32
+	blocks [][]Edge // not one slice, whose growth would copy it and need twice the room
+	edges  int
+}
+
+const blockLen = 1 << 12
+
+func newBuilder(l limits) *builder {
+	return &builder{limits: l, index: map[string]int32{}}
+}
+
+// node returns the number of a name, giving a new name the next one.
+func (b *builder) node(name []byte) (int, error) {
+	if node, ok := b.index[string(name)]; ok {
+		return int(node), nil
+	}
+	node := len(b.names)
+	if node == b.limits.nodes {
+		return 0, fmt.Errorf("more than the limit of %d nodes", b.limits.nodes)
+	}
+	b.names = append(b.names, string(name))
+	b.index[b.names[node]] = int32(node)
+	return node, nil
+}
+
+func (b *builder) add(e Edge) error {
+	if b.edges == b.limits.edges {
+		return fmt.Errorf("more than the limit of %d edges", b.limits.edges)
+	}
+	if b.edges%blockLen == 0 {
+		b.blocks = append(b.blocks, make([]Edge, 0, min(b.edges, blockLen)))
+	}
+	last := &b.blocks[len(b.blocks)-1]
+	*last = append(*last, e)
+	b.edges++
+	return nil
+}
+
+func (b *builder) edge(i int) Edge { return b.blocks[i/blockLen][i%blockLen] }
+
+func (b *builder) graph(directed bool) *Adjacency {
+	a := link(len(b.names), b.blocks, directed)
+	a.names, a.index = b.names, b.index
+	return a
+}
+
+// atLine gives an error the form that all the readers' errors have.
+func atLine(line int, err error) error {
+	return fmt.Errorf("topology: line %d: %w", max(line, 1), err)
+}
+
+// excerpt quotes a user's text for an error, on one line and cut short.
+func excerpt[T string | []byte](text T) string {
+	const most = 40
+	runes := 0
+	for i := range string(text) {
+		if runes++; runes > most {
+			return strconv.Quote(string(text[:i])) + "..."
+		}
+	}
+	return strconv.Quote(string(text))
+}
