@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"io/fs"
@@ -30,15 +31,25 @@ var stated = limits{
 }
 
 // text returns r as UTF-8 text, which fails once it passes the limit on size:
-// at once, if r is a file and so knows its size.
-func (l limits) text(r io.Reader) io.Reader {
+// at once, if r is a file and so knows its size. It also returns the start of
+// the text, valid until the first read, by which to tell the wrong kind of file.
+func (l limits) text(r io.Reader) (text io.Reader, start []byte, err error) {
 	capped := &cappedReader{r: r, left: l.bytes, err: fmt.Errorf("the input is larger than the limit of %d bytes", l.bytes)}
 	if f, ok := r.(fs.File); ok {
 		if info, err := f.Stat(); err == nil && info.Size() > l.bytes {
-			capped.left = -1
+			return nil, nil, capped.err
 		}
 	}
-	return transform.NewReader(capped, unicode.BOMOverride(transform.Nop))
+	buffered := bufio.NewReader(transform.NewReader(capped, unicode.BOMOverride(transform.Nop)))
+	if start, err = buffered.Peek(512); err != nil && !isEnd(err) {
+		return nil, nil, err
+	}
+	return buffered, start, nil
+}
+
+// isEnd reports whether err is the clean end of the input.
+func isEnd(err error) bool {
+	return err == io.EOF //nolint:errorlint // A failure that wraps io.EOF has cut the input short.
 }
 
 // A cappedReader fails with err after more than left bytes. An io.LimitedReader

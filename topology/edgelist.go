@@ -1,0 +1,188 @@
+package topology
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// ReadEdgeList reads a graph with one edge on each line, as SNAP, KONECT,
+// NetworkX and spreadsheets write it: two names, then perhaps a weight. Nodes are
+// numbered in order of first appearance, and a missing weight is 1.
+//
+// Fields are split by tabs, semicolons, commas or spaces: the first of these
+// four that the first row has, outside quotes and a NetworkX dict. The quoting is
+// that of CSV. Empty rows, and lines that begin with # or %, are skipped. A header
+// such as Source,Target,Weight or from,to, in any letter case, says which
+// columns to read. A weight is a number, with a decimal comma beside semicolons,
+// or the 'weight' of a NetworkX dict. The text is UTF-8, or UTF-16 after a
+// byte-order mark.
+//
+// Whatever is malformed or ambiguous gets an error that says "line N". So does
+// input with no edge, or past a limit: 50 million edges, 50 million nodes, 4 GiB
+// in all, and 1 MiB in a row. Below those, time and memory are linear.
+func ReadEdgeList(r io.Reader, directed bool) (*Adjacency, error) {
+	return readEdgeList(r, directed, stated)
+}
+
+func readEdgeList(r io.Reader, directed bool, l limits) (*Adjacency, error) {
+	text, start, err := l.text(r)
+	if err != nil {
+		return nil, atLine(1, err)
+	}
+	if err := otherFormat(start); err != nil {
+		return nil, atLine(1, err)
+	}
+
+	e := &edgeList{builder: newBuilder(l), rows: newRowScanner(text, l.line), columns: columns{from: 0, to: 1, weight: 2}}
+	for err = e.begin(); err == nil; err = e.rows.scan() {
+		if err = e.row(e.rows.fields); err != nil {
+			break
+		}
+	}
+	switch {
+	case !isEnd(err):
+		return nil, atLine(e.rows.line, err)
+	case e.edges == 0:
+		return nil, atLine(e.rows.read, errors.New("the input ends without any edge"))
+	}
+	if err := cmp.Or(e.marks.finish(), e.checkUnknownHeader()); err != nil {
+		return nil, err
+	}
+	return e.graph(directed), nil
+}
+
+// An edgeList turns rows into edges.
+type edgeList struct {
+	*builder
+	rows      *rowScanner
+	columns   columns
+	marks     decimalMarks
+	firstLine int // of the header, or the first edge
+}
+
+// begin reads any header, and stops at a row that is still to be added.
+func (e *edgeList) begin() error {
+	if err := e.rows.scan(); err != nil {
+		return err
+	}
+	e.firstLine = e.rows.line
+	row := e.rows.fields
+	if c, ok, err := parseHeader(row); ok {
+		if err != nil {
+			return err
+		}
+		if c.weight >= len(row) && row[0].quoted && e.rows.sep == ' ' {
+			c.weight = -1 // R's write.table, where a field more is a row's name
+		}
+		e.columns = c
+		return e.rows.scan()
+	}
+	if stem := numberedStem(row); stem != "" {
+		return e.beginNumbered(stem)
+	}
+	return e.checkSeparator(row)
+}
+
+// beginNumbered decides by the second row whether a first one like node1,node2
+// is a header, as in SNAP's CSV files, or an edge.
+func (e *edgeList) beginNumbered(stem string) error {
+	first := slices.Clone(e.rows.fields)
+	for i := range first {
+		first[i].text = slices.Clone(first[i].text)
+	}
+	next := e.rows.scan()
+	if second := e.rows.fields; next == nil && len(second) >= 2 {
+		if isInteger(second[0].text) && isInteger(second[1].text) {
+			e.columns.titles = titles(first)
+			return nil
+		}
+		if !strings.HasPrefix(title(second[0]), stem) && !strings.HasPrefix(title(second[1]), stem) {
+			e.rows.line = e.firstLine
+			return headerOrEdge(string(first[0].text), string(first[1].text))
+		}
+	}
+	if err := e.row(first); err != nil {
+		return err
+	}
+	return next
+}
+
+// row adds the edge in a row.
+func (e *edgeList) row(row []field) error {
+	c := e.columns
+	if err := e.checkWidth(row); err != nil {
+		return err
+	}
+	if e.isHeaderAgain(row) {
+		return nil
+	}
+	nodes := len(e.names)
+	from, err := e.end(row[c.from], "L")
+	if err != nil {
+		return err
+	}
+	to, err := e.end(row[c.to], "R")
+	if err != nil {
+		return err
+	}
+	var weight []byte
+	if 0 <= c.weight && c.weight < len(row) {
+		weight = row[c.weight].text
+	}
+	if len(e.names) > nodes && !looksNumeric(weight) && !isDict(weight) {
+		if err := checkLateHeader(row[c.from], row[c.to]); err != nil {
+			return err
+		}
+	}
+	w, err := e.weight(weight)
+	if err != nil {
+		return err
+	}
+	return e.add(Edge{From: from, To: to, Weight: w})
+}
+
+// end returns the node that a field names. KONECT numbers the two sides of a
+// bipartite graph from 1 each, so there the side becomes part of the name.
+func (e *edgeList) end(f field, side string) (int, error) {
+	name := f.text
+	if e.rows.konect == "bip" {
+		name = append([]byte(side), name...)
+	}
+	nodes := len(e.names)
+	node, err := e.node(name)
+	if err == nil && node == nodes {
+		err = e.checkName(f)
+	}
+	return node, err
+}
+
+func (e *edgeList) weight(text []byte) (float64, error) {
+	text = trim(text)
+	if i := remarkAfter(text); i >= 0 && !isDict(text) {
+		text = trim(text[:i])
+	}
+	switch {
+	case len(text) == 0:
+		return 1, nil
+	case isDict(text):
+		return dictWeight(text)
+	case e.rows.sep == ';' && looksNumeric(text):
+		return e.marks.parse(text, e.rows.line)
+	}
+	w, err := parseWeight(text)
+	c := e.columns
+	switch {
+	case err == nil:
+	case looksNumeric(text) && slices.Contains(text, ','):
+		err = fmt.Errorf("%w; a decimal comma needs semicolons between the fields, and digits may not be grouped", err)
+	case c.titles == nil && e.rows.sep == ' ':
+		err = fmt.Errorf("%w; if it is part of a name, put that name in double quotes", err)
+	case c.weight < len(c.titles) && !weightTitle.MatchString(c.titles[c.weight]):
+		err = fmt.Errorf("%w; if column %d holds no weights, title it Label", err, c.weight+1)
+	}
+	return w, err
+}

@@ -1,0 +1,244 @@
+package topology
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// ReadGraphML reads one graph in GraphML, as the Internet Topology Zoo, NetworkX
+// and Gephi write it. A node's name is its id, and nodes are numbered in order of
+// first appearance. An edge's weight is its data for the key named "weight", in
+// any letter case, or else that key's default, or else 1.
+//
+// The graph is directed if its edges are; with no edgedefault they are not. If
+// only some are, each of the others becomes two arcs. The text is UTF-8, or
+// UTF-16 after a byte-order mark.
+//
+// Whatever is malformed gets an error that says "line N". So do hyperedges,
+// nested graphs, a second graph, a graph with no node, and input past a limit:
+// 50 million edges, 50 million nodes, 4 GiB in all, 16 MiB in one tag or text,
+// and elements 1,000 deep. Below those, time and memory are linear.
+func ReadGraphML(r io.Reader) (*Adjacency, error) { return readGraphML(r, stated) }
+
+func readGraphML(r io.Reader, l limits) (*Adjacency, error) {
+	text, start, err := l.text(r)
+	if err != nil {
+		return nil, atLine(1, err)
+	}
+	if start = trim(start); len(start) > 0 && start[0] != '<' {
+		return nil, atLine(1, notXML(start))
+	}
+	g := &graphML{builder: newBuilder(l), xml: newXMLScanner(text, l), weightKeys: map[string]bool{}}
+	if err := g.document(); err != nil {
+		return nil, atLine(g.xml.line, err)
+	}
+	return g.graph(g.directed), nil
+}
+
+// A graphML has a method for each element, which reads up to its end tag.
+type graphML struct {
+	*builder
+	xml *xmlScanner
+
+	weightKeys map[string]bool // by id: whether the key holds the weight of an edge
+	fallback   *float64        // the default of such a key
+	graphs     int
+	directed   bool   // the graph's default, and in the end the verdict
+	arcs       []bool // by edge: it is directed
+	wanted     []int  // by node: the line of an edge that names it, until it is declared
+}
+
+func (g *graphML) document() error {
+	root, err := g.xml.root()
+	if err != nil {
+		return err
+	}
+	if root.Name.Local != "graphml" {
+		return fmt.Errorf("this is not GraphML: it begins with the element %s, not graphml", excerpt(root.Name.Local))
+	}
+	err = g.xml.children(root, func(e xml.StartElement) error {
+		switch e.Name.Local {
+		case "key":
+			return g.key(e)
+		case "graph":
+			return g.topGraph(e)
+		}
+		return g.other(e)
+	})
+	if err != nil {
+		return err
+	}
+	if len(g.names) == 0 {
+		return errors.New("the input has no graph with any node")
+	}
+	return g.xml.end()
+}
+
+// other skips an element that says nothing of the links, and refuses the rest.
+func (g *graphML) other(e xml.StartElement) error {
+	switch e.Name.Local {
+	case "data", "desc", "port":
+		return g.xml.skip()
+	case "graph":
+		return errors.New("a graph inside a node or edge is not supported; ungroup its nodes")
+	case "hyperedge", "locator":
+		return fmt.Errorf("a %s is not supported", e.Name.Local)
+	}
+	return fmt.Errorf("the element %s does not belong here", excerpt(e.Name.Local))
+}
+
+func (g *graphML) key(e xml.StartElement) error {
+	id, name, domain := attr(e, "id"), attr(e, "attr.name"), attr(e, "for")
+	if name == "" {
+		name = id
+	}
+	isWeight := weightTitle.MatchString(title(field{text: []byte(name)})) && (domain == "edge" || domain == "all" || domain == "")
+	if !isWeight {
+		// A writer may use one id for a key of nodes and a key of edges.
+		g.weightKeys[id] = g.weightKeys[id] && domain != "edge"
+		return g.xml.skip()
+	}
+	if g.graphs > 0 {
+		return errors.New("the key for weights must come before the graph")
+	}
+	g.weightKeys[id] = true
+	return g.xml.children(e, func(e xml.StartElement) error {
+		if e.Name.Local != "default" {
+			return g.other(e)
+		}
+		return g.weight(&g.fallback)
+	})
+}
+
+// weight reads an element's text into *w, unless it is empty.
+func (g *graphML) weight(w **float64) error {
+	text, err := g.xml.text()
+	if err != nil || len(text) == 0 {
+		return err
+	}
+	value, err := parseWeight(text)
+	if err != nil {
+		return err
+	}
+	if *w != nil && **w != value {
+		return fmt.Errorf("two weights, %v and %v", **w, value)
+	}
+	*w = &value
+	return nil
+}
+
+func (g *graphML) topGraph(e xml.StartElement) error {
+	if g.graphs++; g.graphs > 1 {
+		return errors.New("a second graph; save each in a file of its own")
+	}
+	switch kind := attr(e, "edgedefault"); strings.ToLower(kind) {
+	case "directed":
+		g.directed = true
+	case "undirected", "":
+	default:
+		return fmt.Errorf("edgedefault is %s, not directed or undirected", excerpt(kind))
+	}
+	err := g.xml.children(e, func(e xml.StartElement) error {
+		switch e.Name.Local {
+		case "node":
+			return g.nodeElement(e)
+		case "edge":
+			return g.edgeElement(e)
+		}
+		return g.other(e)
+	})
+	if err != nil {
+		return err
+	}
+	for node, line := range g.wanted {
+		if line != 0 {
+			g.xml.line = line
+			return fmt.Errorf("the edge names the node %s, which is never declared", excerpt(g.names[node]))
+		}
+	}
+	return g.settleDirection()
+}
+
+func (g *graphML) settleDirection() error {
+	if len(g.arcs) > 0 {
+		g.directed = slices.Contains(g.arcs, true)
+	}
+	for i, arc := range g.arcs {
+		if e := g.edge(i); g.directed && !arc {
+			if err := g.add(Edge{From: e.To, To: e.From, Weight: e.Weight}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mention returns the node that an attribute names.
+func (g *graphML) mention(e xml.StartElement, name string) (int, error) {
+	id := attr(e, name)
+	if id == "" {
+		return 0, fmt.Errorf("the %s has no %s", e.Name.Local, name)
+	}
+	node, err := g.node([]byte(id))
+	if node == len(g.wanted) {
+		g.wanted = append(g.wanted, g.xml.line)
+	}
+	return node, err
+}
+
+func (g *graphML) nodeElement(e xml.StartElement) error {
+	node, err := g.mention(e, "id")
+	if err != nil {
+		return err
+	}
+	if g.wanted[node] == 0 {
+		return fmt.Errorf("a second node has the id %s", excerpt(g.names[node]))
+	}
+	g.wanted[node] = 0
+	return g.xml.children(e, g.other)
+}
+
+func (g *graphML) edgeElement(e xml.StartElement) error {
+	from, err := g.mention(e, "source")
+	if err != nil {
+		return err
+	}
+	to, err := g.mention(e, "target")
+	if err != nil {
+		return err
+	}
+	arc := g.directed
+	switch directed := attr(e, "directed"); strings.ToLower(directed) {
+	case "true", "1":
+		arc = true
+	case "false", "0":
+		arc = false
+	case "":
+	default:
+		return fmt.Errorf("directed is %s, not true or false", excerpt(directed))
+	}
+
+	var weight *float64
+	err = g.xml.children(e, func(e xml.StartElement) error {
+		key := attr(e, "key")
+		isWeight, declared := g.weightKeys[key]
+		if e.Name.Local == "data" && (isWeight || !declared && strings.EqualFold(key, "weight")) {
+			return g.weight(&weight)
+		}
+		return g.other(e)
+	})
+	if err != nil {
+		return err
+	}
+	edge := Edge{From: from, To: to, Weight: 1}
+	if w := cmp.Or(weight, g.fallback); w != nil {
+		edge.Weight = *w
+	}
+	g.arcs = append(g.arcs, arc)
+	return g.add(edge)
+}

@@ -1,0 +1,115 @@
+package topology
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// columns says where an edge list keeps what.
+type columns struct {
+	from, to int
+	weight   int      // -1: none
+	titles   []string // nil: the file has no header
+}
+
+// Titles are compared as title returns them.
+var (
+	fromTitle   = regexp.MustCompile(`^(source|from|src|origin)(node|vertex)?(id|name)?$`)
+	toTitle     = regexp.MustCompile(`^(target|to|dst|dest|destination)(node|vertex)?(id|name)?$`)
+	weightTitle = regexp.MustCompile(`^(edge)?weights?$`)
+	// These hold the weight when no column is called that.
+	amountTitle = regexp.MustCompile(`^(cost|distance|length|value)$`)
+	// These never do. Most are Gephi's.
+	remarkTitle = regexp.MustCompile(`^(|type|kind|id|key|label|name|notes?|comments?|description|timeset|timestamp|interval|date)$`)
+	// With 1 and 2 after them these are titles, or else the names of two nodes.
+	endStem = regexp.MustCompile(`^(node|vertex|id|nodeid|numericid)1$`)
+)
+
+// title returns the letters and digits of a field in lower case, up to any unit
+// in brackets: "Edge weight (km)" gives "edgeweight".
+func title(f field) string {
+	text := string(f.text)
+	if i := strings.IndexAny(text, "(["); i > 0 {
+		text = text[:i]
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
+
+func titles(row []field) []string {
+	all := make([]string, len(row))
+	for i, f := range row {
+		all[i] = title(f)
+	}
+	return all
+}
+
+// parseHeader returns the columns that a first row names, or false if it is an
+// edge.
+func parseHeader(row []field) (c columns, ok bool, err error) {
+	if len(row) == 3 && (isDict(row[2].text) || looksNumeric(row[2].text)) {
+		return c, false, nil // such as a flow network's "source target 5"
+	}
+	c.titles = titles(row)
+	find := func(pattern *regexp.Regexp) int {
+		i := slices.IndexFunc(c.titles, pattern.MatchString)
+		if i < 0 {
+			return -1
+		}
+		if j := slices.IndexFunc(c.titles[i+1:], pattern.MatchString); j >= 0 {
+			err = fmt.Errorf("the columns %s and %s mean the same; rename or remove one", excerpt(row[i].text), excerpt(row[i+1+j].text))
+		}
+		return i
+	}
+	c.from, c.to, c.weight = find(fromTitle), find(toTitle), find(weightTitle)
+	if c.from < 0 || c.to < 0 {
+		if c.weight != 2 || c.from == 1 || c.to == 0 {
+			return c, false, nil
+		}
+		c.from, c.to = 0, 1 // any two titles before Weight
+	}
+	if c.weight < 0 {
+		c.weight = find(amountTitle)
+	}
+	if third := max(c.from, c.to) + 1; c.weight < 0 && abs(c.from-c.to) == 1 {
+		switch {
+		case third < len(row) && !remarkTitle.MatchString(c.titles[third]):
+			c.weight = third
+		case len(row) == 2:
+			c.weight = 2 // a weight that was left untitled
+		}
+	}
+	return c, true, err
+}
+
+// numberedStem returns "node" for a row such as node_1,node_2, and otherwise "".
+func numberedStem(row []field) string {
+	if len(row) != 2 {
+		return ""
+	}
+	if m := endStem.FindStringSubmatch(title(row[0])); m != nil && title(row[1]) == m[1]+"2" {
+		return m[1]
+	}
+	return ""
+}
+
+// looksNumeric reports whether text has only what numbers are written with, and
+// a digit among it.
+func looksNumeric(text []byte) bool {
+	digit := false
+	for _, c := range text {
+		if '0' <= c && c <= '9' {
+			digit = true
+		} else if strings.IndexByte("+-.,eE ", c) < 0 {
+			return false
+		}
+	}
+	return digit && text[0] != 'e' && text[0] != 'E'
+}

@@ -1,0 +1,160 @@
+package topology
+
+import (
+	"bufio"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// An xmlScanner walks a document one element at a time, within limits, where
+// xml.Unmarshal would hold all of it in memory.
+type xmlScanner struct {
+	decoder *xml.Decoder
+	limits  limits
+	window  *cappedReader // renewed for each token, which the decoder holds whole
+	depth   int
+	line    int // where the last token begins, or the last error lies
+}
+
+// xmlBuffer is how far the decoder reads ahead of its token.
+const xmlBuffer = 4096
+
+func newXMLScanner(text io.Reader, l limits) *xmlScanner {
+	window := &cappedReader{r: text, err: fmt.Errorf("a tag or text is longer than the limit of %d bytes", l.token)}
+	decoder := xml.NewDecoder(bufio.NewReaderSize(window, xmlBuffer))
+	// The text is UTF-8 by now, whatever it declares, or the decoder refuses it.
+	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	return &xmlScanner{decoder: decoder, limits: l, window: window}
+}
+
+func (s *xmlScanner) token() (xml.Token, error) {
+	s.line, _ = s.decoder.InputPos()
+	s.window.left = int64(s.limits.token) + xmlBuffer
+	t, err := s.decoder.Token()
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		s.line = syntax.Line
+		if syntax.Msg == "invalid UTF-8" {
+			return nil, errors.New("this is not UTF-8 text; save the file as UTF-8")
+		}
+		return nil, fmt.Errorf("malformed XML: %.200s", syntax.Msg)
+	}
+	if s.window.left < 0 {
+		return nil, s.window.err
+	}
+	switch t.(type) {
+	case xml.StartElement:
+		if s.depth++; s.depth > s.limits.depth {
+			return nil, fmt.Errorf("elements are nested deeper than the limit of %d", s.limits.depth)
+		}
+	case xml.EndElement:
+		s.depth--
+	}
+	return t, err
+}
+
+// root returns the first element.
+func (s *xmlScanner) root() (xml.StartElement, error) {
+	for {
+		t, err := s.token()
+		switch t := t.(type) {
+		case xml.StartElement:
+			return t, nil
+		case xml.CharData:
+			if len(trim(t)) > 0 {
+				err = notXML(t)
+			}
+		}
+		if isEnd(err) {
+			return xml.StartElement{}, errors.New("the input has no XML element")
+		}
+		if err != nil {
+			return xml.StartElement{}, err
+		}
+	}
+}
+
+func notXML(start []byte) error {
+	return fmt.Errorf("this is not GraphML, or any XML: it begins with %s; read an edge list with ReadEdgeList, and do not name its file *.graphml", excerpt(trim(start)))
+}
+
+// end checks that nothing of substance follows the root.
+func (s *xmlScanner) end() error {
+	for {
+		t, err := s.token()
+		if isEnd(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		text, _ := t.(xml.CharData)
+		if s.depth > 0 || len(trim(text)) > 0 {
+			return errors.New("more follows the end of the document")
+		}
+	}
+}
+
+// children calls read for each child of parent, which has just begun. It skips
+// children of other namespaces, which are extensions.
+func (s *xmlScanner) children(parent xml.StartElement, read func(xml.StartElement) error) error {
+	for {
+		t, err := s.token()
+		switch t := t.(type) {
+		case xml.StartElement:
+			if t.Name.Space == parent.Name.Space || t.Name.Space == "" || t.Name.Space == graphMLSpace {
+				err = read(t)
+			} else {
+				err = s.skip()
+			}
+		case xml.EndElement:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+const graphMLSpace = "http://graphml.graphdrawing.org/xmlns"
+
+// skip reads to the end of the element that has just begun.
+func (s *xmlScanner) skip() error {
+	for depth := s.depth; s.depth >= depth; {
+		if _, err := s.token(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// text returns the trimmed content of the element that has just begun.
+func (s *xmlScanner) text() ([]byte, error) {
+	var text []byte
+	for {
+		t, err := s.token()
+		switch t := t.(type) {
+		case xml.CharData:
+			if text = append(text, t...); len(text) > s.limits.token {
+				err = s.window.err
+			}
+		case xml.StartElement:
+			err = fmt.Errorf("the element %s stands where a number should", excerpt(t.Name.Local))
+		case xml.EndElement:
+			return trim(text), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// attr returns the value of an attribute, or "".
+func attr(e xml.StartElement, name string) string {
+	for _, a := range e.Attr {
+		if a.Name.Local == name && a.Name.Space == "" {
+			return a.Value
+		}
+	}
+	return ""
+}
