@@ -1,0 +1,269 @@
+// Package deferral decides which transfer starts when. It is a state machine
+// with no clock, goroutine or lock: package transfer drives it in real time, and
+// package replay in simulated time.
+//
+// A driver reports what happened (Ready, Request, Update, Forget, Delivered,
+// Failed), calls Advance and starts the flights that it returns, and calls
+// Advance again no later than Wake. Times count from an origin of the driver's
+// choice; they are not negative and never go back.
+package deferral
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Item has the fields of transfer.Item. The core only carries NeedBy; it reads
+// the time in the item's Forecast, which is on the driver's clock.
+type Item[K comparable] struct {
+	Key      K
+	From, To string
+	Size     int64
+	Rank     int64
+	NeedBy   time.Time
+}
+
+// A Forecast is what the driver expects of an item.
+type Forecast struct {
+	NeedBy, Wire       time.Duration
+	HasNeedBy, HasWire bool // without a Wire, the core uses what it has learned
+}
+
+// View has the fields of transfer.View.
+type View struct {
+	Age, MeanGap, Wire, Backlog, Until time.Duration
+	HasNeedBy                          bool
+}
+
+// A Slot names one copy for one receiver.
+type Slot[K comparable] struct {
+	Key K
+	To  string
+}
+
+// Slot returns the name of the item.
+func (it Item[K]) Slot() Slot[K] { return Slot[K]{it.Key, it.To} }
+
+type state uint8
+
+const (
+	unready   state = iota // requested, and Ready has not come
+	held                   // by the policy; in Core.timers unless for ever
+	resting                // between two attempts; in Core.timers
+	aside                  // only a request will move it: too large, or given up
+	queued                 // in its link's queue, for a stream or for budget
+	flying                 // being sent
+	delivered              // kept until Forget
+)
+
+type record[K comparable] struct {
+	item     Item[K]
+	forecast Forecast
+	link     *link[K]
+	flight   *Flight[K]
+
+	serial                  int64 // order of arrival
+	ticket                  int64 // order of request; 0 while nobody asks
+	readyAt, since, askedAt time.Duration
+	charged                 int64 // bytes held against the receiver's budget
+	attempts                int32
+	state                   state
+
+	place entry[record[K]]  // in Core.timers or link.queue
+	need  entry[record[K]]  // in receiver.unsent
+	claim *entry[record[K]] // in receiver.claims; most records never have one
+}
+
+func (r *record[K]) asked() bool { return r.ticket != 0 }
+
+// Core is the state machine. It is not safe for concurrent use.
+type Core[K comparable] struct {
+	policy  func(View) time.Duration
+	budget  int64
+	streams int
+
+	records   map[Slot[K]]*record[K]
+	links     map[[2]string]*link[K]
+	senders   map[string]*port[K]
+	receivers map[string]*receiver[K]
+
+	timers   queue[record[K]]   // by the time at which to look again
+	reviews  queue[receiver[K]] // likewise
+	runnable queue[link[K]]     // links that may be able to start a send
+
+	serial  int64
+	flights int
+	unsent  int
+	unused  int64
+	closed  bool
+}
+
+// New returns an empty core. A budget of 0 is no limit, and 0 streams are one.
+func New[K comparable](policy func(View) time.Duration, budget int64, streams int) *Core[K] {
+	return &Core[K]{
+		policy:    policy,
+		budget:    budget,
+		streams:   max(streams, 1),
+		records:   map[Slot[K]]*record[K]{},
+		links:     map[[2]string]*link[K]{},
+		senders:   map[string]*port[K]{},
+		receivers: map[string]*receiver[K]{},
+	}
+}
+
+func (c *Core[K]) nextSerial() int64 {
+	c.serial++
+	return c.serial
+}
+
+func (c *Core[K]) record(s Slot[K]) *record[K] {
+	r := c.records[s]
+	if r == nil {
+		r = &record[K]{}
+		c.records[s] = r
+	}
+	return r
+}
+
+// Has reports whether the item has been made ready, and not forgotten since.
+func (c *Core[K]) Has(s Slot[K]) bool {
+	r := c.records[s]
+	return r != nil && r.state != unready
+}
+
+// Ready adds an item that the core does not have.
+func (c *Core[K]) Ready(now time.Duration, it Item[K], f Forecast) {
+	r := c.record(it.Slot())
+	r.item, r.forecast, r.link = it, f, c.link(it.From, it.To)
+	r.serial, r.readyAt, r.since = c.nextSerial(), now, now
+	c.unsent++
+	c.enlist(r, held, now)
+}
+
+// Request records that the receiver wants the item, which need not be ready,
+// and reports whether it is there already.
+func (c *Core[K]) Request(now time.Duration, s Slot[K]) (there bool) {
+	r := c.record(s)
+	if !r.asked() {
+		r.ticket, r.askedAt = c.nextSerial(), now
+		switch r.state {
+		case unready:
+		case flying:
+			c.refund(r)
+		case delivered:
+			c.refund(r)
+			c.noteGap(r)
+		default:
+			c.delist(r)
+			c.enlist(r, held, now)
+		}
+	}
+	return r.state == delivered
+}
+
+// Update describes anew an item that the core has, for the same receiver, and
+// defers it again from now. A move to another receiver is Forget and Ready.
+func (c *Core[K]) Update(now time.Duration, it Item[K], f Forecast) {
+	r := c.records[it.Slot()]
+	c.revise(now, r, func() {
+		if it.From != r.item.From {
+			r.link, r.readyAt = c.link(it.From, it.To), now
+		}
+		r.item, r.forecast, r.since = it, f, now
+	})
+}
+
+// Expect is Update for the time of the request alone. The item keeps its age.
+func (c *Core[K]) Expect(now time.Duration, s Slot[K], needBy time.Duration) {
+	r := c.records[s]
+	c.revise(now, r, func() { r.forecast.NeedBy, r.forecast.HasNeedBy = needBy, true })
+}
+
+func (c *Core[K]) revise(now time.Duration, r *record[K], change func()) {
+	if r.state == flying || r.state == delivered {
+		change()
+		return
+	}
+	before, until := r.link, time.Duration(r.place.order.major)
+	c.delist(r)
+	change()
+	if r.state == resting && r.link == before {
+		c.enlist(r, resting, until) // frequent updates must not defeat a back-off
+	} else {
+		c.enlist(r, held, now)
+	}
+}
+
+// Forget drops the record, if there is one. If the item is being sent it returns
+// that flight, which keeps its streams until the driver reports its end.
+func (c *Core[K]) Forget(s Slot[K]) (abandoned *Flight[K]) {
+	r := c.records[s]
+	delete(c.records, s)
+	if r == nil || r.state == unready {
+		return nil
+	}
+	c.unused = Add(c.unused, r.charged)
+	c.refund(r)
+	if r.state != delivered {
+		c.unsent--
+	}
+	switch r.state {
+	case delivered:
+	case flying:
+		r.flight.record = nil
+	default:
+		c.delist(r)
+	}
+	return r.flight
+}
+
+// Close stops all prefetching: from now on only requested items are sent.
+func (c *Core[K]) Close() {
+	c.closed = true
+	for _, r := range c.records {
+		if !r.asked() && (r.state == held || r.state == resting || r.state == queued) {
+			c.unplace(r)
+			r.state = aside
+		}
+	}
+}
+
+// Drained reports, after Close and Advance, that no send is running or to come.
+func (c *Core[K]) Drained() bool { return c.flights == 0 && c.timers.root == nil }
+
+// Unsent returns the items that are neither delivered nor forgotten, in order
+// of arrival.
+func (c *Core[K]) Unsent() []Item[K] {
+	var left []*record[K]
+	for _, r := range c.records {
+		if r.state != unready && r.state != delivered {
+			left = append(left, r)
+		}
+	}
+	slices.SortFunc(left, func(a, b *record[K]) int { return cmp.Compare(a.serial, b.serial) })
+	items := slices.Grow([]Item[K](nil), len(left))
+	for _, r := range left {
+		items = append(items, r.item)
+	}
+	return items
+}
+
+// Counts is a summary of the core's state. See transfer.Stats.
+type Counts struct {
+	Records, Unsent, Flights int
+	Held                     map[string]int64
+	PeakHeld, Unused         int64
+}
+
+// Counts takes time in proportion to the number of receivers.
+func (c *Core[K]) Counts() Counts {
+	n := Counts{Records: len(c.records), Unsent: c.unsent, Flights: c.flights, Unused: c.unused, Held: map[string]int64{}}
+	for name, rx := range c.receivers {
+		if rx.held != 0 {
+			n.Held[name] = rx.held
+		}
+		n.PeakHeld = max(n.PeakHeld, rx.peak)
+	}
+	return n
+}

@@ -1,0 +1,165 @@
+package deferral
+
+// This file decides when an item is due: it keeps the policy's view of each
+// unsent item, and asks the policy again when that view changes.
+
+import (
+	"math"
+	"time"
+)
+
+// One event can change the view of every item held for a receiver, and a policy
+// is opaque, so the only way to learn the effect is to ask again. That review
+// goes in batches, earliest need first: a short queue is always up to date, and
+// a long one costs no call more than a batch.
+const (
+	reviewBatch = 64
+	reviewPause = time.Millisecond
+)
+
+var beforeAll = order{math.MinInt64, math.MinInt64, math.MinInt64}
+
+// Advance brings the core up to now, and appends the sends to start to flights.
+func (c *Core[K]) Advance(now time.Duration, flights []*Flight[K]) []*Flight[K] {
+	for {
+		if e := c.reviews.first(); e != nil && e.order.major <= int64(now) {
+			c.review(now, e.value)
+		} else if e := c.timers.first(); e != nil && e.order.major <= int64(now) {
+			r := e.value
+			c.decide(now, r, r.link.to.unsent.through(r.need.order))
+		} else if c.runnable.root != nil {
+			flights = c.dispatch(now, flights)
+		} else {
+			return flights
+		}
+	}
+}
+
+// Wake returns the time of the next call to Advance if nothing happens before
+// it, or Never.
+func (c *Core[K]) Wake() time.Duration {
+	wake := Never
+	if e := c.timers.first(); e != nil {
+		wake = time.Duration(e.order.major)
+	}
+	if e := c.reviews.first(); e != nil {
+		wake = min(wake, time.Duration(e.order.major))
+	}
+	return wake
+}
+
+// enlist counts r among its receiver's unsent items, to be looked at by the
+// first Advance from the given time on. Deciding there and not here lets a
+// driver report all that happened at one instant before anything is chosen.
+func (c *Core[K]) enlist(r *record[K], s state, at time.Duration) {
+	need := order{math.MaxInt64, r.item.Rank, r.serial}
+	if r.asked() {
+		need = order{math.MinInt64, r.ticket, r.serial}
+	} else if r.forecast.HasNeedBy {
+		need.major = int64(r.forecast.NeedBy)
+	}
+	r.link.to.unsent.add(&r.need, r, need, r.wire())
+	c.changed(r.link.to)
+	c.wait(r, s, at)
+}
+
+// delist undoes enlist, wherever r has got to since.
+func (c *Core[K]) delist(r *record[K]) {
+	c.unplace(r)
+	r.link.to.unsent.remove(&r.need)
+	c.changed(r.link.to)
+}
+
+func (c *Core[K]) wait(r *record[K], s state, until time.Duration) {
+	r.state = s
+	if r.place.value != nil && r.place.order.major == int64(until) {
+		return
+	}
+	c.timers.remove(&r.place)
+	if until != Never {
+		c.timers.add(&r.place, r, order{major: int64(until), serial: r.serial}, 0)
+	}
+}
+
+func (c *Core[K]) unplace(r *record[K]) {
+	if r.state == queued {
+		c.dequeue(r)
+	} else {
+		c.timers.remove(&r.place)
+	}
+}
+
+func (r *record[K]) wire() int64 {
+	if r.forecast.HasWire {
+		return int64(max(r.forecast.Wire, 0))
+	}
+	return int64(r.link.wire.estimate(r.item.Size))
+}
+
+// decide queues a held or rested item, holds it longer, or sets it aside.
+func (c *Core[K]) decide(now time.Duration, r *record[K], backlog int64) {
+	if !r.asked() {
+		if c.closed || c.budget > 0 && r.item.Size > c.budget {
+			c.wait(r, aside, Never)
+			return
+		}
+		v := View{
+			Age:       now - r.since,
+			MeanGap:   r.link.gaps.mean(),
+			Wire:      time.Duration(r.need.weight),
+			Backlog:   time.Duration(backlog),
+			HasNeedBy: r.forecast.HasNeedBy,
+		}
+		if v.HasNeedBy {
+			v.Until = Add(r.forecast.NeedBy, -now)
+		}
+		if hold := c.policy(v); hold > 0 {
+			c.wait(r, held, Add(now, hold))
+			return
+		}
+	}
+	c.timers.remove(&r.place)
+	c.enqueue(r)
+}
+
+// changed notes that the views of the receiver's items may be out of date.
+func (c *Core[K]) changed(rx *receiver[K]) {
+	rx.stale = true
+	if rx.review.value == nil {
+		c.reviews.add(&rx.review, rx, order{serial: rx.serial}, 0)
+	}
+}
+
+// review does the next batch of a pass over the receiver's unsent items.
+func (c *Core[K]) review(now time.Duration, rx *receiver[K]) {
+	c.reviews.remove(&rx.review)
+	if rx.cursor == beforeAll {
+		rx.stale = false
+	}
+	backlog, left := rx.unsent.through(rx.cursor), reviewBatch
+	finished := rx.unsent.walk(rx.cursor, func(e *entry[record[K]]) bool {
+		if left == 0 {
+			return false
+		}
+		left--
+		rx.cursor = e.order
+		e.weight = e.value.wire()
+		backlog = Add(backlog, e.weight)
+		if e.value.state == held {
+			c.decide(now, e.value, backlog)
+		}
+		return true
+	})
+	if finished {
+		rx.cursor = beforeAll
+	}
+	if !finished || rx.stale {
+		c.reviews.add(&rx.review, rx, order{major: int64(Add(now, reviewPause)), serial: rx.serial}, 0)
+	}
+}
+
+// noteGap is called once for an item, when it is both requested and delivered.
+func (c *Core[K]) noteGap(r *record[K]) {
+	r.link.gaps.observe(r.askedAt - r.readyAt)
+	c.changed(r.link.to)
+}

@@ -1,0 +1,168 @@
+package transfer
+
+// This file runs the decision core in real time: its lock, its timer, the
+// goroutines that send, and their end.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/parley/parley/internal/deferral"
+)
+
+type phase int
+
+const (
+	open     phase = iota
+	draining       // only requested items are sent
+	aborting       // nothing is sent, and the running sends are cancelled
+	stopped
+)
+
+// abortGrace is how long Shutdown waits for cancelled sends. Without a limit, a
+// Send that ignores its context would hang Shutdown past any deadline.
+const abortGrace = 100 * time.Millisecond
+
+var errGoexit = errors.New("Config.Send called runtime.Goexit")
+
+// step reports an event to the core, under the lock, and does what follows.
+func (s *Scheduler[K]) step(event func(now time.Duration)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Since(s.origin)
+	event(now)
+
+	if s.phase <= draining {
+		for _, f := range s.core.Advance(now, nil) {
+			ctx, cancel := context.WithCancel(context.Background())
+			s.cancels[f] = cancel
+			go s.send(ctx, f)
+		}
+	}
+	if s.phase == draining && s.core.Drained() || s.phase == aborting && len(s.cancels) == 0 {
+		s.phase = stopped
+		close(s.drained)
+	}
+
+	wake := Never
+	if s.phase <= draining {
+		wake = s.core.Wake()
+	}
+	s.setAlarm(now, wake)
+}
+
+// accept is step for new work, which is refused after Shutdown.
+func (s *Scheduler[K]) accept(slot deferral.Slot[K], event func(now time.Duration) error) (err error) {
+	s.step(func(now time.Duration) {
+		if s.phase == open {
+			err = event(now)
+		} else {
+			err = describe(slot, ErrClosed)
+		}
+	})
+	return err
+}
+
+func (s *Scheduler[K]) setAlarm(now, at time.Duration) {
+	switch {
+	case at == s.alarm:
+	case at == Never:
+		s.timer.Stop()
+	case s.timer == nil:
+		s.timer = time.AfterFunc(at-now, func() {
+			s.step(func(time.Duration) {
+				// A Reset may have raced with this firing.
+				s.timer.Stop()
+				s.alarm = Never
+			})
+		})
+	default:
+		s.timer.Reset(at - now)
+	}
+	s.alarm = at
+}
+
+func (s *Scheduler[K]) send(ctx context.Context, f *deferral.Flight[K]) {
+	err, after, again := errGoexit, time.Duration(0), false
+	// Deferred, so that t.Fatal in a test's Send does not hang its requests.
+	defer s.step(func(now time.Duration) {
+		s.cancels[f]()
+		delete(s.cancels, f)
+		if err == nil {
+			s.stats.Sent++
+			if s.core.Delivered(now, f) {
+				s.answer(f.Item.Slot(), nil)
+			}
+			return
+		}
+		s.stats.Failed++
+		// A send that Shutdown cut off is answered by Shutdown.
+		if s.core.Failed(now, f, after, again) && s.phase <= draining {
+			s.answer(f.Item.Slot(), fmt.Errorf("attempt %d from %q: %w", f.Attempt, f.Item.From, err))
+		}
+	})
+	err = s.config.Send(ctx, Item[K](f.Item))
+	if err != nil && ctx.Err() == nil && s.config.Retry != nil {
+		after, again = s.config.Retry(f.Attempt, err)
+	}
+}
+
+// Shutdown refuses new work, finishes the sends that are running or requested,
+// retries included, and returns every item that was neither delivered nor
+// forgotten, in order of arrival. Requests for items that are not ready, and
+// later calls of Ready, Request, Update and Shutdown, get [ErrClosed].
+//
+// If ctx ends first, the running sends are cancelled, their items count as
+// unsent, the remaining requests get ErrClosed, and err is ctx.Err(). Shutdown
+// waits a further 100 ms at most for those sends to return, and after that err
+// also says how many are still running.
+func (s *Scheduler[K]) Shutdown(ctx context.Context) (unsent []Item[K], err error) {
+	s.step(func(time.Duration) {
+		if s.phase != open {
+			err = fmt.Errorf("transfer: %w", ErrClosed)
+			return
+		}
+		s.phase = draining
+		s.core.Close()
+		for slot := range s.answers {
+			if !s.core.Has(slot) {
+				s.answer(slot, ErrClosed)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	select {
+	case <-s.drained:
+	case <-ctx.Done():
+		s.step(func(time.Duration) {
+			if s.phase == draining {
+				s.phase, err = aborting, ctx.Err()
+				for _, cancel := range s.cancels {
+					cancel()
+				}
+			}
+		})
+		select {
+		case <-s.drained:
+		case <-time.After(abortGrace):
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for slot := range s.answers {
+		s.answer(slot, ErrClosed)
+	}
+	for _, it := range s.core.Unsent() {
+		unsent = append(unsent, Item[K](it))
+	}
+	if n := len(s.cancels); n > 0 {
+		err = fmt.Errorf("transfer: sends still running after their cancellation: %d: %w", n, err)
+	}
+	return unsent, err
+}
