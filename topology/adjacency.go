@@ -137,10 +137,13 @@ func (a *Adjacency) Name(node int) string {
 func (a *Adjacency) Index(name string) (int, bool) {
 	if a.names != nil {
 		node, ok := a.index[name]
+		if !ok {
+			node, ok = a.index[plainSpelling(name)]
+		}
 		return int(node), ok
 	}
 	node, err := strconv.Atoi(name)
-	if err != nil || a.Name(node) != name {
+	if err != nil || !has(a, node) || a.Name(node) != name {
 		return 0, false
 	}
 	return node, true

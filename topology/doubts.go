@@ -5,7 +5,6 @@ package topology
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -127,6 +126,9 @@ func isText(text []byte) bool {
 }
 
 func notText(text []byte) error {
+	if utf8.Valid(text) {
+		return fmt.Errorf("%s has a control character; save the file as plain UTF-8 text", excerpt(text))
+	}
 	return fmt.Errorf("%s is not UTF-8 text; save the file as UTF-8", excerpt(text))
 }
 
@@ -165,6 +167,6 @@ func (e *edgeList) checkUnknownHeader() error {
 }
 
 func headerOrEdge(from, to string) error {
-	return errors.New(excerpt(from) + " and " + excerpt(to) +
-		" may be a header or an edge; title the columns Source and Target, in place of this row or above it")
+	return fmt.Errorf("%s and %s may be a header or an edge; title the columns Source and Target, in place of this row or above it",
+		excerpt(from), excerpt(to))
 }

@@ -1,12 +1,17 @@
 package topology
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // ReadEdgeList reads a graph with one edge on each line, as SNAP, KONECT,
@@ -48,6 +53,8 @@ func readEdgeList(r io.Reader, directed bool, l limits) (*Adjacency, error) {
 		return nil, atLine(e.rows.line, err)
 	case e.edges == 0:
 		return nil, atLine(e.rows.read, errors.New("the input ends without any edge"))
+	case e.numbers && e.firstWord != nil:
+		return nil, e.firstWord
 	}
 	if err := cmp.Or(e.marks.finish(), e.checkUnknownHeader()); err != nil {
 		return nil, err
@@ -62,6 +69,10 @@ type edgeList struct {
 	columns   columns
 	marks     decimalMarks
 	firstLine int // of the header, or the first edge
+
+	// A column that is the weight by its place alone may turn out to hold words.
+	numbers   bool
+	firstWord error
 }
 
 // begin reads any header, and stops at a row that is still to be added.
@@ -139,6 +150,13 @@ func (e *edgeList) row(row []field) error {
 		}
 	}
 	w, err := e.weight(weight)
+	if c.guessed && len(weight) > 0 && !isDict(weight) {
+		if bytes.ContainsFunc(weight, unicode.IsDigit) {
+			e.numbers = true
+		} else if w, err = 1, nil; e.firstWord == nil {
+			e.firstWord = atLine(e.rows.line, e.explainWeight(notNumber(weight), weight))
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -152,12 +170,32 @@ func (e *edgeList) end(f field, side string) (int, error) {
 	if e.rows.konect == "bip" {
 		name = append([]byte(side), name...)
 	}
-	nodes := len(e.names)
+	if node, ok := e.index[string(name)]; ok {
+		return int(node), nil
+	}
+	if err := e.checkName(f); err != nil {
+		return 0, err
+	}
+	if !slices.ContainsFunc(name, func(c byte) bool { return c >= utf8.RuneSelf }) {
+		return e.node(name)
+	}
+	// The index holds each spelling that was seen, and the plain one.
+	plain := plainSpelling(string(name))
+	if node, ok := e.index[plain]; ok {
+		e.index[string(name)] = node
+		return int(node), nil
+	}
 	node, err := e.node(name)
-	if err == nil && node == nodes {
-		err = e.checkName(f)
+	if err == nil {
+		e.index[plain] = int32(node)
 	}
 	return node, err
+}
+
+// plainSpelling undoes two differences between names that cannot be seen: an
+// accent stored apart from its letter, and a no-break space.
+func plainSpelling(name string) string {
+	return norm.NFC.String(strings.ReplaceAll(name, "\u00a0", " "))
 }
 
 func (e *edgeList) weight(text []byte) (float64, error) {
@@ -170,19 +208,25 @@ func (e *edgeList) weight(text []byte) (float64, error) {
 		return 1, nil
 	case isDict(text):
 		return dictWeight(text)
-	case e.rows.sep == ';' && looksNumeric(text):
+	case e.rows.sep == ';' && looksNumeric(bytes.TrimPrefix(text, []byte("\u2212"))):
 		return e.marks.parse(text, e.rows.line)
 	}
 	w, err := parseWeight(text)
-	c := e.columns
-	switch {
-	case err == nil:
+	if err != nil {
+		return 0, e.explainWeight(err, text)
+	}
+	return w, nil
+}
+
+// explainWeight adds the likely cure to the error about a weight.
+func (e *edgeList) explainWeight(err error, text []byte) error {
+	switch c := e.columns; {
 	case looksNumeric(text) && slices.Contains(text, ','):
 		err = fmt.Errorf("%w; a decimal comma needs semicolons between the fields, and digits may not be grouped", err)
 	case c.titles == nil && e.rows.sep == ' ':
 		err = fmt.Errorf("%w; if it is part of a name, put that name in double quotes", err)
-	case c.weight < len(c.titles) && !weightTitle.MatchString(c.titles[c.weight]):
+	case c.guessed:
 		err = fmt.Errorf("%w; if column %d holds no weights, title it Label", err, c.weight+1)
 	}
-	return w, err
+	return err
 }

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 type columns struct {
 	from, to int
 	weight   int      // -1: none
+	guessed  bool     // the weight's column has a title that does not say so
 	titles   []string // nil: the file has no header
 }
 
@@ -70,6 +72,9 @@ func parseHeader(row []field) (c columns, ok bool, err error) {
 	}
 	c.from, c.to, c.weight = find(fromTitle), find(toTitle), find(weightTitle)
 	if c.from < 0 || c.to < 0 {
+		if len(row) == 2 && c.weight == 1 && max(c.from, c.to) == 0 {
+			return c, true, errors.New("the header needs a column for each end of an edge, such as Source and Target")
+		}
 		if c.weight != 2 || c.from == 1 || c.to == 0 {
 			return c, false, nil
 		}
@@ -81,7 +86,7 @@ func parseHeader(row []field) (c columns, ok bool, err error) {
 	if third := max(c.from, c.to) + 1; c.weight < 0 && abs(c.from-c.to) == 1 {
 		switch {
 		case third < len(row) && !remarkTitle.MatchString(c.titles[third]):
-			c.weight = third
+			c.weight, c.guessed = third, true
 		case len(row) == 2:
 			c.weight = 2 // a weight that was left untitled
 		}

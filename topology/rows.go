@@ -89,7 +89,7 @@ func (s *rowScanner) scan() error {
 			s.noteKONECT(bare)
 			continue
 		}
-		if s.sep == 0 && !s.chooseSeparator(bare) {
+		if s.sep == 0 && !s.begin(bare) {
 			continue
 		}
 		if err := s.split(line); err != nil {
@@ -116,9 +116,9 @@ func (s *rowScanner) noteKONECT(comment []byte) {
 	}
 }
 
-// chooseSeparator settles the separator by a file's first line, and reports
-// whether that line is a row.
-func (s *rowScanner) chooseSeparator(line []byte) bool {
+// begin looks for the separator in a file's first line, and reports whether that
+// line is a row.
+func (s *rowScanner) begin(line []byte) bool {
 	if len(bytes.Trim(line, "\t;, \"")) == 0 {
 		return false // a spreadsheet's empty row
 	}
@@ -127,6 +127,14 @@ func (s *rowScanner) chooseSeparator(line []byte) bool {
 		s.sep = sep
 		return false
 	}
+	// If a quoted first name runs past this line, split looks after its end.
+	if _, _, closed := unquote(nil, line[1:]); closed || line[0] != '"' {
+		s.chooseSeparator(line)
+	}
+	return true
+}
+
+func (s *rowScanner) chooseSeparator(line []byte) {
 	var outside []byte
 	for i := 0; i < len(line); i++ {
 		afterBreak := i == 0 || strings.IndexByte("\t;, ", line[i-1]) >= 0
@@ -148,7 +156,6 @@ func (s *rowScanner) chooseSeparator(line []byte) bool {
 			break
 		}
 	}
-	return true
 }
 
 // split fills s.fields from a line, and from those after it while a quote is open.
@@ -175,8 +182,11 @@ func (s *rowScanner) split(line []byte) error {
 				}
 				s.text, line, closed = unquote(append(s.text, '\n'), next)
 			}
-			if s.sep != ' ' || len(trim(line)) == 0 {
-				line = s.skipPadding(line)
+			if s.sep == 0 {
+				s.chooseSeparator(bytes.TrimRightFunc(line, isPadding))
+			}
+			if rest := s.skipPadding(line); s.sep != ' ' || len(rest) == 0 {
+				line = rest
 			}
 			if s.fieldEnd(line) > 0 {
 				return fmt.Errorf(`%s follows a closing quote; a quote inside quotes is written ""`, excerpt(line))

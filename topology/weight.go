@@ -11,6 +11,9 @@ import (
 // parseWeight reads a finite decimal number. ParseFloat alone would also take
 // NaN, Inf, hexadecimal and underscores.
 func parseWeight(text []byte) (float64, error) {
+	if digits, ok := bytes.CutPrefix(text, []byte("\u2212")); ok { // the typographic minus
+		text = append([]byte("-"), digits...)
+	}
 	if len(bytes.TrimLeft(text, "0123456789+-.eE")) == 0 {
 		w, err := strconv.ParseFloat(string(text), 64)
 		if err == nil {
