@@ -1,0 +1,145 @@
+package sim
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/parley/parley/topology"
+)
+
+// A Message is netsim.Message.
+type Message[M any] struct {
+	From int
+	Port topology.Port
+	Body M
+}
+
+// An End is one node's end of a conversation. The first message for it makes it,
+// if the node has not opened it yet.
+type End[M any] struct {
+	// Guarded by machine.mu.
+	box       mailbox[M]
+	receivers gate
+	received  int64
+	closing   closing // written under sendMu too
+
+	sendMu sync.Mutex // held for the whole of a Send, so that Close waits for it
+	links  links[M]
+	station
+}
+
+// Open returns the goroutine's end of its next conversation under name.
+func Open[M any](n *Node, name string) *End[M] {
+	m := n.machine
+	m.mu.Lock()
+	s := n.next(Segment{Name: name})
+	e, err := settle[M](n, s, n.slots.get(s))
+	m.mu.Unlock()
+	if err == nil {
+		err = m.run.declare(name, e.address(), e.kind())
+	}
+	if err == nil && m.run.Host != nil {
+		err = m.run.Host.Carries(name, reflect.TypeFor[M]())
+	}
+	if err != nil {
+		m.run.fail(m.index, err)
+	}
+	return e
+}
+
+// settle returns the End that is s in scope, given what the slot holds now. If
+// there can be none, it returns a closed one. It needs machine.mu.
+func settle[M any](scope *Node, s Segment, found slot) (*End[M], error) {
+	if e, ok := found.(*End[M]); ok {
+		return e, nil
+	}
+	e := new(End[M])
+	e.machine, e.scope, e.segment, e.closing = scope.machine, scope, s, scope.closing
+	if e.closing.closed {
+		return e, nil
+	}
+	early, remote := found.(*parcels)
+	if found != nil && !remote {
+		e.closing.closed = true
+		return e, clashWith(s.Name, e.kind(), found)
+	}
+	e.box = newMailbox[M](scope.machine)
+	scope.slots.put(s, e)
+	if remote {
+		return e, e.adopt(early)
+	}
+	return e, nil
+}
+
+func (e *End[M]) kind() kind { return kind{message: reflect.TypeFor[M]()} }
+
+// Recv waits for the next message.
+func (e *End[M]) Recv(ctx context.Context) (msg Message[M], err error) {
+	m := e.machine
+	if m.run.chosen != nil && e.nextIsOwn() {
+		m.offerTurn() // another node's message could have come later, but not this one
+	}
+	var id uint64
+	m.mu.Lock()
+	for {
+		if err = m.interrupted(ctx); err != nil {
+			break
+		}
+		if e.closing.closed {
+			err = ErrClosed
+			break
+		}
+		var due time.Duration
+		if msg, id, due = e.box.take(); due == taken {
+			e.received++
+			break
+		}
+		if m.park(ctx, &e.receivers, due) {
+			m.report(e.segment.Name, "")
+		}
+	}
+	if e.receivers.first != nil && !e.box.empty() {
+		m.wakeOne(&e.receivers) // this goroutine may have had the call that was meant for them
+	}
+	m.mu.Unlock()
+	if err == nil && m.run.observer != nil {
+		trace(m, Received, msg.From, e.segment.Name, id, msg.Body)
+	}
+	return msg, err
+}
+
+// Close closes the end, and discards the messages that wait at it.
+func (e *End[M]) Close() { e.shut() }
+
+func (e *End[M]) shut() {
+	m := e.machine
+	e.sendMu.Lock()
+	defer e.sendMu.Unlock()
+	if e.closing.closed {
+		return
+	}
+	m.mu.Lock()
+	e.closing = m.run.closedNow()
+	box := e.box
+	e.box, e.links = nil, links[M]{}
+	m.wakeAll(&e.receivers)
+	m.mu.Unlock()
+
+	if !box.empty() {
+		box.drain(func(msg Message[M], id uint64) { discard(&e.station, m, msg.From, id, msg.Body) })
+	}
+	m.run.addUp(e.segment.Name, e.tally, e.received)
+	m.mu.Lock()
+	e.scope.forget(e.segment)
+	m.mu.Unlock()
+}
+
+// discard counts, at s, a message that reached a closed end on the machine at.
+func discard[M any](s *station, at *machine, from int, id uint64, body M) {
+	s.tally.discarded++
+	if at.run.observer != nil {
+		trace(at, Discarded, from, s.segment.Name, id, body)
+	}
+}

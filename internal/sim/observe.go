@@ -1,0 +1,94 @@
+package sim
+
+import (
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// An EventKind is netsim.EventKind.
+type EventKind int
+
+// The kinds of event, in the order of netsim's constants.
+const (
+	Sent EventKind = iota + 1
+	Received
+	Dropped
+	Duplicated
+	Discarded
+	Crashed
+	Fired
+	Noted
+	Returned
+)
+
+// An Event is netsim.Event.
+type Event struct {
+	Kind       EventKind
+	Time       time.Duration
+	Node, Peer int
+	Conn       string
+	ID         uint64
+	Body       any
+}
+
+// An observer passes events to the run's Observers, one at a time.
+type observer struct {
+	run    *run
+	mu     sync.Mutex
+	lastID uint64
+	closed bool
+}
+
+// emit stamps e and reports it. It gives a Sent event its ID, and returns that.
+func (o *observer) emit(m *machine, e Event) uint64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		return 0
+	}
+	e.Time, e.Node = m.now(), m.index
+	if e.Kind == Sent {
+		o.lastID++
+		e.ID = o.lastID
+	}
+	defer func() {
+		if v := recover(); v != nil {
+			o.closed = true
+			o.run.failLoudly(m.index, o.run.PanicError(m.index, v, debug.Stack()))
+		}
+	}()
+	for _, f := range o.run.Observers {
+		f(e)
+	}
+	return e.ID
+}
+
+func (o *observer) close() {
+	if t := o.run.turns; t != nil && t.abandoned() {
+		// The goroutine that was given up may be blocked in an observer.
+		if !o.mu.TryLock() {
+			return
+		}
+	} else {
+		o.mu.Lock()
+	}
+	o.closed = true
+	o.mu.Unlock()
+}
+
+// note reports an event that concerns no message.
+func (m *machine) note(e Event) {
+	if o := m.run.observer; o != nil {
+		e.Peer = noNode
+		o.emit(m, e)
+	}
+}
+
+// trace reports an event in the life of a message. The run has an observer.
+// It is kept out of line, so that the hot paths carry no Event in their frames.
+//
+//go:noinline
+func trace[M any](m *machine, k EventKind, peer int, conn string, id uint64, body M) uint64 {
+	return m.run.observer.emit(m, Event{Kind: k, Peer: peer, Conn: conn, ID: id, Body: body})
+}

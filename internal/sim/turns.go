@@ -1,0 +1,253 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// turns is the virtual engine: goroutines run one at a time, each until it waits.
+// What happens between their turns is up to a timeline or a Chooser.
+type turns struct {
+	run      *run
+	timeline timeline
+	now      atomic.Int64
+	never    chan struct{} // never closed, and no standard context's own
+
+	turn      atomic.Uint64 // odd during a turn; the watchdog reads it
+	current   atomic.Pointer[Node]
+	lost      atomic.Bool // the watchdog has given up the current turn
+	coroutine *coroutine  // the one whose turn it is
+	ready     ring[*coroutine]
+	ended     bool // the goroutines have been told that the run is over
+	inShared  bool
+	sweepAll  bool // this turn may have cancelled a context of another node
+	foreign   int  // parked goroutines whose contexts must be polled
+
+	mu       sync.Mutex // guards what the watchdog takes over
+	pool     *Pool
+	busyWith map[*Node]*coroutine
+}
+
+func (r *run) takeTurns(pool *Pool) *turns {
+	r.turns = &turns{run: r, never: make(chan struct{}), pool: pool, busyWith: map[*Node]*coroutine{}}
+	r.turns.timeline.run = r
+	return r.turns
+}
+
+// taking returns the virtual engine, if goroutines are taking turns. They stop
+// once the watchdog has given one up, and then end as on the live engine.
+func (r *run) taking() *turns {
+	if t := r.turns; t != nil && !t.abandoned() {
+		return t
+	}
+	return nil
+}
+
+func (t *turns) abandoned() bool { return t.lost.Load() }
+
+// spawn readies a coroutine for n, unless turns are no longer taken.
+func (t *turns) spawn(n *Node, p Process) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.abandoned() {
+		return false
+	}
+	c := t.pool.get()
+	c.node, c.process = n, p
+	t.busyWith[n] = c
+	t.ready.push(c)
+	return true
+}
+
+// suspend is park on the virtual engine.
+func (t *turns) suspend(m *machine, w *wait) {
+	c := t.coroutine
+	if t.current.Load() == nil {
+		// Nobody has the turn, so the caller is none of the run's goroutines.
+		m.run.fail(m.index, errOutsider)
+		m.unpark(w)
+		return
+	}
+	if t.inShared {
+		m.run.fail(m.index, errors.New("a function given to Shared must not wait in netsim"))
+		m.unpark(w)
+		return
+	}
+	if w.foreign {
+		t.foreign++
+	}
+	w.coroutine = c
+	m.mu.Unlock()
+	c.yield()
+	m.mu.Lock()
+	if w.gate != nil {
+		m.unpark(w) // resumed by the watchdog
+	}
+	if w.coroutine = nil; w.foreign && !t.abandoned() {
+		t.foreign--
+	}
+}
+
+var errOutsider = unsupported("a goroutine that Run or Go did not start", "to send or wait under Virtual")
+
+// send calls f, which sends a message from m.
+func (t *turns) send(m *machine, f func() error) error {
+	if t.current.Load() == nil {
+		if t.run.alive.Load() == 0 {
+			return ErrClosed
+		}
+		return errOutsider
+	}
+	err := f()
+	if c := t.run.choosing(); c != nil && err == nil {
+		c.mayCut(m)
+	}
+	return err
+}
+
+func (t *turns) enterShared() {
+	t.inShared, t.sweepAll = true, true
+	if c := t.run.choosing(); c != nil {
+		c.step.Shared = true
+	}
+}
+
+func (t *turns) leaveShared() { t.inShared = false }
+
+// give lets c run until it waits or finishes.
+func (t *turns) give(c *coroutine) {
+	n, m := c.node, c.node.machine
+	t.coroutine = c
+	t.current.Store(n)
+	turn := t.turn.Add(1)
+	c.resume()
+	if !t.turn.CompareAndSwap(turn, turn+1) {
+		t.outliveWatchdog(c)
+	}
+	t.current.Store(nil)
+	if c.node == nil {
+		t.mu.Lock()
+		delete(t.busyWith, n)
+		t.pool.put(c)
+		t.mu.Unlock()
+	}
+	if t.foreign > 0 || len(m.timeouts) > 0 {
+		t.sweep(m)
+	}
+	t.sweepAll = false
+}
+
+// sweep wakes the goroutines whose contexts a turn of m has cancelled. Package
+// context can only announce that from another goroutine, which no seed controls.
+func (t *turns) sweep(m *machine) {
+	m.wakeCancelled()
+	if t.sweepAll && t.wakeAnyCancelled() && t.run.chosen != nil {
+		t.run.chosen.step.Global = true
+	}
+}
+
+func (t *turns) wakeAnyCancelled() (woke bool) {
+	for i := range t.run.machines {
+		woke = t.run.machines[i].wakeCancelled() || woke
+	}
+	return woke
+}
+
+func (m *machine) wakeCancelled() (woke bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.pollTimeouts()
+	for w := range m.parked {
+		if w.foreign && w.ctx.Err() != nil {
+			m.wake(w)
+			woke = true
+		}
+	}
+	return woke
+}
+
+func (t *turns) runReady() {
+	for t.ready.size > 0 {
+		t.give(t.ready.pop())
+	}
+}
+
+// drive calls step until the run ends or step returns false, and then lets the
+// goroutines finish, in a fixed order.
+func (t *turns) drive(step func() bool) {
+	r := t.run
+	for r.ctx.Err() == nil {
+		if step() {
+			continue
+		}
+		if r.alive.Load() == 0 {
+			return
+		}
+		if !t.awaitOutside() && r.ctx.Err() == nil {
+			t.ended = true
+			r.breakDeadlock()
+		}
+	}
+	t.ended = true
+	if r.chosen != nil {
+		r.chosen.release()
+	}
+	r.interrupt()
+	for t.runReady(); r.alive.Load() > 0; t.runReady() {
+		if !t.wakeAnyCancelled() {
+			r.breakDeadlock()
+		}
+	}
+}
+
+// awaitOutside is called when nothing is left to happen in virtual time. It waits
+// for what real time may still bring, a deadline from package context or the end
+// of a KeepAlive, and reports whether a goroutine was woken.
+func (t *turns) awaitOutside() bool {
+	const poll = 10 * time.Millisecond
+	r := t.run
+	for began := time.Now(); r.ctx.Err() == nil; {
+		if t.wakeAnyCancelled() {
+			return true
+		}
+		if r.chosen != nil {
+			return false
+		}
+		var deadline <-chan struct{}
+		var tick <-chan time.Time
+		if ctx := t.firstDeadline(); ctx != nil {
+			deadline = ctx.Done()
+		}
+		if _, idle := r.activity.read(); !idle && time.Since(began) < r.watchdog() {
+			tick = time.After(poll)
+		}
+		if deadline == nil && tick == nil {
+			return t.wakeAnyCancelled()
+		}
+		select {
+		case <-deadline:
+		case <-tick:
+		case <-r.ctx.Done():
+		}
+	}
+	return false
+}
+
+// firstDeadline returns the context of the wait whose own deadline comes first.
+func (t *turns) firstDeadline() (first context.Context) {
+	var soonest time.Time
+	for i := range t.run.machines {
+		m := &t.run.machines[i]
+		m.mu.Lock()
+		for w := range m.parked {
+			if at, _ := w.ctx.Deadline(); m.hasOwnDeadline(w) && (first == nil || at.Before(soonest)) {
+				first, soonest = w.ctx, at
+			}
+		}
+		m.mu.Unlock()
+	}
+	return first
+}

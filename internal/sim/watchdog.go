@@ -1,0 +1,215 @@
+package sim
+
+import (
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A goroutine that blocks outside netsim keeps the turn, and so stops a virtual
+// run. The watchdog notices, names the line, and lets the others finish.
+const (
+	defaultWatchdog = 10 * time.Second
+	watchdogTick    = 20 * time.Millisecond
+	grace           = 500 * time.Millisecond // to react to the end of the run
+)
+
+func (r *run) watchdog() time.Duration {
+	if r.Watchdog > 0 {
+		return r.Watchdog
+	}
+	return defaultWatchdog
+}
+
+// watch runs drive on a goroutine of its own, and returns when it does or when
+// one turn has been blocked for too long.
+func (t *turns) watch(drive func()) {
+	r := t.run
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		drive()
+	}()
+	tick := time.NewTicker(watchdogTick)
+	defer tick.Stop()
+	var (
+		turn         uint64
+		held, ending time.Duration // how long this turn has lasted; how long since the run ended
+		lookAt       time.Duration
+		seen         *blockage
+	)
+	for ended := r.ctx.Done(); ; {
+		select {
+		case <-done:
+			if seen != nil && ended != nil && r.ctx.Err() != nil {
+				r.failLoudly(seen.node, seen)
+			}
+			return
+		case <-ended:
+			// It may be waiting for this very context, and so be about to go on.
+			if ended = nil; seen != nil {
+				r.failLoudly(seen.node, seen)
+			}
+			continue
+		case <-tick.C:
+		}
+		if now := t.turn.Load(); now != turn || now%2 == 0 {
+			turn, held, ending, lookAt, seen = now, 0, 0, 0, nil
+			continue
+		}
+		held += watchdogTick
+		if ended == nil {
+			ending += watchdogTick
+		}
+		// Reading the stacks stops the world, so it is done ever more rarely.
+		if held < lookAt && ending != grace && ending != r.watchdog() {
+			continue
+		}
+		lookAt = min(2*held, held+r.watchdog()/10)
+		b := t.inspect(turn)
+		if seen = nil; b == nil {
+			continue
+		}
+		if b.onOthers() {
+			seen = b
+		}
+		overdue := ending >= r.watchdog() || !b.busy() && held >= r.watchdog() || b.onOthers() && ending >= grace
+		if overdue && t.abandon(turn, b, done) {
+			return
+		}
+	}
+}
+
+// A blockage says what the goroutine that has the turn is doing.
+type blockage struct {
+	node         int
+	state, where string
+}
+
+func (b *blockage) Error() string {
+	return fmt.Sprintf("blocked outside netsim (%s) at %s; under Virtual, a process must wait for other goroutines of the run only through netsim",
+		b.state, b.where)
+}
+
+func (b *blockage) busy() bool { return b.state == "running" || b.state == "runnable" }
+
+// onOthers reports whether only another goroutine can end the blockage.
+func (b *blockage) onOthers() bool {
+	return strings.HasPrefix(b.state, "sync.") || strings.HasPrefix(b.state, "chan ") || strings.HasPrefix(b.state, "select")
+}
+
+// inspect reads the stack of the goroutine that has the given turn. It returns
+// nil if the turn has ended.
+func (t *turns) inspect(turn uint64) *blockage {
+	n := t.current.Load()
+	if n == nil {
+		return nil
+	}
+	t.mu.Lock()
+	c := t.busyWith[n]
+	t.mu.Unlock()
+	dump := make([]byte, 1<<16)
+	for {
+		size := runtime.Stack(dump, true)
+		if size < len(dump) {
+			dump = dump[:size]
+			break
+		}
+		dump = make([]byte, 8*len(dump))
+	}
+	if t.turn.Load() != turn {
+		return nil
+	}
+	b := &blockage{node: n.Index(), state: "state unknown", where: "an unknown line"}
+	mark := fmt.Sprintf("(*coroutine).serve(%p", c)
+	for stack := range strings.SplitSeq(string(dump), "\n\n") {
+		if strings.Contains(stack, mark) {
+			b.parse(stack)
+		}
+	}
+	return b
+}
+
+// parse reads a header such as "goroutine 7 [chan receive, 2 minutes]:", and
+// then a line for the function and one for the file of each frame.
+func (b *blockage) parse(stack string) {
+	lines := strings.Split(stack, "\n")
+	_, state, _ := strings.Cut(lines[0], "[")
+	if end := strings.IndexAny(state, ",]"); end >= 0 {
+		b.state = state[:end]
+	}
+	for i := 1; i+1 < len(lines); i += 2 {
+		file, _, _ := strings.Cut(strings.TrimSpace(lines[i+1]), " +0x")
+		if !inEngine(lines[i]) && !inStandardLibrary(file) {
+			b.where = file
+			return
+		}
+	}
+}
+
+func inStandardLibrary(file string) bool {
+	pc := reflect.ValueOf(sync.NewCond).Pointer()
+	known, _ := runtime.FuncForPC(pc).FileLine(pc)
+	if root := path.Dir(path.Dir(known)); root != "." {
+		return strings.HasPrefix(file, root+"/")
+	}
+	// Built with -trimpath.
+	top, _, _ := strings.Cut(file, "/")
+	return top == "runtime" || top == "sync" || top == "internal" || top == "time" || top == "net"
+}
+
+// abandon gives up the blocked turn, unless it has just ended. The other
+// goroutines are then set free, all at once, to see that the run is over.
+func (t *turns) abandon(turn uint64, b *blockage, driven <-chan struct{}) bool {
+	r := t.run
+	t.mu.Lock()
+	blocked := t.current.Load()
+	if !t.turn.CompareAndSwap(turn, turn+2) {
+		t.mu.Unlock()
+		return false
+	}
+	t.lost.Store(true)
+	r.failLoudly(b.node, b)
+	for n, c := range t.busyWith {
+		if n != blocked {
+			go c.finishAlone()
+		}
+	}
+	t.mu.Unlock()
+	r.interrupt()
+	// One of them may release what the blocked one wants.
+	for alive := int64(0); alive != r.alive.Load(); {
+		alive = r.alive.Load()
+		select {
+		case <-r.finished:
+			<-driven
+			return true
+		case <-time.After(grace):
+		}
+	}
+	for i := range r.machines {
+		r.machines[i].root.shut()
+	}
+	return true
+}
+
+// outliveWatchdog is what the engine's goroutine does when a turn that was given
+// up ends after all. It does not return.
+func (t *turns) outliveWatchdog(c *coroutine) {
+	t.mu.Lock()   // held by abandon until turns are no longer taken
+	t.mu.Unlock() //nolint:staticcheck // only the wait is wanted
+	c.finishAlone()
+	runtime.Goexit()
+}
+
+// finishAlone runs a coroutine to its end, once turns are no longer taken.
+func (c *coroutine) finishAlone() {
+	for c.node != nil {
+		c.resume()
+	}
+	c.retire()
+}

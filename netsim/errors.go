@@ -1,0 +1,78 @@
+package netsim
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/parley/parley/internal/sim"
+)
+
+var (
+	// ErrClosed is returned for a use of your own end after it has closed.
+	ErrClosed = sim.ErrClosed
+	// ErrCrashed is the cause of a crashed node's context.
+	ErrCrashed = sim.ErrCrashed
+	// ErrLimit ends a run that passes [MaxMessages].
+	ErrLimit = sim.ErrLimit
+)
+
+// A DeadlockError ends a run in which every goroutine waits in netsim, and no
+// message, timer, deadline of a wait's own or [Node.KeepAlive] is pending. That
+// is known exactly, never guessed from a time-out.
+type DeadlockError struct {
+	Waiting []Waiter // by ascending node
+}
+
+// A Waiter is one goroutine of a deadlocked run.
+type Waiter struct {
+	Node  int
+	Conn  string // the conversation on which it waits, if it does
+	Child string // otherwise the name, as given to Go, of the goroutine that it waits for
+	Where string // file:line of the call
+}
+
+func newDeadlockError(waiting []sim.Waiter) error {
+	e := &DeadlockError{Waiting: make([]Waiter, len(waiting))}
+	for i, w := range waiting {
+		e.Waiting[i] = Waiter(w)
+	}
+	return e
+}
+
+// Error lists who waits, for what, and where.
+func (e *DeadlockError) Error() string {
+	const shown = 20
+	var b strings.Builder
+	b.WriteString("deadlock: every goroutine waits, and nothing is on its way (if code outside the run is yet to Send, hold a KeepAlive)")
+	for _, w := range e.Waiting[:min(len(e.Waiting), shown)] {
+		if w.Child != "" {
+			fmt.Fprintf(&b, "\n\tnode %d waits for its goroutine %q at %s", w.Node, w.Child, w.Where)
+		} else {
+			fmt.Fprintf(&b, "\n\tnode %d waits on %q at %s", w.Node, w.Conn, w.Where)
+		}
+	}
+	if len(e.Waiting) > shown {
+		fmt.Fprintf(&b, "\n\tand %d more", len(e.Waiting)-shown)
+	}
+	return b.String()
+}
+
+// A PanicError ends a run in which a process, or an observer, panicked.
+type PanicError struct {
+	Node  int
+	Value any    // as given to panic
+	Stack []byte // of the goroutine that panicked
+}
+
+func newPanicError(node int, value any, stack []byte) error {
+	return &PanicError{node, value, stack}
+}
+
+// Error gives the value and the stack.
+func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack) }
+
+// Unwrap returns the value, if it is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}

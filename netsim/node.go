@@ -1,0 +1,87 @@
+package netsim
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/topology"
+)
+
+// A Node is one goroutine's handle on its node. Only that goroutine may call
+// [Open], [OpenRounds], [Node.Go] or [Node.Rand] on it.
+type Node sim.Node
+
+func (n *Node) engine() *sim.Node { return (*sim.Node)(n) }
+
+// Index returns the node's number in the graph.
+func (n *Node) Index() int { return n.engine().Index() }
+
+// Graph returns the graph of the run.
+func (n *Node) Graph() topology.Graph { return n.engine().Graph() }
+
+// Faults says what the links of a run may do, so that an algorithm can refuse
+// those that it does not tolerate.
+type Faults struct{ Reorder, Drop, Duplicate bool }
+
+// Faults returns what the links may do.
+func (n *Node) Faults() (f Faults) {
+	f.Reorder, f.Drop, f.Duplicate = n.engine().Faults()
+	return f
+}
+
+// Rand returns a generator that follows from the run's seed. Each Node has its
+// own, a child's too, and it gives the same numbers on every engine.
+func (n *Node) Rand() *rand.Rand { return n.engine().Rand() }
+
+// Now returns the time since the run began. Do not compare it between nodes:
+// under explore, and across hosts, each has a clock of its own.
+func (n *Node) Now() time.Duration { return n.engine().Now() }
+
+// Sleep waits for d on the run's clock.
+func (n *Node) Sleep(ctx context.Context, d time.Duration) error { return n.engine().Sleep(ctx, d) }
+
+// WithTimeout is [context.WithTimeout] on the run's clock. Under [Virtual] the
+// context's Deadline method does not report this time-out, which is no real time.
+func (n *Node) WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	return n.engine().WithTimeout(ctx, d)
+}
+
+// Go starts p as a further goroutine of this node, with a Node of its own. The
+// names that it opens live under name: they meet those opened under every other
+// node's k-th Go of that name, so two jobs side by side cannot cross wires.
+//
+// The child's context ends with ctx, or when the caller's function returns; the
+// child is then waited for, and only then do the caller's ends close. A child that
+// returns the error of its own ended context has not failed. Any other error
+// fails the run, [ErrClosed] included, so wait for a child before closing a Conn
+// that it uses.
+//
+// wait returns the child's result. If its context allows, it waits even after
+// the run has ended. Under explore other goroutines may run before Go returns, so
+// hold no lock that they need.
+func (n *Node) Go(ctx context.Context, name string, p Process) (wait func(context.Context) error) {
+	return n.engine().Go(ctx, name, p.engine())
+}
+
+// Shared calls f, which may touch state that nodes share, such as a test's
+// checker. The calls of one run exclude each other, and explore tries them in
+// every order. f must not wait, or call Shared. On a crashed node it is not called.
+func (n *Node) Shared(f func()) { n.engine().Shared(f) }
+
+// KeepAlive says that code outside the run may still Send, so that all nodes
+// waiting is no deadlock. Call release, from any goroutine, when that is no longer
+// so. It does not delay the end of a run whose processes have returned.
+//
+// Under [Virtual] nothing outside may Send, so it holds off the report for at
+// most 10 seconds, and under explore not at all.
+func (n *Node) KeepAlive() (release func()) { return n.engine().KeepAlive() }
+
+// Stop ends the whole run, successfully: every node is cancelled, and the errors
+// that they return are ignored. Under explore other goroutines may run first,
+// unless it is called inside [Node.Shared].
+func (n *Node) Stop() { n.engine().Stop() }
+
+// Logf adds a note to the trace: an [Event] of kind [EventNote].
+func (n *Node) Logf(format string, args ...any) { n.engine().Logf(format, args...) }
