@@ -25,6 +25,10 @@ const (
 // Send that ignores its context would hang Shutdown past any deadline.
 const abortGrace = 100 * time.Millisecond
 
+// reviewPause spaces the core's batches, so that keeping a long queue up to date
+// takes a small share of one processor.
+const reviewPause = time.Millisecond
+
 var errGoexit = errors.New("Config.Send called runtime.Goexit")
 
 // step reports an event to the core, under the lock, and does what follows.

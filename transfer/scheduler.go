@@ -128,7 +128,7 @@ func New[K comparable](c Config[K]) (*Scheduler[K], error) {
 	return &Scheduler[K]{
 		config:  c,
 		origin:  time.Now(),
-		core:    deferral.New[K](policy, c.Budget, c.Streams),
+		core:    deferral.New[K](policy, c.Budget, c.Streams, reviewPause),
 		answers: map[deferral.Slot[K]]*answer{},
 		cancels: map[*deferral.Flight[K]]context.CancelFunc{},
 		alarm:   Never,

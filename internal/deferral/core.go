@@ -82,6 +82,7 @@ type Core[K comparable] struct {
 	policy  func(View) time.Duration
 	budget  int64
 	streams int
+	pause   time.Duration
 
 	records   map[Slot[K]]*record[K]
 	links     map[[2]string]*link[K]
@@ -100,11 +101,14 @@ type Core[K comparable] struct {
 }
 
 // New returns an empty core. A budget of 0 is no limit, and 0 streams are one.
-func New[K comparable](policy func(View) time.Duration, budget int64, streams int) *Core[K] {
+// Pause, which is above 0, is the time between the batches in which the policy
+// is asked again about a long queue.
+func New[K comparable](policy func(View) time.Duration, budget int64, streams int, pause time.Duration) *Core[K] {
 	return &Core[K]{
 		policy:    policy,
 		budget:    budget,
 		streams:   max(streams, 1),
+		pause:     pause,
 		records:   map[Slot[K]]*record[K]{},
 		links:     map[[2]string]*link[K]{},
 		senders:   map[string]*port[K]{},

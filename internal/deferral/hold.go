@@ -12,10 +12,7 @@ import (
 // is opaque, so the only way to learn the effect is to ask again. That review
 // goes in batches, earliest need first: a short queue is always up to date, and
 // a long one costs no call more than a batch.
-const (
-	reviewBatch = 64
-	reviewPause = time.Millisecond
-)
+const reviewBatch = 64
 
 var beforeAll = order{math.MinInt64, math.MinInt64, math.MinInt64}
 
@@ -154,7 +151,7 @@ func (c *Core[K]) review(now time.Duration, rx *receiver[K]) {
 		rx.cursor = beforeAll
 	}
 	if !finished || rx.stale {
-		c.reviews.add(&rx.review, rx, order{major: int64(Add(now, reviewPause)), serial: rx.serial}, 0)
+		c.reviews.add(&rx.review, rx, order{major: int64(Add(now, c.pause)), serial: rx.serial}, 0)
 	}
 }
 

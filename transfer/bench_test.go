@@ -1,0 +1,91 @@
+package transfer_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/parley/parley/transfer"
+)
+
+func heapInUse() float64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc)
+}
+
+// BenchmarkWaiting times one item's Ready, Request, send and Forget while many
+// others, in random order of rank and need, wait for the same receiver.
+func BenchmarkWaiting(b *testing.B) {
+	for _, c := range []struct {
+		name   string
+		policy transfer.Policy
+	}{
+		{"Eager", transfer.Eager()}, // these wait for budget
+		{"OnDemand", transfer.OnDemand()},
+		{"Static", transfer.Static(time.Hour)},
+		{"Adaptive", transfer.Adaptive(func(gap time.Duration) time.Duration { return time.Hour + gap })},
+		{"JustInTime", transfer.JustInTime()},
+		{"Backlog", transfer.Backlog()},
+	} {
+		for _, waiting := range []int{1e3, 1e6} {
+			b.Run(fmt.Sprintf("%s/%d", c.name, waiting), func(b *testing.B) { benchmarkWaiting(b, c.policy, waiting) })
+		}
+	}
+}
+
+func benchmarkWaiting(b *testing.B, policy transfer.Policy, waiting int) {
+	check := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	heap, goroutines := heapInUse(), runtime.NumGoroutine()
+	s, err := transfer.New(transfer.Config[int]{Policy: policy, Budget: 1,
+		Send: func(context.Context, transfer.Item[int]) error { return nil }})
+	check(err)
+	random, soon, key := rand.New(rand.NewPCG(1, 2)), time.Now().Add(time.Hour), 0
+	ready := func() {
+		key++
+		rank := random.Int64N(int64(time.Hour))
+		check(s.Ready(transfer.Item[int]{Key: key, From: "a", To: "b", Size: 1, Rank: rank, NeedBy: soon.Add(time.Duration(rank))}))
+	}
+	for range waiting {
+		ready()
+	}
+	heap, goroutines = heapInUse()-heap, runtime.NumGoroutine()-goroutines
+
+	for b.Loop() {
+		ready()
+		check(s.Request(b.Context(), key, "b"))
+		s.Forget(key, "b")
+	}
+	b.ReportMetric(heap/float64(waiting), "B/waiting")
+	b.ReportMetric(float64(goroutines), "goroutines")
+	unsent, err := s.Shutdown(b.Context())
+	check(err)
+	if len(unsent) < waiting-1 {
+		b.Fatalf("only %d items were waiting", len(unsent))
+	}
+}
+
+func BenchmarkEstimate(b *testing.B) {
+	for _, history := range []int{1e3, 1e6} {
+		b.Run(fmt.Sprint(history), func(b *testing.B) {
+			e, random, p := estimator(b, 4), rand.New(rand.NewPCG(1, 2)), make(transfer.Path, 5)
+			for range history {
+				for i := range p {
+					p[i] = random.IntN(4)
+				}
+				e.Observe(p, time.Second)
+			}
+			for b.Loop() {
+				e.Estimate(p)
+			}
+		})
+	}
+}
