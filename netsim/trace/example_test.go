@@ -1,0 +1,65 @@
+package trace_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"time"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/trace"
+	"github.com/parley/parley/topology"
+)
+
+type ballot struct {
+	term    int
+	granted bool
+}
+
+// String begins with the kind of message, by which the diagram colours it.
+func (b ballot) String() string {
+	if b.granted {
+		return fmt.Sprintf("grant term=%d", b.term)
+	}
+	return fmt.Sprintf("ask term=%d", b.term)
+}
+
+// vote has node 0 ask node 1 for its vote.
+func vote(ctx context.Context, n *netsim.Node) error {
+	c := netsim.Open[ballot](n, "vote")
+	if n.Index() == 0 {
+		if err := c.SendTo(1, ballot{term: 3}); err != nil {
+			return err
+		}
+	}
+	m, err := c.Recv(ctx)
+	if err != nil {
+		return err
+	}
+	if m.Body.granted {
+		n.Logf("elected")
+		return nil
+	}
+	return c.Send(m.Port, ballot{term: m.Body.term, granted: true})
+}
+
+func Example() {
+	var rec trace.Recorder
+	_, err := netsim.Run(context.Background(), topology.Complete(2), vote,
+		netsim.Virtual(), netsim.Jitter(2*time.Millisecond, 2*time.Millisecond), rec.Option())
+	if err != nil {
+		log.Print(err) // the trace of a failed run is the one to read
+	}
+	if err := rec.WriteText(os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	//  0s  node 0  send    #1 to 1    vote: ask term=3
+	// 2ms  node 1  recv    #1 from 0  vote: ask term=3
+	// 2ms  node 1  send    #2 to 0    vote: grant term=3
+	// 2ms  node 1  return
+	// 4ms  node 0  recv    #2 from 1  vote: grant term=3
+	// 4ms  node 0  note    elected
+	// 4ms  node 0  return
+}
