@@ -1,0 +1,129 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/topology"
+)
+
+// FixedOrder is the choice made once a schedule has run out: the oldest step, a
+// timer only when there is nothing else, and never a crash. It is fair, so a run
+// that can finish does.
+func FixedOrder(offer []sim.Choice) int {
+	if len(offer) == 0 || offer[0].Kind == sim.Kill {
+		return -1
+	}
+	return 0
+}
+
+// Play returns a Chooser that follows the schedule for one run, and then the
+// fixed order. It fails the run if the program is not the one that was recorded.
+func (s Schedule) Play() sim.Chooser {
+	p := &player{Schedule: s, due: map[sim.Fault]bool{}, mortal: map[int]bool{}}
+	for _, f := range s.faults {
+		p.due[f] = true
+		p.mortal[f.Node] = p.mortal[f.Node] || f.Kind == sim.Cut
+	}
+	for _, st := range s.steps {
+		p.mortal[st.node] = p.mortal[st.node] || st.kind == sim.Kill
+	}
+	return p
+}
+
+type player struct {
+	Schedule
+	due     map[sim.Fault]bool
+	mortal  map[int]bool
+	next    int
+	choice  sim.Choice
+	hash    uint64
+	checked bool
+	err     error
+}
+
+var errForeign = errors.New("the schedule belongs to another program, or to another version of this one")
+
+func (p *player) refuse(format string, args ...any) error {
+	p.err = fmt.Errorf("%w: %s", errForeign, fmt.Sprintf(format, args...))
+	return p.err
+}
+
+func (p *player) Begin(g topology.Graph) (sim.Plan, error) {
+	p.hash = uint64(g.Len())
+	highest := 0
+	for node := range p.mortal {
+		highest = max(highest, node)
+	}
+	if highest >= g.Len() {
+		return sim.Plan{}, p.refuse("it names node %d, and the graph has %d nodes", highest, g.Len())
+	}
+	return sim.Plan{Seed: p.seed, Lossy: p.lossy}, nil
+}
+
+func (p *player) Choose(offer []sim.Choice) (int, error) {
+	if offer[0].Kind == sim.Start {
+		p.choice = offer[0]
+		return 0, nil
+	}
+	if p.next == len(p.steps) {
+		return FixedOrder(offer), p.verify()
+	}
+	want := p.steps[p.next]
+	skip := want.rank
+	for i, c := range offer {
+		if !want.fits(c) {
+			continue
+		}
+		if skip--; skip < 0 {
+			p.next++
+			p.choice = c
+			return i, nil
+		}
+	}
+	return 0, p.refuseStep()
+}
+
+func (p *player) refuseStep() error {
+	want := p.steps[p.next]
+	return p.refuse("step %d of %d is %q (%s), which cannot happen here", p.next+1, len(p.steps), want,
+		Describe(sim.Choice{Kind: want.kind, Node: want.node, From: want.from}))
+}
+
+func (p *player) verify() error {
+	if !p.checked && p.seal(p.hash) != p.check {
+		return p.refuse("its steps could be taken, but the graph, the conversations or the messages differ")
+	}
+	p.checked = true
+	return nil
+}
+
+func (p *player) Fault(f sim.Fault) bool {
+	if f.Kind == sim.Mortal {
+		return p.mortal[f.Node]
+	}
+	happens := p.due[f]
+	delete(p.due, f)
+	return happens
+}
+
+func (p *player) Done(s sim.Step) { p.hash = fold(p.hash, p.choice, s) }
+
+func (p *player) End() error {
+	if p.err != nil {
+		return p.err
+	}
+	if p.next < len(p.steps) {
+		return p.refuseStep()
+	}
+	if err := p.verify(); err != nil {
+		return err
+	}
+	for _, f := range p.faults {
+		if p.due[f] {
+			return p.refuse("the run ended before the fault %q could happen", faultWord(f))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package schedule
+
+import (
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/topology"
+)
+
+// A Recorder is a Chooser that passes on another's decisions, and notes them.
+type Recorder struct {
+	sim.Chooser
+	schedule Schedule
+	choice   sim.Choice
+	hash     uint64   // of the starts
+	hashes   []uint64 // after each later step
+	needed   int      // steps up to the last that the fixed order would not take
+}
+
+// kept is how many steps a schedule lists even if the fixed order would take
+// them, so that its check covers more of the program than the starts.
+const kept = 3
+
+// Record returns a Recorder of c, for one run.
+func Record(c sim.Chooser) *Recorder { return &Recorder{Chooser: c} }
+
+// Begin implements [sim.Chooser].
+func (r *Recorder) Begin(g topology.Graph) (sim.Plan, error) {
+	plan, err := r.Chooser.Begin(g)
+	r.schedule.seed, r.schedule.lossy, r.hash = plan.Seed, plan.Lossy, uint64(g.Len())
+	return plan, err
+}
+
+// Choose implements [sim.Chooser].
+func (r *Recorder) Choose(offer []sim.Choice) (int, error) {
+	i, err := r.Chooser.Choose(offer)
+	if err != nil || i < 0 {
+		return i, err
+	}
+	if r.choice = offer[i]; r.choice.Kind == sim.Start {
+		return i, nil
+	}
+	s := step{kind: r.choice.Kind, node: r.choice.Node, from: r.choice.From}
+	for _, c := range offer[:i] {
+		if s.fits(c) {
+			s.rank++
+		}
+	}
+	r.schedule.steps = append(r.schedule.steps, s)
+	if i != FixedOrder(offer) {
+		r.needed = len(r.schedule.steps)
+	}
+	return i, nil
+}
+
+// Fault implements [sim.Chooser].
+func (r *Recorder) Fault(f sim.Fault) bool {
+	happens := r.Chooser.Fault(f)
+	if happens && f.Kind != sim.Mortal {
+		r.schedule.faults = append(r.schedule.faults, f)
+	}
+	return happens
+}
+
+// Done implements [sim.Chooser].
+func (r *Recorder) Done(s sim.Step) {
+	r.Chooser.Done(s)
+	if r.choice.Kind == sim.Start {
+		r.hash = fold(r.hash, r.choice, s)
+	} else {
+		r.hashes = append(r.hashes, fold(r.hashAfter(len(r.hashes)), r.choice, s))
+	}
+}
+
+func (r *Recorder) hashAfter(steps int) uint64 {
+	if steps == 0 {
+		return r.hash
+	}
+	return r.hashes[steps-1]
+}
+
+// Len returns how many steps must be listed, because the fixed order would not take them all.
+func (r *Recorder) Len() int { return r.needed }
+
+// String returns the schedule string of the run so far. It leaves out the last
+// steps, as far as the fixed order would take them anyway.
+func (r *Recorder) String() string {
+	s := r.schedule
+	done := min(max(r.needed, kept), len(r.hashes))
+	// A step that never completed, because it blocked, is listed but not hashed.
+	s.steps = s.steps[:max(done, r.needed)]
+	s.check = s.seal(r.hashAfter(done))
+	return s.String()
+}
