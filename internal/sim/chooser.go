@@ -24,7 +24,7 @@ type Chooser interface {
 	// Done describes the step that was chosen last, which is now complete. The
 	// Causes are valid only during the call.
 	Done(Step)
-	// End is called when the goroutines have finished. An error replaces the run's.
+	// End is called when the goroutines have finished. An error fails the run.
 	End() error
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -95,10 +96,15 @@ func (r *run) runChosen(p Process) error {
 		elapsed = max(elapsed, c.nodes[i].clock)
 	}
 	r.setElapsed(elapsed)
-	if err := r.Chooser.End(); err != nil {
-		return &failure{noNode, r.Seed, err}
+	err = r.result()
+	switch refusal := r.Chooser.End(); {
+	case refusal == nil || errors.Is(err, refusal):
+		return err
+	case err == nil:
+		return &failure{noNode, r.Seed, refusal}
+	default:
+		return &failure{noNode, r.Seed, fmt.Errorf("%w; the run ended with: %w", refusal, err)}
 	}
-	return r.result()
 }
 
 // next takes one step, and reports whether there was one to take.

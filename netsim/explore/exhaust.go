@@ -1,0 +1,83 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/parley/parley/internal/search"
+	"github.com/parley/parley/internal/sim"
+)
+
+// Exhaust runs s under one schedule or more of every equivalence class: two
+// schedules are equivalent if they differ only in the order of steps that cannot
+// affect each other. It stops at the first failure, which it confirms and shrinks.
+//
+// It ends [Incomplete] only because of [MaxRuns], [MaxSteps] or ctx. Its memory
+// follows the length of a run, not the number of runs.
+func Exhaust(ctx context.Context, s Scenario, opts ...Option) Report {
+	return explore(s, exhaustRuns, opts, func(x *explorer) Report { return *x.exhaust(ctx) })
+}
+
+const exhaustRuns = 1_000_000
+
+func (x *explorer) exhaust(ctx context.Context) *Report {
+	tree := &systematic{Search: search.Search{Unreduced: x.unreduced}}
+	var last *trial
+	for more := true; more; more = tree.Next() {
+		if x.tried == x.runs {
+			return x.report(Incomplete, fmt.Errorf("MaxRuns(%d) was reached with schedules left to try", x.runs))
+		}
+		var r *Report
+		if last, r = x.next(ctx, tree); r != nil {
+			return r
+		}
+	}
+	// Each run checks only the steps that it shares with the one before.
+	for range confirmations {
+		if r := x.repeat(ctx, last); r != nil {
+			return r
+		}
+	}
+	if x.cutRuns > 0 {
+		return x.cutShort()
+	}
+	return x.report(Holds, nil)
+}
+
+// systematic is the strategy that follows a search.Search.
+type systematic struct {
+	search.Search
+	ids []uint64
+}
+
+// choose takes a crash when nothing else is left. The run in which the node lives
+// on is among those where it is not mortal.
+func (s *systematic) choose(offer []sim.Choice) (int, error) {
+	s.ids = s.ids[:0]
+	for _, c := range offer {
+		s.ids = append(s.ids, c.ID)
+	}
+	return s.Pick(s.ids)
+}
+
+// fault tries both answers. Drops share a budget, but need no order among
+// themselves: any set of them that fits the budget does so in every order.
+func (s *systematic) fault(f sim.Fault) (bool, error) {
+	return s.Flip(sim.Mix(sim.Mix(uint64(f.Kind), uint64(f.Node)), uint64(f.Seq)))
+}
+
+func (s *systematic) done(c sim.Choice, step sim.Step, forced bool) error {
+	e := search.Event{
+		Footprint: search.Footprint{Place: c.Node, Shared: step.Shared, Global: step.Global},
+		Causes:    step.Causes,
+		Rival:     search.None,
+		Fence:     forced,
+		Digest:    digest(c, step),
+	}
+	if step.Void {
+		e.Place, e.Rival = search.None, step.Closer
+	}
+	return s.Done(e)
+}
+
+func (s *systematic) end() error { return s.End() }

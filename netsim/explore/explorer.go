@@ -1,0 +1,150 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/parley/parley/internal/schedule"
+	"github.com/parley/parley/internal/search"
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/netsim"
+)
+
+// A Scenario makes fresh state, passes opt to one [netsim.Run] (or to anything
+// that takes netsim options), and checks the result. It is called once for each
+// schedule, never concurrently, and must behave the same under the same choices.
+type Scenario func(ctx context.Context, opt netsim.Option) error
+
+// An explorer is the state of one search.
+type explorer struct {
+	limits
+	scenario Scenario
+	pool     sim.Pool
+	progress func(runs int) // optional
+
+	tried    int
+	cutRuns  int
+	cutSteps int
+	failure  *trial // once one has been confirmed and shrunk
+}
+
+const maxCutSteps = 2_000_000
+
+// explore sets up an explorer, and reports what search does with it.
+func explore(s Scenario, runs int, opts []Option, search func(*explorer) Report) Report {
+	l, err := newLimits(runs, opts)
+	if s == nil {
+		err = errors.New("explore: the scenario is nil")
+	}
+	if err != nil {
+		return Report{Err: err}
+	}
+	x := &explorer{limits: l, scenario: s}
+	defer x.pool.Close()
+	return search(x)
+}
+
+func (x *explorer) report(v Verdict, err error) *Report {
+	return &Report{Verdict: v, Runs: x.tried, Err: err}
+}
+
+// next tries one more schedule. It returns a Report if that ends the search.
+func (x *explorer) next(ctx context.Context, s strategy) (*trial, *Report) {
+	if ctx.Err() != nil {
+		return nil, x.interrupted(ctx)
+	}
+	if x.progress != nil {
+		x.progress(x.tried)
+	}
+	t := x.try(ctx, s)
+	x.tried++
+	return t, x.judge(ctx, t)
+}
+
+func (x *explorer) interrupted(ctx context.Context) *Report {
+	return x.report(Incomplete, fmt.Errorf("the search was stopped: %w", context.Cause(ctx)))
+}
+
+func (x *explorer) judge(ctx context.Context, t *trial) *Report {
+	var d *search.Divergence
+	switch {
+	case ctx.Err() != nil:
+		return x.interrupted(ctx)
+	case t.misused != nil:
+		return x.report(Fails, t.misused)
+	case t.nodes == 0:
+		return x.report(Fails, t.err)
+	case t.blocked():
+		// Each further run would wait for the watchdog, so this one is not shrunk.
+		r := x.report(Fails, t.err)
+		if r.Schedule = t.recorder.String(); t.err == nil {
+			r.Err = errors.New("a process blocked outside netsim, and the scenario ignored the error of the run")
+		}
+		return r
+	case errors.As(t.broken, &d):
+		if d.Inside {
+			return x.diverged(t, d.Event, "did not send the same messages as before")
+		}
+		return x.diverged(t, d.Event, "did not leave the same steps possible as before")
+	case t.cut:
+		x.cutRuns++
+		if x.cutSteps += x.steps; x.cutSteps >= maxCutSteps {
+			return x.cutShort()
+		}
+	case t.err != nil:
+		return x.fail(ctx, t)
+	}
+	return nil
+}
+
+func (x *explorer) cutShort() *Report {
+	return x.report(Incomplete, fmt.Errorf("%d of the runs were cut short at MaxSteps(%d); "+
+		"if timers can keep the program going, bound them with MaxTimeouts", x.cutRuns, x.steps))
+}
+
+func (x *explorer) diverged(t *trial, step int, how string) *Report {
+	where := "the start of the run"
+	if step >= 0 && step < len(t.choices) {
+		where = fmt.Sprintf("step %d (%s)", step+1, schedule.Describe(t.choices[step]))
+	}
+	return x.report(Diverged, fmt.Errorf("under the same choices, %s %s; the usual causes are ranging over a map, "+
+		"the wall clock, global randomness, and state kept between runs", where, how))
+}
+
+// repeat runs the choices of t again, and returns a Report if the run differs.
+func (x *explorer) repeat(ctx context.Context, t *trial) *Report {
+	again := x.try(ctx, t.guide())
+	if ctx.Err() != nil {
+		return x.interrupted(ctx)
+	}
+	for i := range max(len(t.digests), len(again.digests)) {
+		if i >= min(len(t.digests), len(again.digests)) || t.choices[i] != again.choices[i] {
+			return x.diverged(t, i-1, "did not leave the same steps possible as before")
+		}
+		if t.digests[i] != again.digests[i] {
+			return x.diverged(t, i, "did not send the same messages as before")
+		}
+	}
+	if !t.cut && (t.err == nil) != (again.err == nil) {
+		return x.diverged(t, len(t.choices)-1, fmt.Sprintf("was the last, but the scenario returned %v once and %v once", t.err, again.err))
+	}
+	return nil
+}
+
+// fail confirms a failure and shrinks it.
+func (x *explorer) fail(ctx context.Context, t *trial) *Report {
+	for range confirmations {
+		if r := x.repeat(ctx, t); r != nil && r.Verdict == Diverged {
+			return r
+		}
+	}
+	x.failure = x.shrink(ctx, t)
+	r := x.report(Fails, x.failure.err)
+	r.Schedule = x.failure.recorder.String()
+	return r
+}
+
+// confirmations is how often a run is repeated where nothing else would show a
+// divergence. Once is too few: a small map often keeps its order by chance.
+const confirmations = 4

@@ -1,0 +1,25 @@
+package explore
+
+import (
+	"github.com/parley/parley/internal/schedule"
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// Replay returns the option under which a run follows the schedule of a [Report],
+// crashes and lost messages included. When the schedule runs out, the run goes on
+// in a fixed order: the oldest step first, and timers last. The option may be used
+// for any number of runs.
+//
+// The run fails, saying why, if the schedule is malformed or belongs to another
+// program. A schedule names its version, and later releases keep reading it.
+func Replay(schedule string) netsim.Option { return replay(schedule) }
+
+func replay(text string) netsim.Option {
+	s, err := schedule.Parse(text)
+	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+		c.Chooser = s.Play()
+		return err
+	}))
+}

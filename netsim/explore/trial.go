@@ -1,0 +1,162 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/parley/parley/internal/schedule"
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// A strategy makes the decisions of one run, among those that the limits allow.
+type strategy interface {
+	// choose is sim.Chooser's Choose. Its offer may be empty.
+	choose(offer []sim.Choice) (int, error)
+	fault(sim.Fault) (bool, error)
+	// done describes the step, and whether it was a timer that had to wait for all else.
+	done(c sim.Choice, s sim.Step, forced bool) error
+	// end is called after a run that was not cut short.
+	end() error
+}
+
+// A trial is one run of a scenario: a sim.Chooser that holds a strategy to the
+// limits, and notes what happened.
+type trial struct {
+	*explorer
+	strategy strategy
+	recorder *schedule.Recorder
+
+	nodes   int // 0 until the run begins
+	left    limits
+	allowed []sim.Choice
+	forced  bool
+
+	choices []sim.Choice
+	digests []uint64 // of the steps that completed
+	faults  []sim.Fault
+
+	cut     bool  // by MaxSteps
+	misused error // the scenario did not pass the option to exactly one run
+	broken  error // from the strategy
+	err     error // from the scenario
+}
+
+var errCut = errors.New("the run was cut short by MaxSteps")
+
+// try runs the scenario once.
+func (x *explorer) try(ctx context.Context, s strategy, also ...netsim.Option) *trial {
+	t := &trial{explorer: x, strategy: s, left: x.limits}
+	t.recorder = schedule.Record(t)
+	t.call(ctx, netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
+		if t.nodes > 0 {
+			t.misused = errors.New("explore: a scenario must pass its option to one run only")
+			return t.misused
+		}
+		for _, opt := range also {
+			if err := c.Apply(g, sim.Option(opt)); err != nil {
+				return err
+			}
+		}
+		c.Chooser = t.recorder
+		return nil
+	})))
+	if t.nodes == 0 && t.err == nil {
+		t.misused = errors.New("explore: the scenario started no run with its option, so there is nothing to search")
+	}
+	return t
+}
+
+func (t *trial) call(ctx context.Context, opt netsim.Option) {
+	defer func() {
+		if v := recover(); v != nil {
+			t.err = fmt.Errorf("the scenario panicked: %v\n\n%s", v, debug.Stack())
+		}
+	}()
+	t.err = t.scenario(ctx, opt)
+}
+
+// blocked reports whether a step never ended, because it waited outside netsim.
+func (t *trial) blocked() bool { return len(t.digests) < len(t.choices) }
+
+func (t *trial) Begin(g topology.Graph) (sim.Plan, error) {
+	t.nodes = g.Len()
+	// A broadcast is no endless loop, however few steps are allowed.
+	burst := max(t.steps, 100_000) + t.nodes
+	return sim.Plan{Seed: t.seed, Lossy: t.drops > 0, Burst: burst, Pool: &t.pool}, nil
+}
+
+func (t *trial) Choose(offer []sim.Choice) (int, error) {
+	if t.broken != nil {
+		return 0, t.broken
+	}
+	early := offer[0].Kind != sim.Fire
+	allowed := offer
+	if t.left.timeouts == 0 && early {
+		t.allowed = slices.DeleteFunc(append(t.allowed[:0], offer...), func(c sim.Choice) bool { return c.Kind == sim.Fire })
+		allowed = t.allowed
+	}
+	if t.cut = len(t.choices)-t.nodes >= t.steps; t.cut {
+		return 0, errCut
+	}
+	i, err := t.strategy.choose(allowed)
+	if t.broken = err; err != nil || i < 0 {
+		return i, err
+	}
+	chosen := allowed[i]
+	t.choices = append(t.choices, chosen)
+	t.forced = chosen.Kind == sim.Fire && t.left.timeouts == 0
+	if chosen.Kind == sim.Fire && early && t.left.timeouts > 0 {
+		t.left.timeouts--
+	}
+	if chosen.Kind == sim.Kill {
+		i += len(offer) - len(allowed)
+	}
+	return i, nil
+}
+
+func (t *trial) Fault(f sim.Fault) bool {
+	var left *int
+	switch f.Kind {
+	case sim.Mortal:
+		left = &t.left.crashes
+	case sim.Drop:
+		left = &t.left.drops
+	}
+	if t.broken != nil || left != nil && *left == 0 {
+		return false
+	}
+	happens, err := t.strategy.fault(f)
+	if t.broken = err; !happens {
+		return false
+	}
+	if left != nil {
+		*left--
+	}
+	t.faults = append(t.faults, f)
+	return true
+}
+
+func (t *trial) Done(s sim.Step) {
+	c := t.choices[len(t.choices)-1]
+	t.digests = append(t.digests, digest(c, s))
+	t.cut = t.cut || s.Burst
+	// Whether a timer is early depends on every other step.
+	s.Global = s.Global || c.Kind == sim.Fire && t.timeouts != unlimited
+	if t.broken == nil {
+		t.broken = t.strategy.done(c, s, t.forced)
+	}
+}
+
+func digest(c sim.Choice, s sim.Step) uint64 { return sim.Mix(sim.Mix(c.ID, s.Shape), s.Content) }
+
+func (t *trial) End() error {
+	if t.broken == nil && !t.cut && !t.blocked() {
+		t.broken = t.strategy.end()
+	}
+	return nil
+}
