@@ -31,7 +31,7 @@ type View struct {
 // lock, and must not call the scheduler.
 type Policy func(View) time.Duration
 
-// Never, returned by a [Policy], holds an item until it is requested.
+// Never is what a [Policy] returns to hold an item until it is requested.
 const Never time.Duration = math.MaxInt64
 
 // Eager holds nothing. With ranks and a budget it sends the earliest need
