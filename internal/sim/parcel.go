@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -17,39 +18,78 @@ type wire struct {
 	buffer  bytes.Buffer
 	encoder *gob.Encoder
 	decoder *gob.Decoder
+	inspect func(reflect.Value) error
 	path    []Segment
 	kind    string
+	broken  error // the stream has a hole, so nothing can follow
 }
 
-// boxed lets gob carry what it refuses at the top level: interfaces and nil pointers.
+// boxed lets gob carry what it refuses at the top level: interfaces and nil
+// pointers. The name of its field is part of the wire format.
 type boxed[M any] struct{ Body M }
 
 // forward hands a letter to the Host.
 func (e *End[M]) forward(l *link[M], sent letter[M]) error {
 	m := e.machine
 	if l.wire == nil {
-		l.wire = &wire{path: []Segment{e.segment}, kind: e.kind().String()}
-		l.wire.encoder = gob.NewEncoder(&l.wire.buffer)
-		for n := e.scope; n.parent != nil; n = n.parent {
-			l.wire.path = append(l.wire.path, n.segment)
-		}
-		slices.Reverse(l.wire.path)
+		l.wire = e.newWire()
 	}
 	w := l.wire
-	w.buffer.Reset()
-	err := w.encoder.Encode(boxed[M]{sent.body})
-	if err == nil {
-		p := Parcel{Path: w.path, Type: w.kind, From: m.index, To: int(l.peer), Port: l.back, ID: sent.id, Body: w.buffer.Bytes()}
-		if sent.due > 0 {
-			p.Delay = max(sent.due-m.now(), 0)
+	if w.broken == nil {
+		if err := e.pack(l, sent); err != nil {
+			w.broken = fmt.Errorf("sending to node %d on %q: %w", l.peer, e.segment.Name, err)
+			m.run.fail(m.index, w.broken)
 		}
-		err = m.run.Host.Forward(p)
 	}
-	if err != nil {
-		err = fmt.Errorf("sending to node %d on %q: %w", l.peer, e.segment.Name, err)
-		m.run.fail(m.index, err)
+	if w.broken != nil {
+		e.tally.discarded++
 	}
-	return err
+	return w.broken
+}
+
+func (e *End[M]) newWire() *wire {
+	k := e.kind()
+	w := &wire{path: []Segment{e.segment}, kind: k.String(), inspect: e.machine.run.Host.Inspector(k.message)}
+	w.encoder = gob.NewEncoder(&w.buffer)
+	for n := e.scope; n.parent != nil; n = n.parent {
+		w.path = append(w.path, n.segment)
+	}
+	slices.Reverse(w.path)
+	return w
+}
+
+func (e *End[M]) pack(l *link[M], sent letter[M]) error {
+	m, w, box := e.machine, l.wire, &boxed[M]{sent.body}
+	if w.inspect != nil {
+		if err := w.inspect(reflect.ValueOf(&box.Body).Elem()); err != nil {
+			return err
+		}
+	}
+	w.buffer.Reset()
+	if err := w.encoder.Encode(box); err != nil {
+		return err
+	}
+	p := Parcel{Path: w.path, Type: w.kind, From: m.index, To: int(l.peer), Port: l.back, ID: sent.id, Body: w.buffer.Bytes()}
+	if sent.due > 0 {
+		p.Delay = max(sent.due-m.now(), 0)
+	}
+	return m.run.Host.Forward(p)
+}
+
+// decode reads the one message that body holds. It runs under machine.mu, and
+// on no process's goroutine, so it catches a panic in the type's own unmarshaler.
+func decode[M any](w *wire, body []byte) (got M, err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("panic: %v", v)
+		}
+	}()
+	var box boxed[M]
+	w.buffer.Write(body)
+	if err = w.decoder.Decode(&box); err == nil && w.buffer.Len() > 0 {
+		err = fmt.Errorf("%d bytes are left over", w.buffer.Len())
+	}
+	return box.Body, err
 }
 
 // Deliver takes in a parcel from another host. It does not keep p.Body or p.Path.
@@ -77,6 +117,9 @@ func (r *run) checkParcel(p Parcel) error {
 	g := r.graph
 	if p.To < 0 || p.To >= g.Len() || r.machines[p.To].remote {
 		return fmt.Errorf("a message came for node %d, which does not run here", p.To)
+	}
+	if p.From < 0 || p.From >= g.Len() || !r.machines[p.From].remote {
+		return fmt.Errorf("a message came from node %d, which is on no other host", p.From)
 	}
 	if p.Port < 0 || int(p.Port) >= g.Degree(p.To) {
 		return fmt.Errorf("a message came on port %d of node %d, which has no such port", p.Port, p.To)
@@ -171,16 +214,15 @@ func (e *End[M]) unpack(p Parcel, due time.Duration) (bool, error) {
 		}
 		box.remote[p.Port] = l
 	}
-	var got boxed[M]
-	l.wire.buffer.Write(p.Body)
-	if err := l.wire.decoder.Decode(&got); err != nil {
+	body, err := decode[M](l.wire, p.Body)
+	if err != nil {
 		return true, fmt.Errorf("a message from node %d on %q cannot be decoded: %w", p.From, e.segment.Name, err)
 	}
 	if !e.machine.run.Reorder {
 		due = max(due, l.last)
 		l.last = due
 	}
-	box.put(l, letter[M]{got.Body, p.ID, due})
+	box.put(l, letter[M]{body: body, id: p.ID, due: due})
 	e.machine.wakeOne(&e.receivers)
 	return true, nil
 }

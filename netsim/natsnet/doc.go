@@ -1,0 +1,21 @@
+// Package natsnet runs the processes of a netsim run on several hosts, which
+// talk through NATS JetStream. Every host calls [netsim.Run] with the same graph
+// and process, and with a [Host] option that names its own nodes. The process
+// code does not change.
+//
+// Each message arrives once and in order, through lost connections and restarts
+// of the broker, or else the run fails with an error that names the cause. A Stop
+// or an error on one host ends the run on all of them, and Run returns nil only
+// when the processes of every host have returned.
+//
+// Messages between hosts are encoded with [encoding/gob]. A type or a value that
+// gob would silently change, such as a struct with an unexported field, fails the
+// run. Links within a host stay channels.
+//
+// Virtual, Crash, Partition, MaxMessages, Node.Shared and Rounds give
+// [errors.ErrUnsupported]. Stats and events are those of this host's nodes, and a
+// deadlock goes undetected.
+//
+// The manual, docs/hosts.md, lists each kind of failure, the permissions that an
+// account needs, and the wire format.
+package natsnet

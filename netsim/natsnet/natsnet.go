@@ -1,0 +1,146 @@
+package natsnet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+var (
+	// ErrHostLost fails a run in which a host fell silent: see [LostAfter].
+	ErrHostLost = errors.New("a host was lost")
+	// ErrRefused is returned to a host that comes to a run which has already
+	// started or failed. None of its processes has run, and the run is unharmed.
+	ErrRefused = errors.New("this host is refused")
+	// ErrQueueFull is returned by a Send that passes [MaxQueue], and fails the run.
+	ErrQueueFull = errors.New("the queue to another host is full")
+	// ErrTooLarge is returned by a Send whose message does not fit in the broker's
+	// max_payload, and fails the run.
+	ErrTooLarge = errors.New("the message is too large")
+)
+
+// Host runs the given nodes here; other hosts that name the same run supply the
+// rest. No process starts until every node of the graph has exactly one host.
+//
+// A run's name has 1 to 64 letters, digits, hyphens and underscores, and must be
+// fresh for each run. A run that succeeds leaves nothing on the broker. One that
+// fails keeps its stream, so that a restarted host is refused, until [Delete].
+//
+// The connection stays the caller's, with its TLS, credentials and reconnect
+// settings, and may serve several runs at once.
+func Host(nc *nats.Conn, run string, nodes []int, opts ...Option) netsim.Option {
+	s := settings{joinTimeout: 2 * time.Minute, lostAfter: 15 * time.Second, brokerTimeout: time.Minute, maxQueue: 64 << 20}
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(&s)
+		}
+	}
+	nodes = slices.Sorted(slices.Values(nodes))
+	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
+		for _, err := range []error{checkRun(nc, run), checkNodes(nodes, g), s.check()} {
+			if err != nil {
+				return fmt.Errorf("natsnet: %w", err)
+			}
+		}
+		c.Host = newHost(nc, names(run), nodes, s)
+		return nil
+	}))
+}
+
+// Delete removes what a failed run has left on the broker, after which its name
+// may be used again. It is no error if there is nothing. Hosts that are still in
+// the run fail.
+func Delete(ctx context.Context, nc *nats.Conn, run string) error {
+	if err := checkRun(nc, run); err != nil {
+		return fmt.Errorf("natsnet: %w", err)
+	}
+	js, err := jetstream.New(nc)
+	if err == nil {
+		err = js.DeleteStream(ctx, names(run).stream())
+	}
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return fmt.Errorf("natsnet: deleting run %q: %w", run, err)
+	}
+	return nil
+}
+
+var runName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+func checkRun(nc *nats.Conn, run string) error {
+	if nc == nil {
+		return errors.New("the connection is nil")
+	}
+	if !runName.MatchString(run) {
+		return fmt.Errorf("the run's name is %.80q: want 1 to 64 of A-Z, a-z, 0-9, _ and -", run)
+	}
+	return nil
+}
+
+func checkNodes(sorted []int, g topology.Graph) error {
+	if len(sorted) == 0 {
+		return errors.New("a host needs at least one node")
+	}
+	for i, node := range sorted {
+		if node < 0 || node >= g.Len() {
+			return fmt.Errorf("there is no node %d in a graph of %d", node, g.Len())
+		}
+		if i > 0 && node == sorted[i-1] {
+			return fmt.Errorf("node %d is listed twice", node)
+		}
+	}
+	return nil
+}
+
+// An Option changes how a [Host] behaves. Of repeats the last wins, and the zero
+// Option changes nothing.
+type Option struct{ apply func(*settings) }
+
+// JoinTimeout is how long this host waits for every node to have a host, after
+// which the run fails, naming those that have none. The default is 2 minutes.
+func JoinTimeout(d time.Duration) Option { return Option{func(s *settings) { s.joinTimeout = d }} }
+
+// LostAfter is how long a host may be silent, while the broker works, before the
+// run fails with [ErrHostLost]. It must be well above the time that a connection
+// takes to reconnect. If hosts differ, the longest holds for all. The default is
+// 15 seconds, and the least is 10 milliseconds.
+func LostAfter(d time.Duration) Option { return Option{func(s *settings) { s.lostAfter = d }} }
+
+// BrokerTimeout is how long this host keeps trying a broker that is out of reach,
+// or that refuses to store more, before the run fails. The default is 1 minute.
+func BrokerTimeout(d time.Duration) Option { return Option{func(s *settings) { s.brokerTimeout = d }} }
+
+// MaxQueue limits the encoded bytes that wait here for the broker to take them,
+// for each other host. Send never blocks, so one that passes the limit fails the
+// run with [ErrQueueFull]. The default is 64 MiB.
+func MaxQueue(bytes int) Option { return Option{func(s *settings) { s.maxQueue = bytes }} }
+
+type settings struct {
+	joinTimeout, lostAfter, brokerTimeout time.Duration
+	maxQueue                              int
+}
+
+const minLostAfter = 10 * time.Millisecond
+
+func (s settings) check() error {
+	switch {
+	case s.joinTimeout <= 0:
+		return fmt.Errorf("JoinTimeout(%v): want more than 0", s.joinTimeout)
+	case s.lostAfter < minLostAfter:
+		return fmt.Errorf("LostAfter(%v): want at least %v", s.lostAfter, minLostAfter)
+	case s.brokerTimeout <= 0:
+		return fmt.Errorf("BrokerTimeout(%v): want more than 0", s.brokerTimeout)
+	case s.maxQueue <= 0:
+		return fmt.Errorf("MaxQueue(%d): want more than 0", s.maxQueue)
+	}
+	return nil
+}

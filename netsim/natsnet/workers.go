@@ -1,0 +1,165 @@
+package natsnet
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+)
+
+// work starts a worker, whose error fails the run.
+func (h *host) work(f func() error) { h.workers.Go(func() { h.failIf(f()) }) }
+
+func (h *host) publishFrom(l *lane) { h.work(func() error { return l.run(h.broker) }) }
+
+// follow opens the stream and acts on its frames, for as long as they matter.
+// After a failure here, that is until the stream holds word of one.
+func (h *host) follow() error {
+	if err := h.broker.open(); err != nil {
+		return commonError{err} // no other host has heard of this one
+	}
+	h.publishFrom(h.all)
+	r := reader{broker: h.broker, self: h.id}
+	defer r.stop()
+	undecided := func() bool { return !closed(h.decided) }
+	for {
+		data, err := r.next(undecided)
+		if err != nil {
+			return err
+		}
+		f, err := decodeFrame(data)
+		if err != nil {
+			h.failIf(fmt.Errorf("frame %d of the stream is malformed: %w", h.broker.cursor.Load(), err))
+			continue
+		}
+		sender, err := h.enter(&f)
+		if _, common := err.(commonError); common { //nolint:errorlint // the ledger does not wrap it
+			return err
+		}
+		if err == nil && sender != nil {
+			if f.kind == kindBye && f.from == h.id {
+				return h.tidy()
+			}
+			err = h.act(sender, &f)
+		}
+		h.failIf(err)
+	}
+}
+
+// enter passes a frame to the ledger. Once the run has failed, only the news that
+// it has is of interest.
+func (h *host) enter(f *frame) (*member, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.err == nil {
+		return h.ledger.read(f)
+	}
+	if f.kind == kindFail && h.ledger.byID[f.from] != nil {
+		return nil, commonError{h.err}
+	}
+	return nil, nil
+}
+
+// act does what a member's frame calls for. It runs on the one goroutine that
+// writes the ledger, which may therefore read it freely.
+func (h *host) act(sender *member, f *frame) error {
+	switch l := h.ledger; {
+	case f.kind == kindJoin && l.started():
+		h.start()
+	case f.kind == kindData:
+		err := readParcels(f.parcels, func(p sim.Parcel) error { return h.inbox.Deliver(p) })
+		if err != nil {
+			return fmt.Errorf("receiving from %v: %w", sender, err)
+		}
+	case f.kind == kindStop:
+		h.inbox.Stop()
+	case f.kind == kindDone && l.allDone():
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if !closed(h.decided) {
+			h.all.say(frame{kind: kindBye})
+			close(h.decided)
+		}
+	}
+	return nil
+}
+
+// start sets the run going, and returns when the engine is ready for parcels.
+func (h *host) start() {
+	h.lanes = make([]*lane, len(h.ledger.members))
+	for id, m := range h.ledger.byID {
+		if id != h.id {
+			h.lanes[m.index] = newLane(h.id, h.names.to(id))
+			h.publishFrom(h.lanes[m.index])
+		}
+	}
+	h.work(func() error { return h.everyBeat(h.beat) })
+	h.work(func() error { return h.everyBeat(h.purge) })
+	close(h.started)
+	select {
+	case <-h.serving:
+	case <-h.decided:
+	}
+}
+
+func (h *host) everyBeat(f func() error) error {
+	ticker := time.NewTicker(h.ledger.lostAfter / patience)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-h.decided:
+			return nil
+		case <-ticker.C:
+		}
+		if err := f(); err != nil {
+			return err
+		}
+	}
+}
+
+// beat never lets beats pile up: a burst of them after an outage would count
+// against hosts that have had no time to reconnect.
+func (h *host) beat() error {
+	if closed(h.all.flushed()) {
+		h.report(kindBeat)
+	}
+	return nil
+}
+
+// report tells all hosts how far this one has read and written.
+func (h *host) report(k kind) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if closed(h.decided) {
+		return
+	}
+	f := frame{kind: k, cursor: h.broker.cursor.Load(), stored: make([]uint64, len(h.lanes))}
+	for i, l := range h.lanes {
+		if l != nil {
+			f.stored[i] = l.stored.Load()
+		}
+	}
+	h.all.say(f)
+}
+
+// purge removes the data that this host has read, and those of its own beats that all have.
+func (h *host) purge() error {
+	if err := h.broker.purge(h.names.to(h.id), h.broker.cursor.Load()); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	through := h.ledger.readByAll()
+	h.mu.Unlock()
+	if through == 0 {
+		return nil // the broker would take that for no limit
+	}
+	return h.broker.purge(h.names.from(h.id), through)
+}
+
+// tidy deletes the stream, if this host is the last to leave.
+func (h *host) tidy() error {
+	if h.ledger.gone < len(h.ledger.members) {
+		return nil
+	}
+	return h.broker.deleteStream()
+}
