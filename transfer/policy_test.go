@@ -69,6 +69,21 @@ func TestMeanGapWorkedExample(t *testing.T) {
 	})
 }
 
+func TestAShorterGapReleasesAHeldItem(t *testing.T) {
+	inRig(t, config{Policy: transfer.Adaptive(nil)}, func(r *rig) {
+		r.ready(item{Key: "long"})
+		r.at(36)
+		r.ready(item{Key: "short"})
+		r.at(40)
+		r.ask("long")
+		r.ready(item{Key: "x"}) // held for 40/2
+		r.at(44)
+		r.ask("short") // and now for (40+8)/2/2
+		r.at(70)
+		r.sent("0s long a>b", "36s short a>b", "52s x a>b")
+	})
+}
+
 func TestJustInTimeLearnsLatencyAndBandwidth(t *testing.T) {
 	send := func(ctx context.Context, it item) error { return pause(ctx, 3*sec+bySize(it)) }
 	inRig(t, config{Policy: transfer.JustInTime(), Send: send}, func(r *rig) {

@@ -28,6 +28,7 @@ type ledger struct {
 	byNeed  map[int64]*fate
 	busy    map[string]int
 	waiting int
+	hurried bool // Shutdown was given too little time to send all that was requested
 	faults  []string
 }
 
@@ -103,7 +104,8 @@ func (l *ledger) request(ctx context.Context, s *transfer.Scheduler[string], at 
 		defer l.Unlock()
 		l.waiting--
 		switch {
-		case err == nil && f.delivered, errors.Is(err, errLink) && f.fails < 3, errors.Is(err, transfer.ErrClosed):
+		case err == nil && f.delivered, errors.Is(err, errLink) && f.fails < 3:
+		case errors.Is(err, transfer.ErrClosed) && (l.hurried || !f.ready):
 		case (errors.Is(err, transfer.ErrForgotten) || errors.Is(err, transfer.ErrMoved)) && l.items[at] != f:
 		case err != nil && errors.Is(err, ctx.Err()):
 		default:
@@ -140,13 +142,16 @@ func (l *ledger) offer(s *transfer.Scheduler[string], old slot, it item, fails i
 
 // close shuts the scheduler down, and accounts for every item and request.
 func (l *ledger) close(s *transfer.Scheduler[string], patience time.Duration) {
+	l.Lock()
+	l.hurried = patience < time.Hour
+	l.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	unsent, err := s.Shutdown(ctx)
 	synctest.Wait()
 	l.Lock()
 	defer l.Unlock()
-	if err != nil && patience == time.Hour {
+	if err != nil && !l.hurried {
 		l.faultf("Shutdown did not drain: %v", err)
 	}
 	returned := map[slot]bool{}
