@@ -29,14 +29,19 @@ func (c *coroutine) serve() {
 
 // retire ends a coroutine that has no job.
 func (c *coroutine) retire() {
-	if !c.exited {
+	if c.exited {
+		aside(c.resume) // the Goexit passes to whoever resumes it
+	} else {
 		c.resume()
-		return
 	}
+}
+
+// aside calls f on a goroutine of its own, and waits for that to end.
+func aside(f func()) {
 	gone := make(chan struct{})
 	go func() {
 		defer close(gone)
-		c.resume()
+		f()
 	}()
 	<-gone
 }
@@ -66,8 +71,12 @@ func (p *Pool) put(c *coroutine) {
 
 // Close ends the coroutines.
 func (p *Pool) Close() {
-	for _, c := range p.idle {
-		c.retire()
-	}
+	// The caller may be locked to its thread, as in an init function, and the
+	// runtime crashes if such a one resumes a coroutine that it did not make.
+	aside(func() {
+		for _, c := range p.idle {
+			c.retire()
+		}
+	})
 	p.idle = nil
 }

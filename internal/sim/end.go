@@ -78,9 +78,6 @@ func (e *End[M]) kind() kind { return kind{message: reflect.TypeFor[M]()} }
 // Recv waits for the next message.
 func (e *End[M]) Recv(ctx context.Context) (msg Message[M], err error) {
 	m := e.machine
-	if m.run.chosen != nil && e.nextIsOwn() {
-		m.offerTurn() // another node's message could have come later, but not this one
-	}
 	var id uint64
 	m.mu.Lock()
 	for {

@@ -77,8 +77,6 @@ func (e *End[M]) expect(l *link[M], sent letter[M]) bool {
 	m.mu.Unlock()
 	switch t := r.taking(); {
 	case t == nil || t.ended:
-	case r.chosen != nil && l.back == Self:
-		e.land(f.cell)
 	case r.chosen != nil:
 		r.chosen.post(f, e.address(), int(l.from), m.index, l.back)
 	case open:
@@ -102,11 +100,3 @@ func (e *End[M]) land(cell int32) {
 }
 
 func (e *End[M]) gone() closing { return e.closing }
-
-// nextIsOwn reports whether Recv would return at once with a message from Self.
-func (e *End[M]) nextIsOwn() bool {
-	e.machine.mu.Lock()
-	defer e.machine.mu.Unlock()
-	b, ok := e.box.(*virtualBox[M])
-	return ok && b.landed.size > 0 && b.cells[b.landed.peek()].msg.Port == Self
-}

@@ -91,10 +91,16 @@ func (n *Node) finish(err error, returned bool) {
 		n.judge(err, returned)
 	}
 	n.reap()
+	defer n.retire(err) // even if an observer calls Goexit
 	n.shut()
 	if n.parent == nil && !m.crashed.Load() {
 		m.note(Event{Kind: Returned, Body: err})
 	}
+}
+
+// retire tells those who wait for the goroutine that it has finished.
+func (n *Node) retire(err error) {
+	m := n.machine
 	m.mu.Lock()
 	n.finished, n.err = true, err
 	m.wakeAll(&n.joiners)
@@ -122,7 +128,7 @@ func (n *Node) judge(err error, returned bool) {
 	case !returned:
 		r.failLoudly(m.index, err)
 	case r.fail(m.index, err):
-	case err != ended && err != cause && err != r.ctx.Err(): //nolint:errorlint // a wrapped one has more to say
+	case !errors.Is(ended, err) && !errors.Is(cause, err) && !errors.Is(r.ctx.Err(), err): // a wrapped one has more to say
 		r.remark(m.index, err)
 	}
 }

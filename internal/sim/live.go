@@ -92,10 +92,9 @@ func (r *run) runLive(p Process) error {
 	ended, quietAt := r.ctx.Done(), 0
 	for {
 		var due <-chan time.Time
-		crashes = slices.DeleteFunc(crashes, func(c Crash) bool {
-			m := &r.machines[c.Node]
-			return m.ctx.Err() != nil || m.hasFinished()
-		})
+		for len(crashes) > 0 && r.machines[crashes[0].Node].beyondCrashing() {
+			crashes = crashes[1:]
+		}
 		if len(crashes) > 0 {
 			due = time.After(crashes[0].At - time.Since(r.began))
 		} else if r.stuck(quietAt) && (ended == nil || r.ctx.Err() == nil) {

@@ -50,17 +50,13 @@ func (m *machine) now() time.Duration {
 	}
 }
 
-// hasFinished reports whether all the goroutines of the node have returned.
-func (m *machine) hasFinished() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.root.finished
-}
+// beyondCrashing reports whether the node has returned or been cancelled.
+func (m *machine) beyondCrashing() bool { return m.ctx.Err() != nil || m.root.hasFinished() }
 
 // crash stops a mortal node that is still running.
 func (m *machine) crash() {
 	r := m.run
-	if m.hasFinished() || m.ctx.Err() != nil {
+	if m.beyondCrashing() {
 		return
 	}
 	m.crashed.Store(true)

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type Event struct {
 	Body       any
 }
 
+var errObserverExit = errors.New("an observer called runtime.Goexit, as t.Fatal does; use t.Error instead")
+
 // An observer passes events to the run's Observers, one at a time.
 type observer struct {
 	run    *run
@@ -52,15 +55,18 @@ func (o *observer) emit(m *machine, e Event) uint64 {
 		o.lastID++
 		e.ID = o.lastID
 	}
+	o.closed = true // for good, unless the observers return
 	defer func() {
 		if v := recover(); v != nil {
-			o.closed = true
 			o.run.failLoudly(m.index, o.run.PanicError(m.index, v, debug.Stack()))
+		} else if o.closed {
+			o.run.failLoudly(m.index, errObserverExit)
 		}
 	}()
 	for _, f := range o.run.Observers {
 		f(e)
 	}
+	o.closed = false
 	return e.ID
 }
 

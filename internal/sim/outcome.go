@@ -82,6 +82,13 @@ func (r *run) stopped() bool {
 	return context.Cause(r.ctx) == errStopped //nolint:errorlint // identity is meant
 }
 
+// cancelledOutside reports whether the caller's context is what ended the run.
+func (r *run) cancelledOutside() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ctx.Err() != nil && !r.stopped() && r.outcome.failed == nil
+}
+
 // result is the error of a run whose goroutines have finished.
 func (r *run) result() error {
 	r.mu.Lock()

@@ -39,11 +39,12 @@ func (m *machine) withLiveTimeout(parent context.Context, d time.Duration) (cont
 	}
 	due := time.Now().Add(d)
 	ctx, cancel := context.WithDeadline(parent, due)
-	report := sync.OnceFunc(func() {
+	var once sync.Once
+	report := func() {
 		if at, _ := ctx.Deadline(); at.Equal(due) && ctx.Err() == context.DeadlineExceeded { //nolint:errorlint // as package context sets it
-			m.fired(d)
+			once.Do(func() { m.fired(d) })
 		}
-	})
+	}
 	stop := context.AfterFunc(ctx, report)
 	return ctx, func() {
 		stop()

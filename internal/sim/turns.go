@@ -64,18 +64,16 @@ func (t *turns) spawn(n *Node, p Process) bool {
 
 // suspend is park on the virtual engine.
 func (t *turns) suspend(m *machine, w *wait) {
-	c := t.coroutine
 	if t.current.Load() == nil {
 		// Nobody has the turn, so the caller is none of the run's goroutines.
-		m.run.fail(m.index, errOutsider)
-		m.unpark(w)
+		m.refuse(w, errOutsider)
 		return
 	}
 	if t.inShared {
-		m.run.fail(m.index, errors.New("a function given to Shared must not wait in netsim"))
-		m.unpark(w)
+		m.refuse(w, errInShared)
 		return
 	}
+	c := t.coroutine
 	if w.foreign {
 		t.foreign++
 	}
@@ -91,7 +89,17 @@ func (t *turns) suspend(m *machine, w *wait) {
 	}
 }
 
-var errOutsider = unsupported("a goroutine that Run or Go did not start", "to send or wait under Virtual")
+var (
+	errOutsider = unsupported("a goroutine that Run or Go did not start", "to send or wait under Virtual")
+	errInShared = errors.New("a function given to Shared must not wait in netsim, or call Shared")
+)
+
+// refuse ends the run, and with it a wait that cannot give up the turn.
+func (m *machine) refuse(w *wait, err error) {
+	m.run.failLoudly(m.index, err)
+	m.run.giveUp.Store(true)
+	m.unpark(w)
+}
 
 // send calls f, which sends a message from m.
 func (t *turns) send(m *machine, f func() error) error {
@@ -179,6 +187,7 @@ func (t *turns) runReady() {
 // goroutines finish, in a fixed order.
 func (t *turns) drive(step func() bool) {
 	r := t.run
+	defer t.windDown() // even if an observer calls Goexit
 	for r.ctx.Err() == nil {
 		if step() {
 			continue
@@ -190,6 +199,13 @@ func (t *turns) drive(step func() bool) {
 			t.ended = true
 			r.breakDeadlock()
 		}
+	}
+}
+
+func (t *turns) windDown() {
+	r := t.run
+	if r.ctx.Err() == nil || t.abandoned() {
+		return
 	}
 	t.ended = true
 	if r.chosen != nil {

@@ -16,6 +16,7 @@ const (
 	defaultWatchdog = 10 * time.Second
 	watchdogTick    = 20 * time.Millisecond
 	grace           = 500 * time.Millisecond // to react to the end of the run
+	stackCost       = 100 * time.Microsecond // a turn lasts this long for each goroutine before all their stacks are read
 )
 
 func (r *run) watchdog() time.Duration {
@@ -45,20 +46,21 @@ func (t *turns) watch(drive func()) {
 	for ended := r.ctx.Done(); ; {
 		select {
 		case <-done:
-			if seen != nil && ended != nil && r.ctx.Err() != nil {
+			if seen != nil && ended != nil && r.cancelledOutside() {
 				r.failLoudly(seen.node, seen)
 			}
 			return
 		case <-ended:
 			// It may be waiting for this very context, and so be about to go on.
-			if ended = nil; seen != nil {
+			if ended = nil; seen != nil && r.cancelledOutside() {
 				r.failLoudly(seen.node, seen)
 			}
 			continue
 		case <-tick.C:
 		}
 		if now := t.turn.Load(); now != turn || now%2 == 0 {
-			turn, held, ending, lookAt, seen = now, 0, 0, 0, nil
+			turn, held, ending, seen = now, 0, 0, nil
+			lookAt = min(time.Duration(r.alive.Load())*stackCost, r.watchdog())
 			continue
 		}
 		held += watchdogTick
@@ -140,10 +142,13 @@ func (b *blockage) parse(stack string) {
 	lines := strings.Split(stack, "\n")
 	_, state, _ := strings.Cut(lines[0], "[")
 	if end := strings.IndexAny(state, ",]"); end >= 0 {
-		b.state = state[:end]
+		b.state = strings.TrimSuffix(state[:end], " (durable)") // as testing/synctest marks it
 	}
 	for i := 1; i+1 < len(lines); i += 2 {
 		file, _, _ := strings.Cut(strings.TrimSpace(lines[i+1]), " +0x")
+		if strings.HasPrefix(lines[i], simPackage+".(*handoff).yield") {
+			b.state = "runnable" // the turn is changing hands, on a busy machine
+		}
 		if !inEngine(lines[i]) && !inStandardLibrary(file) {
 			b.where = file
 			return

@@ -14,4 +14,6 @@ func Example() {
 		fmt.Println(name)
 	}
 	// Output:
+	// a partition keeps messages, and their order
+	// partitions add up, and hold only what crosses them
 }

@@ -1,0 +1,123 @@
+package netsim_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// memoryInUse is the live heap and the stacks.
+func memoryInUse() int64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc + m.StackInuse)
+}
+
+// growth is how much more memory is in use after a further count calls of step.
+func growth(t *testing.T, count int, step netsim.Process, opts ...netsim.Option) (bytes int64) {
+	_, err := netsim.Run(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
+		for _, times := range []int{500, count} {
+			if err := repeat(times, step)(ctx, n); err != nil {
+				return err
+			}
+			if n.Index() == 0 {
+				bytes = memoryInUse() - bytes
+			}
+		}
+		return exchange(ctx, n) // node 1 is still there for the measurement
+	}, opts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bytes
+}
+
+const flat = 256 << 10 // bytes; stacks and caches account for some of this
+
+func TestConversationsInARowLeaveMemoryFlat(t *testing.T) {
+	million, fewer := 1_000_000, testenv.Size(10_000, 1_000_000)
+	if raceDetector {
+		million = fewer
+	}
+	for _, c := range []struct {
+		name  string
+		count int
+		step  netsim.Process
+	}{
+		{"Open", million, exchange},
+		{"Go", million, inChild(exchange)},
+		{"Rounds", fewer, func(ctx context.Context, n *netsim.Node) error {
+			r := netsim.OpenRounds[int](n, "r")
+			defer r.Close()
+			_, _, err := r.Wait(ctx, 5)
+			return errors.Join(err, r.Send(topology.Next, 1))
+		}},
+		{"WithTimeout", fewer, func(ctx context.Context, n *netsim.Node) error {
+			ctx, cancel := n.WithTimeout(ctx, time.Hour)
+			defer cancel()
+			return exchange(ctx, n)
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			onBothEngines(t, func(t *testing.T, engine netsim.Option) {
+				if got := growth(t, c.count, c.step, engine); got > flat {
+					t.Errorf("%d conversations kept %d bytes", c.count, got)
+				}
+			})
+		})
+	}
+}
+
+func TestConversationsLeftOpenAreSeenToGrow(t *testing.T) {
+	got := growth(t, 2000, func(ctx context.Context, n *netsim.Node) error {
+		netsim.Open[int](n, "never closed")
+		return exchange(ctx, n)
+	}, netsim.Virtual())
+	if got <= flat {
+		t.Errorf("4,000 open ends kept only %d bytes", got)
+	}
+}
+
+func TestMessagesDoNotAllocate(t *testing.T) {
+	const burst, times = 8, 200
+	volley := func(ctx context.Context, c *netsim.Conn[[4]int]) (err error) {
+		for i := 0; i < burst && err == nil; i++ {
+			err = c.Send(topology.Next, [4]int{i})
+		}
+		for i := 0; i < burst && err == nil; i++ {
+			_, err = c.Recv(ctx)
+		}
+		return err
+	}
+	for name, opts := range map[string][]netsim.Option{
+		"plain":  nil,
+		"faulty": {netsim.Jitter(0, time.Microsecond), netsim.Reorder(), netsim.Drop(1e-12), netsim.MaxMessages(1e9)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothEngines(t, func(t *testing.T, engine netsim.Option) {
+				_, err := netsim.Run(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) (err error) {
+					c := netsim.Open[[4]int](n, "c")
+					if n.Index() == 1 {
+						ctx, cancel := context.WithCancel(ctx) // a wait on such a context takes another path
+						defer cancel()
+						return repeat(times+1, func(context.Context, *netsim.Node) error { return volley(ctx, c) })(ctx, n)
+					}
+					if got := testing.AllocsPerRun(times, func() { err = errors.Join(err, volley(ctx, c)) }); got != 0 {
+						t.Errorf("%v allocations for %d messages", got, 2*burst)
+					}
+					return err
+				}, append(opts, engine)...)
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		})
+	}
+}

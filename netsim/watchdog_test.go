@@ -1,0 +1,151 @@
+package netsim_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+func watchdog(d time.Duration) netsim.Option {
+	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+		c.Watchdog = d
+		return nil
+	}))
+}
+
+func nextLine() string {
+	_, file, line, _ := runtime.Caller(1)
+	return fmt.Sprintf("%s:%d", file, line+1)
+}
+
+func wantError(t *testing.T, err error, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if err == nil || !strings.Contains(err.Error(), word) {
+			t.Errorf("got the error %v, want one that mentions %q", err, word)
+		}
+	}
+}
+
+func listen(ctx context.Context, n *netsim.Node) error {
+	_, err := netsim.Open[int](n, "silence").Recv(ctx)
+	return err
+}
+
+// holdAcrossRecv has node 0 wait with a mutex that node 1 wants, at the line *where.
+func holdAcrossRecv(where *string, blocking func()) netsim.Process {
+	var mu sync.Mutex
+	var once sync.Once
+	return func(ctx context.Context, n *netsim.Node) error {
+		if n.Index() == 1 {
+			blocking()
+		}
+		once.Do(func() { *where = nextLine() })
+		mu.Lock()
+		defer mu.Unlock()
+		return listen(ctx, n)
+	}
+}
+
+func TestWatchdogNamesTheBlockedLine(t *testing.T) {
+	t.Parallel()
+	var where string
+	_, err := runVirtual(t.Context(), topology.Ring(3), holdAcrossRecv(&where, func() {}), watchdog(100*time.Millisecond))
+	wantError(t, err, "node 1", "blocked outside netsim", "Mutex", where)
+}
+
+func TestBlockedLineIsNamedOnceTheContextEnds(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var where string
+	_, err := runVirtual(ctx, topology.Ring(3), holdAcrossRecv(&where, cancel), watchdog(time.Hour))
+	wantError(t, err, "context canceled", "node 1", "blocked outside netsim", where)
+}
+
+func TestRunReturnsThoughAGoroutineStaysBlocked(t *testing.T) {
+	t.Parallel()
+	var where string
+	stuck, sent := make(chan struct{}), make(chan error)
+	stats, err := runVirtual(t.Context(), topology.Ring(3), func(ctx context.Context, n *netsim.Node) error {
+		if c := netsim.Open[int](n, "c"); n.Index() == 1 {
+			_ = c.Send(topology.Next, 1)
+			where = nextLine()
+			<-stuck
+			sent <- c.Send(topology.Next, 2)
+		}
+		return listen(ctx, n)
+	}, watchdog(100*time.Millisecond))
+	close(stuck)
+	wantError(t, <-sent, netsim.ErrClosed.Error())
+	wantError(t, err, "node 1", "chan receive", where)
+	if stats.Sent != 1 || stats.Discarded != 1 {
+		t.Errorf("got %+v, want one message, discarded", stats)
+	}
+}
+
+// A process may wait for the world outside the run, as in a call to a server.
+func TestSlowCallOutsideIsNoBlockage(t *testing.T) {
+	t.Parallel()
+	_, err := runVirtual(t.Context(), topology.Ring(1), func(_ context.Context, n *netsim.Node) error {
+		<-time.After(150 * time.Millisecond)
+		n.Stop()
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestLongComputationIsNoBlockage(t *testing.T) {
+	_, err := runVirtual(t.Context(), topology.Ring(1), func(context.Context, *netsim.Node) error {
+		for began := time.Now(); time.Since(began) < 200*time.Millisecond; {
+			runtime.Gosched()
+		}
+		return nil
+	}, watchdog(40*time.Millisecond))
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestKeepAliveCannotHangAVirtualRun(t *testing.T) {
+	t.Parallel()
+	_, err := runVirtual(t.Context(), topology.Ring(1), func(ctx context.Context, n *netsim.Node) error {
+		defer n.KeepAlive()()
+		return listen(ctx, n)
+	}, watchdog(50*time.Millisecond))
+	wantError(t, err, "deadlock")
+}
+
+func TestVirtualRefusesToWaitInShared(t *testing.T) {
+	for name, misuse := range map[string]func(context.Context, *netsim.Node){
+		"Recv":   func(ctx context.Context, n *netsim.Node) { _ = listen(ctx, n) },
+		"child":  func(ctx context.Context, n *netsim.Node) { _ = n.Go(ctx, "child", listen)(context.Background()) },
+		"Shared": func(_ context.Context, n *netsim.Node) { n.Shared(func() {}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := runVirtual(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
+				n.Shared(func() { misuse(ctx, n) })
+				return nil
+			})
+			wantError(t, err, "Shared must not wait")
+		})
+	}
+}
+
+func TestVirtualRunsFromALockedThread(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if _, err := runVirtual(t.Context(), topology.Ring(4), token(3)); err != nil {
+		t.Error(err)
+	}
+}
