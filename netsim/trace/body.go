@@ -102,20 +102,20 @@ func typeName(t reflect.Type) string {
 
 // ownText returns what v's Error or String method says, if it has one.
 func ownText(v reflect.Value) (s string, ok bool) {
-	if v.Kind() == reflect.Pointer && v.IsNil() {
+	if v.Type().NumMethod() == 0 || v.Kind() == reflect.Pointer && v.IsNil() {
 		return "", false
 	}
 	if !v.CanInterface() {
 		// Reflection calls no method on an unexported field, which is where a
 		// message usually keeps its enum. A number can be copied out.
-		out := reflect.New(v.Type()).Elem()
-		switch {
-		case v.CanInt():
-			out.SetInt(v.Int())
-		case v.CanUint():
-			out.SetUint(v.Uint())
-		default:
+		if !v.CanInt() && !v.CanUint() {
 			return "", false
+		}
+		out := reflect.New(v.Type()).Elem()
+		if v.CanInt() {
+			out.SetInt(v.Int())
+		} else {
+			out.SetUint(v.Uint())
 		}
 		v = out
 	}

@@ -1,6 +1,7 @@
 package trace_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log"
@@ -62,4 +63,45 @@ func Example() {
 	// 4ms  node 0  recv    #2 from 1  vote: grant term=3
 	// 4ms  node 0  note    elected
 	// 4ms  node 0  return
+}
+
+func ExampleRecorder_WriteShiViz() {
+	var rec trace.Recorder
+	if _, err := netsim.Run(context.Background(), topology.Complete(2), vote, netsim.Virtual(), rec.Option()); err != nil {
+		log.Print(err)
+	}
+	if err := rec.WriteShiViz(os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// (?<host>\S*) (?<clock>{.*})\n(?<event>.*)
+	//
+	// node0 {"node0":1}
+	// send #1 to 1 vote: ask term=3
+	// node1 {"node0":1,"node1":1}
+	// recv #1 from 0 vote: ask term=3
+	// node1 {"node0":1,"node1":2}
+	// send #2 to 0 vote: grant term=3
+	// node1 {"node0":1,"node1":3}
+	// return
+	// node0 {"node0":2,"node1":2}
+	// recv #2 from 1 vote: grant term=3
+	// node0 {"node0":3,"node1":2}
+	// note elected
+	// node0 {"node0":4,"node1":2}
+	// return
+}
+
+func ExampleRecorder_WriteHTML() {
+	var rec trace.Recorder
+	if _, err := netsim.Run(context.Background(), topology.Complete(2), vote, rec.Option()); err != nil {
+		log.Print(err)
+	}
+	var page bytes.Buffer
+	if err := rec.WriteHTML(&page); err != nil {
+		log.Fatal(err)
+	}
+	if err := os.WriteFile("vote.html", page.Bytes(), 0o644); err != nil {
+		log.Fatal(err)
+	}
 }

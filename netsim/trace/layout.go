@@ -1,0 +1,181 @@
+package trace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/parley/parley/netsim"
+)
+
+// A diagram is a trace laid out on a grid of lanes and rows. The page's script
+// reads it as JSON, and decides only on pixels.
+type diagram struct {
+	Events int      `json:"events"`
+	Rows   int      `json:"rows"`
+	Times  []string `json:"times,omitzero"` // when each row begins, if the nodes share a clock
+	Lanes  []lane   `json:"lanes,omitzero"`
+	Kinds  []kind   `json:"kinds,omitzero"`
+	Points []point  `json:"points,omitzero"` // in causal order
+	Arrows []arrow  `json:"arrows,omitzero"`
+}
+
+// A lane is the line of one node.
+type lane struct {
+	Node   int  `json:"node"`
+	End    int  `json:"end"`             // the point at which it crashed or returned, or absent
+	Unseen bool `json:"unseen,omitzero"` // it is known only as the other end of a message
+}
+
+// A point is an event on a lane. Drops and copies happen on a link, so they
+// have none.
+type point struct {
+	Kind string `json:"kind"`
+	Lane int    `json:"lane"`
+	Row  int    `json:"row"`
+	Time string `json:"time,omitzero"`
+	Text string `json:"text,omitzero"` // of an event that concerns no message
+}
+
+// An arrow is the way of a message, or of its copy.
+type arrow struct {
+	ID   uint64 `json:"id,string"`
+	Kind int    `json:"kind"`
+	Conn string `json:"conn"`
+	Text string `json:"text"`
+	From int    `json:"from"`          // a lane
+	To   int    `json:"to"`            // a lane
+	Tail int    `json:"tail"`          // the point of its send; absent if that was on another host
+	Head int    `json:"head"`          // the point of its arrival, or absent
+	Fate string `json:"fate,omitzero"` // recv, discard or drop; empty if none was recorded
+	Copy bool   `json:"copy,omitzero"`
+}
+
+// absent stands for a point that the trace does not have.
+const absent = -1
+
+// layOut puts each event on the first row that is below its node's last event,
+// below its send, and not above an event that is known to have happened earlier.
+func layOut(records []record) *diagram {
+	d := &diagram{Events: len(records)}
+	laneOf := d.addLanes(records)
+	kinds, kindOf := classify(records)
+	d.Kinds = kinds
+	timed := slices.ContainsFunc(records, func(rec record) bool { return rec.Time != 0 })
+	axis := newTimeAxis(records)
+
+	free := make([]int, len(d.Lanes)) // by lane: the row after its last point
+	arrowOf := make(map[int]int)      // by send: its latest arrow
+	for i := range records {
+		rec := &records[i]
+		if rec.Kind == netsim.EventDuplicate {
+			continue // the copy's own fate draws it
+		}
+		if rec.Kind == netsim.EventDrop {
+			d.Arrows[arrowOf[rec.send]].Fate = rec.Kind.String()
+			continue
+		}
+
+		here := len(d.Points)
+		p := point{Kind: rec.Kind.String(), Lane: laneOf[rec.Node]}
+		p.Row = free[p.Lane]
+		if timed {
+			p.Time = clock(rec.Time)
+		}
+		switch {
+		case rec.beginsMessage():
+			from, to := ends(rec.Event)
+			a := arrow{ID: rec.ID, Kind: kindOf(rec), Conn: oneLine(rec.Conn), Text: rec.text, From: laneOf[from], To: laneOf[to]}
+			if rec.Kind == netsim.EventSend {
+				a.Tail, a.Head = here, absent
+			} else {
+				a.Tail, a.Head, a.Fate = absent, here, p.Kind
+			}
+			arrowOf[i], d.Arrows = len(d.Arrows), append(d.Arrows, a)
+		case isArrival(rec.Kind):
+			if a := d.Arrows[arrowOf[rec.send]]; a.Fate != "" {
+				a.Copy = true
+				arrowOf[rec.send], d.Arrows = len(d.Arrows), append(d.Arrows, a)
+			}
+			a := &d.Arrows[arrowOf[rec.send]]
+			a.Head, a.Fate = here, p.Kind
+			p.Row = max(p.Row, d.Points[a.Tail].Row+1)
+		default:
+			p.Text = rec.text
+			if rec.Kind == netsim.EventCrash || rec.Kind == netsim.EventReturn {
+				d.Lanes[p.Lane].End = here
+			}
+		}
+		if axis != nil {
+			p.Row = axis.place(rec.Time, p.Row)
+		}
+		free[p.Lane] = p.Row + 1
+		d.Rows = max(d.Rows, p.Row+1)
+		d.Points = append(d.Points, p)
+	}
+	if axis != nil {
+		for _, t := range axis.begins {
+			d.Times = append(d.Times, clock(t))
+		}
+	}
+	return d
+}
+
+// addLanes makes a lane for every node that the records mention.
+func (d *diagram) addLanes(records []record) (laneOf map[int]int) {
+	seen := make(map[int]bool)
+	for i := range records {
+		rec := &records[i]
+		seen[rec.Node] = true
+		if isMessage(rec.Kind) && !seen[rec.Peer] {
+			seen[rec.Peer] = false
+		}
+	}
+	laneOf = make(map[int]int, len(seen))
+	for i, node := range slices.Sorted(maps.Keys(seen)) {
+		laneOf[node] = i
+		d.Lanes = append(d.Lanes, lane{Node: node, End: absent, Unseen: !seen[node]})
+	}
+	return laneOf
+}
+
+// A timeAxis keeps rows in the order of a clock that all nodes share. Causal
+// order alone would put a crash after an hour beside another node's first send.
+// Rows are not to scale, or one long time-out would squash all the rest.
+type timeAxis struct {
+	grain  time.Duration   // the most by which the times on one row differ
+	begins []time.Duration // by row: the time of its first event
+
+	now   time.Duration
+	floor int // the first row for events at now
+}
+
+// newTimeAxis returns nil if the times say nothing about order: when they are
+// all the same, or run backwards because each node has a clock of its own.
+func newTimeAxis(records []record) *timeAxis {
+	if len(records) == 0 || !slices.IsSortedFunc(records, func(a, b record) int { return cmp.Compare(a.Time, b.Time) }) {
+		return nil
+	}
+	first, last := records[0].Time, records[len(records)-1].Time
+	if first == last {
+		return nil
+	}
+	// A few mean gaps: enough to keep a jittered run from taking a row per event.
+	return &timeAxis{grain: (last - first) / time.Duration(max(len(records)/3, 20)), now: first}
+}
+
+// place returns the row for an event at time t that may not be above row least.
+func (x *timeAxis) place(t time.Duration, least int) int {
+	if t > x.now {
+		x.now, x.floor = t, len(x.begins)-1
+		if t-x.begins[x.floor] > x.grain {
+			x.floor++
+		}
+	}
+	row := max(least, x.floor)
+	if row == len(x.begins) {
+		x.begins = append(x.begins, t)
+	}
+	return row
+}

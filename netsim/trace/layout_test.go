@@ -1,0 +1,191 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/parley/parley/netsim"
+)
+
+// checkDiagram says whether d shows these events, with every cause above its effect.
+func checkDiagram(d *diagram, events []netsim.Event) error {
+	var onLanes []netsim.Event
+	fates := make(map[string]int)
+	for _, e := range events {
+		if e.Kind != netsim.EventDrop && e.Kind != netsim.EventDuplicate {
+			onLanes = append(onLanes, e)
+		}
+		if e.Kind == netsim.EventDrop || isArrival(e.Kind) {
+			fates[fmt.Sprint(e.ID, " ", e.Kind)]++
+		}
+	}
+	if len(d.Points) != len(onLanes) {
+		return fmt.Errorf("%d points for %d events", len(d.Points), len(onLanes))
+	}
+	free := make(map[int]int)
+	for i, p := range d.Points {
+		if e := onLanes[i]; d.Lanes[p.Lane].Node != e.Node || p.Kind != e.Kind.String() {
+			return fmt.Errorf("point %+v for event %+v", p, e)
+		}
+		if p.Row < free[p.Lane] || p.Row >= d.Rows {
+			return fmt.Errorf("point %+v is out of place on its lane", p)
+		}
+		free[p.Lane] = p.Row + 1
+		for j, earlier := range d.Points[:i] {
+			if d.Times != nil && onLanes[j].Time < onLanes[i].Time && earlier.Row > p.Row {
+				return fmt.Errorf("point %+v is above the earlier %+v", p, earlier)
+			}
+		}
+	}
+	for _, a := range d.Arrows {
+		if a.Tail != absent && (onLanes[a.Tail].ID != a.ID || d.Points[a.Tail].Lane != a.From) ||
+			a.Head != absent && (onLanes[a.Head].ID != a.ID || d.Points[a.Head].Lane != a.To) {
+			return fmt.Errorf("arrow %+v joins the wrong points", a)
+		}
+		if a.Tail != absent && a.Head != absent && d.Points[a.Tail].Row >= d.Points[a.Head].Row {
+			return fmt.Errorf("arrow %+v does not point down", a)
+		}
+		if a.Fate != "" {
+			fates[fmt.Sprint(a.ID, " ", a.Fate)]--
+		}
+	}
+	for fate, missing := range fates {
+		if missing != 0 {
+			return fmt.Errorf("%d arrows are missing for message %s", missing, fate)
+		}
+	}
+	return nil
+}
+
+func TestLayoutFollowsCausalOrder(t *testing.T) {
+	eachRandomTrace(t, func(t *testing.T, r *Recorder) {
+		if err := checkDiagram(layOut(r.snapshot()), r.Events()); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestCheckDiagramSeesMistakes(t *testing.T) {
+	r := replay(
+		msg(netsim.EventSend, 0, 1, 1, 0),
+		msg(netsim.EventRecv, 1, 0, 1, 0),
+		local(netsim.EventReturn, 0, 0, nil),
+		local(netsim.EventCrash, 2, time.Second, nil),
+	)
+	for name, spoil := range map[string]func(*diagram){
+		"a level arrow":     func(d *diagram) { d.Points[1].Row = 0 },
+		"two in one place":  func(d *diagram) { d.Points[2].Row = 0 },
+		"a crash too early": func(d *diagram) { d.Points[3].Row = 0 },
+		"no arrow":          func(d *diagram) { d.Arrows = nil },
+		"the wrong lane":    func(d *diagram) { d.Arrows[0].To = 2 },
+	} {
+		d := layOut(r.snapshot())
+		if spoil(d); checkDiagram(d, r.Events()) == nil {
+			t.Errorf("%s passed", name)
+		}
+	}
+}
+
+func TestLayoutOfEveryFate(t *testing.T) {
+	r := replay(
+		msg(netsim.EventSend, 0, 1, 1, says("twice")),
+		msg(netsim.EventDuplicate, 0, 1, 1, nil),
+		msg(netsim.EventSend, 0, 1, 2, says("lost")),
+		msg(netsim.EventDrop, 0, 1, 2, nil),
+		msg(netsim.EventSend, 0, 7, 3, says("out")),
+		msg(netsim.EventRecv, 1, 7, 1, says("in")),
+		msg(netsim.EventRecv, 1, 0, 1, nil),
+		local(netsim.EventReturn, 1, 0, errors.New("no")),
+		msg(netsim.EventDiscard, 1, 0, 1, nil),
+	)
+	want := &diagram{
+		Events: 9, Rows: 4,
+		Lanes: []lane{{Node: 0, End: absent}, {Node: 1, End: 5}, {Node: 7, End: absent, Unseen: true}},
+		Kinds: []kind{{"c", "twice", 1, false}, {"c", "lost", 1, false}, {"c", "out", 1, false}, {"c", "in", 1, false}},
+		Points: []point{
+			{Kind: "send"}, {Kind: "send", Row: 1}, {Kind: "send", Row: 2},
+			{Kind: "recv", Lane: 1}, {Kind: "recv", Lane: 1, Row: 1},
+			{Kind: "return", Lane: 1, Row: 2, Text: "no"}, {Kind: "discard", Lane: 1, Row: 3},
+		},
+		Arrows: []arrow{
+			{ID: 1, Kind: 0, Conn: "c", Text: "twice", To: 1, Tail: 0, Head: 4, Fate: "recv"},
+			{ID: 2, Kind: 1, Conn: "c", Text: "lost", To: 1, Tail: 1, Head: absent, Fate: "drop"},
+			{ID: 3, Kind: 2, Conn: "c", Text: "out", To: 2, Tail: 2, Head: absent},
+			{ID: 1, Kind: 3, Conn: "c", Text: "in", From: 2, To: 1, Tail: absent, Head: 3, Fate: "recv"},
+			{ID: 1, Kind: 0, Conn: "c", Text: "twice", To: 1, Tail: 0, Head: 6, Fate: "discard", Copy: true},
+		},
+	}
+	if diff := cmp.Diff(want, layOut(r.snapshot())); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestRowsFollowOnlyASharedClock(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		at    []time.Duration // of a note on each node
+		rows  []int
+		times []string
+	}{
+		{"no time passes", []time.Duration{0, 0, 0}, []int{0, 0, 0}, nil},
+		{"a clock each", []time.Duration{0, time.Hour, 0}, []int{0, 0, 0}, nil},
+		{"one clock", []time.Duration{0, 1, time.Hour}, []int{0, 0, 1}, []string{"0s", "1h0m0s"}},
+	} {
+		var r Recorder
+		for node, at := range c.at {
+			r.observe(local(netsim.EventNote, node, at, "x"))
+		}
+		d := layOut(r.snapshot())
+		var rows []int
+		for _, p := range d.Points {
+			rows = append(rows, p.Row)
+		}
+		if !cmp.Equal(rows, c.rows) || !cmp.Equal(d.Times, c.times) {
+			t.Errorf("%s: got rows %v at %q, want %v at %q", c.name, rows, d.Times, c.rows, c.times)
+		}
+	}
+}
+
+func TestKindsOfMessage(t *testing.T) {
+	var r Recorder
+	send := func(conn string, body any) {
+		r.observe(netsim.Event{Kind: netsim.EventSend, Peer: 1, Conn: conn, Body: body})
+	}
+	send("vote", says("ask 1"))
+	send("log", ack{})
+	send("vote", says("grant 1"))
+	send("vote", says("ask 2"))
+	send("log", &entry{})
+	send("log", 3)
+	for i := range maxKinds + 1 {
+		send("crawl", fmt.Sprintf("page%d.html", i))
+	}
+	want := []kind{
+		{"vote", "ask", 2, false}, {"vote", "grant", 1, false},
+		{"log", "ack", 1, false}, {"log", "entry", 1, false}, {"log", "int", 1, false},
+		{"crawl", "string", maxKinds + 1, false},
+	}
+	if diff := cmp.Diff(want, layOut(r.snapshot()).Kinds); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+
+	for i := range maxKinds {
+		send(fmt.Sprint("job", i), 0)
+	}
+	d := layOut(r.snapshot())
+	if got := d.Kinds[len(d.Kinds)-1]; len(d.Kinds) != maxKinds+1 || got != (kind{"", "other", len(want), true}) {
+		t.Errorf("with too many kinds, got %v", d.Kinds)
+	}
+	for _, a := range d.Arrows {
+		d.Kinds[a.Kind].Count--
+	}
+	for _, k := range d.Kinds {
+		if k.Count != 0 {
+			t.Errorf("the count of %s is off by %d", k.Name, k.Count)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package trace
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/parley/parley/netsim"
+)
+
+// shiVizHeader tells ShiViz how to parse the log. Its second line is blank
+// because the log holds one execution.
+const shiVizHeader = `(?<host>\S*) (?<clock>{.*})\n(?<event>.*)` + "\n\n"
+
+// WriteShiViz writes a log that the ShiViz viewer opens as it is. After a header
+// of two lines, each event takes two: its node with a vector clock, and its text.
+//
+//	node1 {"node0":1,"node1":1}
+//	recv #1 from 0 vote: ask term=3 (at 2ms)
+//
+// Only a receive whose send was recorded learns the sender's clock: a discarded
+// message told its receiver nothing. A clock names every node that its own has
+// heard of, so the log grows as events times nodes.
+func (r *Recorder) WriteShiViz(w io.Writer) error {
+	records := r.snapshot()
+	unread := make(map[int]int) // by send: receives still to come
+	for i := range records {
+		if rec := &records[i]; rec.Kind == netsim.EventRecv && rec.send != noSend {
+			unread[rec.send]++
+		}
+	}
+
+	out := bufio.NewWriter(w)
+	fmt.Fprint(out, shiVizHeader)
+	clocks := make(map[int]vector)  // by node
+	carried := make(map[int]vector) // by send, until it is read
+	for i := range records {
+		rec := &records[i]
+		now := clocks[rec.Node].tick(rec.Node)
+		if rec.Kind == netsim.EventRecv && rec.send != noSend {
+			now = now.merge(carried[rec.send])
+			if unread[rec.send]--; unread[rec.send] == 0 {
+				delete(carried, rec.send)
+			}
+		}
+		clocks[rec.Node] = now
+		if unread[i] > 0 {
+			carried[i] = slices.Clone(now)
+		}
+		if _, err := fmt.Fprintf(out, "node%d %s\n%s\n", rec.Node, now.json(), rec.sentence()); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// sentence says all about an event but its node.
+func (rec *record) sentence() string {
+	s := rec.Kind.String()
+	if isMessage(rec.Kind) {
+		s += " " + rec.route() + " " + rec.content()
+	} else if rec.text != "" {
+		s += " " + rec.text
+	}
+	if rec.Time != 0 {
+		s += " (at " + clock(rec.Time) + ")"
+	}
+	return s
+}
+
+// A vector is a vector clock without its zeros, in ascending order of node.
+type vector []tally
+
+type tally struct{ node, count int }
+
+// tick counts an event at node. Like append, it may change v.
+func (v vector) tick(node int) vector {
+	i, found := slices.BinarySearchFunc(v, node, func(t tally, node int) int { return cmp.Compare(t.node, node) })
+	if !found {
+		v = slices.Insert(v, i, tally{node: node})
+	}
+	v[i].count++
+	return v
+}
+
+// merge returns a new vector with the greater count for each node.
+func (v vector) merge(w vector) vector {
+	both := make(vector, 0, max(len(v), len(w)))
+	for len(v) > 0 && len(w) > 0 {
+		switch {
+		case v[0].node < w[0].node:
+			both, v = append(both, v[0]), v[1:]
+		case v[0].node > w[0].node:
+			both, w = append(both, w[0]), w[1:]
+		default:
+			both = append(both, tally{v[0].node, max(v[0].count, w[0].count)})
+			v, w = v[1:], w[1:]
+		}
+	}
+	return append(append(both, v...), w...)
+}
+
+func (v vector) json() []byte {
+	b := []byte{'{'}
+	for i, t := range v {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = fmt.Appendf(b, `"node%d":%d`, t.node, t.count)
+	}
+	return append(b, '}')
+}
