@@ -44,6 +44,9 @@ func (c *chosen) listAlarms() {
 	c.alarms = slices.DeleteFunc(c.alarms, func(a alarm) bool { return a.timer.gone().closed })
 	for i := range c.alarms {
 		b := &c.alarms[i]
+		if c.nodes[b.Node].outbox.size > 0 {
+			continue
+		}
 		// Whatever precedes an alarm is also before it in the list.
 		if !slices.ContainsFunc(c.alarms[:i], func(a alarm) bool { return a.precedes(b) }) {
 			c.offer = append(c.offer, b.Choice)

@@ -34,6 +34,7 @@ type chosenNode struct {
 	epoch          int           // rises whenever an unknown time has passed
 	sends, effects int
 	timers         uint64
+	outbox         ring[move] // a message to Self that is on offer, and all that was sent after it
 }
 
 // A move is a Choice that stays on offer until it is taken.
@@ -43,14 +44,6 @@ type move struct {
 	flight    flight
 	lane      *lane
 	coroutine *coroutine
-}
-
-// A lane is one direction of one link of one conversation.
-type lane struct {
-	sent   uint64
-	busy   bool  // its first message is among the moves
-	landed int32 // the step of its last arrival
-	behind ring[move]
 }
 
 const noStep = -1
@@ -199,25 +192,6 @@ func (c *chosen) because(step int32) {
 	}
 }
 
-func (c *chosen) arrive(mv move) {
-	if l := mv.lane; l != nil {
-		c.because(l.landed)
-		l.landed = c.index
-		if l.busy = l.behind.size > 0; l.busy {
-			c.moves = append(c.moves, l.behind.pop())
-		}
-	}
-	if gone := mv.flight.to.gone(); gone.closed {
-		c.step.Void, c.step.Closer = true, int(gone.step)
-		return
-	}
-	c.nodes[mv.Node].epoch++
-	mv.flight.to.land(mv.flight.cell)
-	if t := c.run.turns; t.ready.size == 1 {
-		t.give(t.ready.pop())
-	}
-}
-
 func (c *chosen) advance(choice Choice) {
 	c.step.Global = true
 	for _, b := range c.barriers {
@@ -275,29 +249,6 @@ func (c *chosen) release() {
 	}
 }
 
-// post puts a message on its way. One for a closed end travels too: the search
-// must see that it could have come before the closing.
-func (c *chosen) post(f flight, conversation uint64, from, to int, port topology.Port) {
-	name := Mix(conversation, uint64(port))
-	key := Mix(name, uint64(to))
-	l := c.lanes[key]
-	if l == nil {
-		l = &lane{landed: noStep}
-		c.lanes[key] = l
-	}
-	l.sent++
-	mv := move{Choice: choiceAt(Arrive, to, Mix(name, l.sent)), cause: c.index, flight: f}
-	mv.From, mv.Port = from, port
-	if !c.run.Reorder {
-		if mv.lane = l; l.busy {
-			l.behind.push(mv)
-			return
-		}
-		l.busy = true
-	}
-	c.moves = append(c.moves, mv)
-}
-
 // chooseFate notes a message in the step, and reports whether it is dropped.
 func chooseFate[M any](c *chosen, s *station, p topology.Port, body M) bool {
 	node := s.machine.index
@@ -306,6 +257,7 @@ func chooseFate[M any](c *chosen, s *station, p topology.Port, body M) bool {
 	if c.burst++; c.plan.Burst > 0 && c.burst > c.plan.Burst {
 		c.step.Burst = true
 		c.run.fail(node, ErrBurst)
+		c.run.Limited, c.run.MaxMessages = true, 0 // such a loop may stop only when Send fails
 	}
 	c.nodes[node].sends++
 	return c.plan.Lossy && p != Self && c.run.Chooser.Fault(Fault{Drop, node, c.nodes[node].sends})

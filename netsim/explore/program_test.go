@@ -35,6 +35,7 @@ var verbs = strings.Fields(`send send send send send send recv recv recv recv re
 
 var roundVerbs = strings.Fields(`rsend rsend rsend rwait rwait rwait rtimed rclose`)
 
+// randomProgram must keep giving the same program for a seed: stored schedules refer to them.
 func randomProgram(seed uint64) program {
 	r := rand.New(rand.NewPCG(seed, 0))
 	p := program{scripts: make([][]op, 2+r.IntN(2)), reorder: r.IntN(5) == 0, rounds: r.IntN(5) == 0, timeouts: max(r.IntN(6)-4, -1)}
@@ -78,10 +79,9 @@ func (p program) options() []explore.Option {
 }
 
 // outcome runs the program, and returns everything that its goroutines saw.
-func (p program) outcome(ctx context.Context, opt netsim.Option) string {
+func (p program) outcome(ctx context.Context, opts ...netsim.Option) string {
 	logs := make([][]string, len(p.scripts))
 	var shared []string
-	opts := []netsim.Option{opt}
 	if p.reorder {
 		opts = append(opts, netsim.Reorder())
 	}
@@ -91,6 +91,7 @@ func (p program) outcome(ctx context.Context, opt netsim.Option) string {
 		if p.rounds {
 			a.rounds = netsim.OpenRounds[string](n, "r")
 		}
+		defer func() { a.saw(ctx.Err()) }()
 		return a.run(ctx, p.scripts[n.Index()])
 	}, opts...)
 	var deadlock *netsim.DeadlockError
@@ -155,7 +156,7 @@ func (a *actor) do(ctx context.Context, o op, text string) {
 	case "within":
 		a.saw(a.run(ctx, o.script))
 	case "sleep":
-		a.saw(n.Sleep(ctx, o.length), n.Now())
+		a.saw(n.Sleep(ctx, o.length))
 	case "yield":
 		a.saw(n.Sleep(ctx, 0))
 	case "shared":

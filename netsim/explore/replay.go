@@ -1,7 +1,7 @@
 package explore
 
 import (
-	"github.com/parley/parley/internal/schedule"
+	schedules "github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
@@ -14,10 +14,8 @@ import (
 //
 // The run fails, saying why, if the schedule is malformed or belongs to another
 // program. A schedule names its version, and later releases keep reading it.
-func Replay(schedule string) netsim.Option { return replay(schedule) }
-
-func replay(text string) netsim.Option {
-	s, err := schedule.Parse(text)
+func Replay(schedule string) netsim.Option {
+	s, err := schedules.Parse(schedule)
 	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
 		c.Chooser = s.Play()
 		return err

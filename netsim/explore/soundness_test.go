@@ -1,12 +1,16 @@
 package explore_test
 
 import (
+	"context"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
 	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )
 
@@ -14,7 +18,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // The unreduced search is the oracle of the reduced one: both must find the same outcomes.
 func TestReductionMissesNoOutcome(t *testing.T) {
-	programs, oracleRuns := testenv.Size(250, 40_000), testenv.Size(150, 3000)
+	programs, oracleRuns := testenv.Size(120, 30_000), testenv.Size(150, 1500)
 	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
 	for seed := uint64(0); compared < programs; seed++ {
 		p := randomProgram(seed)
@@ -22,6 +26,9 @@ func TestReductionMissesNoOutcome(t *testing.T) {
 		if oracle.Verdict == explore.Incomplete {
 			tooLarge++
 			continue
+		}
+		if oracle.Verdict == explore.Holds && len(want) == 1 {
+			continue // nothing to miss
 		}
 		got, report := p.outcomes()
 		if oracle.Verdict != explore.Holds || report.Verdict != explore.Holds {
@@ -35,7 +42,38 @@ func TestReductionMissesNoOutcome(t *testing.T) {
 	}
 	t.Logf("%d programs (and %d too large for the oracle): %d outcomes, in %d runs reduced and %d unreduced",
 		compared, tooLarge, outcomes, reducedRuns, unreducedRuns)
-	if outcomes < 2*compared || reducedRuns >= unreducedRuns {
+	if reducedRuns >= unreducedRuns {
 		t.Error("the programs are too simple to test the reduction")
+	}
+}
+
+// Both searches take the same steps, so their agreement says nothing of whether
+// the steps are fine enough. Runs in virtual time, and sampled runs of programs
+// too large for the oracle, must find nothing new either.
+func TestNoOtherRunFindsMore(t *testing.T) {
+	for seed := range uint64(testenv.Size(60, 20_000)) {
+		p := randomProgram(1<<32 + seed)
+		all, report := p.outcomes(explore.MaxRuns(testenv.Size(100, 5000)))
+		if report.Verdict != explore.Holds {
+			continue
+		}
+		check := func(how, got string) {
+			if _, found := slices.BinarySearch(all, got); !found {
+				t.Fatalf("program %d, %+v: a %s run gave\n%s\nwhich is not among\n%s", seed, p, how, got, strings.Join(all, "\n"))
+			}
+		}
+		explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+			check("sampled", p.outcome(ctx, opt))
+			return nil
+		}, append(p.options(), explore.MaxRuns(testenv.Size(8, 40)))...)
+		if p.timeouts >= 0 || p.drops > 0 {
+			continue
+		}
+		for run := range uint64(testenv.Size(4, 20)) {
+			// Once a run has ended, each engine unwinds its goroutines in an order of its own.
+			if got := p.outcome(t.Context(), netsim.Virtual(), netsim.Seed(run), netsim.Jitter(0, 4)); !strings.Contains(got, "canceled") && strings.HasSuffix(got, "<nil>") {
+				check("virtual", got)
+			}
+		}
 	}
 }

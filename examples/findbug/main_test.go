@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/parley/parley/netsim/explore"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func Example() {
+	fmt.Println(explore.Exhaust(context.Background(), scenario(false)).Err)
+	fmt.Println(explore.Exhaust(context.Background(), scenario(true)).Verdict)
+	// Output:
+	// the cache is stale: it holds v1, and the store v2
+	// Holds
+}
+
+func TestJitterMissesWhatExploreFinds(t *testing.T) {
+	var out strings.Builder
+	diagram := filepath.Join(t.TempDir(), "bug.html")
+	if err := run(t.Context(), &out, diagram); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{": 0 of 1000 runs fail", "Fails after", `explore.Replay("v1:`, "fill v1", "Holds after"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("the output lacks %q:\n%s", want, &out)
+		}
+	}
+	if page, err := os.ReadFile(diagram); err != nil || !strings.Contains(string(page), "invalidate v2") {
+		t.Errorf("the diagram does not show the invalidation (error %v)", err)
+	}
+}
+
+func TestUnwritableDiagram(t *testing.T) {
+	found := explore.Exhaust(t.Context(), scenario(false))
+	path := filepath.Join(t.TempDir(), "missing", "bug.html")
+	if err := show(t.Context(), io.Discard, found.Schedule, path); err == nil || !strings.Contains(err.Error(), path) {
+		t.Errorf("got %v, want an error that names the file", err)
+	}
+}

@@ -1,0 +1,67 @@
+package explore_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/explore"
+	"github.com/parley/parley/topology"
+)
+
+// firstWins wrongly expects node 0 to hear from node 1 before node 2.
+func firstWins(ctx context.Context, opt netsim.Option) error {
+	var first int
+	_, err := netsim.Run(ctx, topology.Complete(3), func(ctx context.Context, n *netsim.Node) error {
+		c := netsim.Open[string](n, "greeting")
+		if n.Index() > 0 {
+			return c.SendTo(0, "hello")
+		}
+		msg, err := c.Recv(ctx)
+		first = msg.From
+		return err
+	}, opt)
+	if err == nil && first != 1 {
+		err = fmt.Errorf("node %d came first", first)
+	}
+	return err
+}
+
+func Example() {
+	report := explore.Exhaust(context.Background(), firstWins)
+	fmt.Println(report)
+	fmt.Println(firstWins(context.Background(), explore.Replay(report.Schedule)))
+	// Output:
+	// Fails after 2 runs: node 2 came first
+	// To run it again, pass this option to the scenario:
+	// 	explore.Replay("v1:058362::m2-0,m1-0")
+	// node 2 came first
+}
+
+// A crash in the middle of a broadcast leaves one node waiting for ever.
+func ExampleMaxCrashes() {
+	broadcast := func(ctx context.Context, opt netsim.Option) error {
+		heard := make([]bool, 3)
+		stats, _ := netsim.Run(ctx, topology.Complete(3), func(ctx context.Context, n *netsim.Node) error {
+			c := netsim.Open[string](n, "news")
+			if n.Index() > 0 {
+				_, err := c.Recv(ctx)
+				heard[n.Index()] = err == nil
+				return err
+			}
+			if err := c.SendTo(1, "commit"); err != nil {
+				return err
+			}
+			return c.SendTo(2, "commit")
+		}, opt)
+		if heard[1] != heard[2] && len(stats.Crashed) == 1 && stats.Crashed[0] == 0 {
+			return fmt.Errorf("nodes 1 and 2 disagree: %v", heard[1:])
+		}
+		return nil
+	}
+	fmt.Println(explore.Exhaust(context.Background(), broadcast).Verdict)
+	fmt.Println(explore.Exhaust(context.Background(), broadcast, explore.MaxCrashes(1)).Err)
+	// Output:
+	// Holds
+	// nodes 1 and 2 disagree: [true false]
+}
