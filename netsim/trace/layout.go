@@ -2,6 +2,8 @@ package trace
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -36,6 +38,7 @@ type point struct {
 	Row  int    `json:"row"`
 	Time string `json:"time,omitzero"`
 	Text string `json:"text,omitzero"` // of an event that concerns no message
+	Bad  bool   `json:"bad,omitzero"`  // a crash, or an error other than being cancelled
 }
 
 // An arrow is the way of a message, or of its copy.
@@ -57,6 +60,8 @@ const absent = -1
 
 // layOut puts each event on the first row that is below its node's last event,
 // below its send, and not above an event that is known to have happened earlier.
+// But a send that directly follows a receive may share its row, so that a chain
+// of replies reads as one line.
 func layOut(records []record) *diagram {
 	d := &diagram{Events: len(records)}
 	laneOf := d.addLanes(records)
@@ -65,8 +70,9 @@ func layOut(records []record) *diagram {
 	timed := slices.ContainsFunc(records, func(rec record) bool { return rec.Time != 0 })
 	axis := newTimeAxis(records)
 
-	free := make([]int, len(d.Lanes)) // by lane: the row after its last point
-	arrowOf := make(map[int]int)      // by send: its latest arrow
+	free := make([]int, len(d.Lanes))      // by lane: the row after its last point
+	justRead := make([]bool, len(d.Lanes)) // by lane: that point is a receive
+	arrowOf := make(map[int]int)           // by send: its latest arrow
 	for i := range records {
 		rec := &records[i]
 		if rec.Kind == netsim.EventDuplicate {
@@ -80,6 +86,9 @@ func layOut(records []record) *diagram {
 		here := len(d.Points)
 		p := point{Kind: rec.Kind.String(), Lane: laneOf[rec.Node]}
 		p.Row = free[p.Lane]
+		if justRead[p.Lane] && rec.Kind == netsim.EventSend {
+			p.Row--
+		}
 		if timed {
 			p.Time = clock(rec.Time)
 		}
@@ -102,15 +111,16 @@ func layOut(records []record) *diagram {
 			a.Head, a.Fate = here, p.Kind
 			p.Row = max(p.Row, d.Points[a.Tail].Row+1)
 		default:
-			p.Text = rec.text
+			err, _ := rec.Body.(error)
+			p.Text, p.Bad = rec.text, rec.Kind == netsim.EventCrash || err != nil && !errors.Is(err, context.Canceled)
 			if rec.Kind == netsim.EventCrash || rec.Kind == netsim.EventReturn {
 				d.Lanes[p.Lane].End = here
 			}
 		}
 		if axis != nil {
-			p.Row = axis.place(rec.Time, p.Row)
+			p.Row = axis.place(rec.Event, p.Row)
 		}
-		free[p.Lane] = p.Row + 1
+		free[p.Lane], justRead[p.Lane] = p.Row+1, rec.Kind == netsim.EventRecv
 		d.Rows = max(d.Rows, p.Row+1)
 		d.Points = append(d.Points, p)
 	}
@@ -165,11 +175,13 @@ func newTimeAxis(records []record) *timeAxis {
 	return &timeAxis{grain: (last - first) / time.Duration(max(len(records)/3, 20)), now: first}
 }
 
-// place returns the row for an event at time t that may not be above row least.
-func (x *timeAxis) place(t time.Duration, least int) int {
+// place returns the row for an event that may not be above row least. The
+// time of a crash or a timer is what matters about it, so it begins a row.
+func (x *timeAxis) place(e netsim.Event, least int) int {
+	t := e.Time
 	if t > x.now {
 		x.now, x.floor = t, len(x.begins)-1
-		if t-x.begins[x.floor] > x.grain {
+		if t-x.begins[x.floor] > x.grain || e.Kind == netsim.EventCrash || e.Kind == netsim.EventTimer {
 			x.floor++
 		}
 	}

@@ -26,15 +26,17 @@ func checkDiagram(d *diagram, events []netsim.Event) error {
 	if len(d.Points) != len(onLanes) {
 		return fmt.Errorf("%d points for %d events", len(d.Points), len(onLanes))
 	}
-	free := make(map[int]int)
+	last := make(map[int]point)
 	for i, p := range d.Points {
 		if e := onLanes[i]; d.Lanes[p.Lane].Node != e.Node || p.Kind != e.Kind.String() {
 			return fmt.Errorf("point %+v for event %+v", p, e)
 		}
-		if p.Row < free[p.Lane] || p.Row >= d.Rows {
+		before, ok := last[p.Lane]
+		reply := before.Kind == "recv" && p.Kind == "send"
+		if ok && (p.Row < before.Row || p.Row == before.Row && !reply) || p.Row >= d.Rows {
 			return fmt.Errorf("point %+v is out of place on its lane", p)
 		}
-		free[p.Lane] = p.Row + 1
+		last[p.Lane] = p
 		for j, earlier := range d.Points[:i] {
 			if d.Times != nil && onLanes[j].Time < onLanes[i].Time && earlier.Row > p.Row {
 				return fmt.Errorf("point %+v is above the earlier %+v", p, earlier)
@@ -109,7 +111,7 @@ func TestLayoutOfEveryFate(t *testing.T) {
 		Points: []point{
 			{Kind: "send"}, {Kind: "send", Row: 1}, {Kind: "send", Row: 2},
 			{Kind: "recv", Lane: 1}, {Kind: "recv", Lane: 1, Row: 1},
-			{Kind: "return", Lane: 1, Row: 2, Text: "no"}, {Kind: "discard", Lane: 1, Row: 3},
+			{Kind: "return", Lane: 1, Row: 2, Text: "no", Bad: true}, {Kind: "discard", Lane: 1, Row: 3},
 		},
 		Arrows: []arrow{
 			{ID: 1, Kind: 0, Conn: "c", Text: "twice", To: 1, Tail: 0, Head: 4, Fate: "recv"},

@@ -1,5 +1,6 @@
 // Controls: zoom, the tooltip, causes and effects, search, and the legend.
 
+const MIN_LANE = 32; // before zooming
 const MAX_EXTENT = 15e6; // pixels: browsers refuse an element much larger
 
 let zoom = 1, fitted = false, pending = false;
@@ -21,7 +22,7 @@ function rescale(x = view.clientWidth / 2, y = 0) {
   const lane = (view.scrollLeft + x - scale.left) / scale.lane, row = (view.scrollTop + y - rowY(0)) / scale.row;
   const atStart = y === 0 && { left: view.scrollLeft === 0, top: view.scrollTop === 0 };
   scale.row = Math.min(MAX_EXTENT / (rows + 1), Math.max(fitted ? 0 : ROW * zoom, Math.min(fitRow(), ROW)));
-  scale.lane = Math.min(MAX_EXTENT / lanes.length, Math.max(fitted ? 0 : 28 * zoom ** 2, Math.min(fitLane(), 260) * (fitted ? 1 : Math.max(1, zoom))));
+  scale.lane = Math.min(MAX_EXTENT / lanes.length, Math.max(fitted ? 0 : MIN_LANE * zoom ** 2, Math.min(fitLane(), 260) * (fitted ? 1 : Math.max(1, zoom))));
   const width = lanes.length * scale.lane;
   scale.left = gutter + Math.max(12, (view.clientWidth - gutter - width) / 2);
   Object.assign($("extent").style, { width: Math.floor(scale.left + width) + "px", height: Math.floor(rowY(rows) + 16) + "px" });
@@ -32,7 +33,7 @@ function rescale(x = view.clientWidth / 2, y = 0) {
 }
 
 function zoomBy(factor, x, y) {
-  const least = Math.min(1, fitRow() / ROW, Math.sqrt(fitLane() / 28));
+  const least = Math.min(1, fitRow() / ROW, Math.sqrt(fitLane() / MIN_LANE));
   zoom = Math.max(least, Math.min(3, (fitted ? least : zoom) * factor));
   fitted = false;
   rescale(x, y);
@@ -78,7 +79,7 @@ function describe(item) {
   const node = lane => "node " + lanes[lane].node, at = p => p?.time ? " at " + p.time : "";
   const a = item.isArrow ? item : item.arrow;
   if (!a) {
-    const what = { crash: "crashed", timer: "had a timer run out", note: "noted", return: item.text ? "returned an error" : "returned" };
+    const what = { crash: "crashed", timer: "had a timer run out", note: "noted", return: item.bad ? "returned an error" : "returned" };
     return [`${node(item.lane)} ${what[item.kind]}${at(item)}`, item.text];
   }
   const fate = { recv: "received", discard: "discarded unread", drop: "dropped by the link" }[a.fate] ?? "no arrival recorded";
@@ -204,8 +205,8 @@ function buildLegend() {
     ["timer", ofKind("timer"), mark("timer", theme.ink)],
     ["note", ofKind("note"), mark("note")],
     ["crash", ofKind("crash"), mark("crash")],
-    ["error", points.filter(failed), mark("return", theme.bad)],
-    ["return", ofKind("return").filter(p => !failed(p)), mark("return", theme.ink)],
+    ["error", ofKind("return").filter(p => p.bad), mark("return", theme.bad)],
+    ["return", ofKind("return").filter(p => !p.bad), mark("return", theme.ink)],
   ];
   $("marks").replaceChildren(...marks.filter(([, list]) => list.length).map(([name, list, paint]) =>
     chip(name, list.length, "Go to the next; with Shift, the previous", paint, e => {

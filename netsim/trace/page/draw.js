@@ -6,7 +6,7 @@ const { events, rows, times, lanes = [], kinds = [], points = [], arrows = [] } 
 const view = $("view"), canvas = $("canvas");
 
 const HEADING = 34; // the strip with the nodes' names
-const ROW = 20; // the height of a row before zooming
+const ROW = 22; // the height of a row before zooming
 const FADED = 0.12;
 const FONT = getComputedStyle(document.body).fontFamily;
 const gutter = times ? 76 : 0; // the strip with the times
@@ -35,25 +35,26 @@ function readTheme() {
   kinds.forEach((k, i) => k.colour = k.other ? theme.other : palette[i]);
 }
 
-const laneX = lane => scale.left + (lane + 0.5) * scale.lane;
-const rowY = row => HEADING + 14 + (row + 1) * scale.row;
+const laneX = lane => Math.round(scale.left + (lane + 0.5) * scale.lane);
+const rowY = row => HEADING + 4 + (row + 1) * scale.row;
 const detail = () => Math.max(0.3, Math.min(1, scale.row / 14, scale.lane / 30)); // marks shrink with the grid
-const failed = p => p.kind === "return" && p.text;
 const isHidden = item => state.hidden.has((item.isArrow ? item : item.arrow)?.kind);
 
 function colourOf(item) {
   const a = item.isArrow ? item : item.arrow;
   if (a) return kinds[a.kind].colour;
-  return item.kind === "crash" || failed(item) ? theme.bad : item.kind === "note" ? theme.note : theme.ink;
+  return item.bad ? theme.bad : item.kind === "note" ? theme.note : theme.ink;
 }
 
 // course gives an arrow's ends. An end that was not recorded is put a row away
-// from the other, and a dropped message stops between two lanes.
+// from the other, and a dropped message stops between two lanes. A message to
+// the sender itself loops out sideways.
 function course(a) {
   const x1 = laneX(a.from), y1 = rowY(a.tail ? a.tail.row : a.head.row - 1);
   let x2 = laneX(a.to), y2 = rowY(a.head ? a.head.row : a.tail.row + 1);
   if (a.fate === "drop") x2 -= Math.sign(x2 - x1) * scale.lane * 0.3;
-  const loop = a.from === a.to ? Math.min(34, scale.lane * 0.45) : 0;
+  const inward = a.from > 0 && a.from === lanes.length - 1 ? -1 : 1;
+  const loop = a.from === a.to ? inward * Math.min(34, scale.lane * 0.45) : 0;
   return { x1, y1, x2, y2, loop };
 }
 
@@ -129,7 +130,7 @@ const dashesOf = a => unrecorded(a) ? [1, 4] : a.copy ? [7, 4] : [];
 
 function drawArrow(g, a, width) {
   const { x1, y1, x2, y2, loop } = course(a), colour = colourOf(a), size = detail();
-  const angle = loop ? Math.PI : Math.atan2(y2 - y1, x2 - x1);
+  const angle = loop ? Math.atan2(0, -loop) : Math.atan2(y2 - y1, x2 - x1);
   const back = (by) => [x2 - by * size * Math.cos(angle), y2 - by * size * Math.sin(angle)];
   const [endX, endY] = back(a.fate === "drop" ? 0 : 9);
   g.beginPath();
@@ -185,12 +186,12 @@ const labels = {
 function placeOnArrow(g, a) {
   const { x1, y1, x2, y2, loop } = course(a);
   const gaps = Math.abs(x2 - x1) / scale.lane, length = Math.hypot(x2 - x1, y2 - y1);
-  const room = loop ? scale.lane - loop - 14 : Math.min(220, length / Math.max(gaps, 1) - 30);
+  const room = loop ? scale.lane - Math.abs(loop) - 14 : Math.min(220, length / Math.max(gaps, 1) - 30);
   for (const text of [shorten(g, a.text, room), shorten(g, kinds[a.kind].name, room)]) {
     if (!text) continue;
     const width = g.measureText(text).width;
     if (loop) {
-      const label = { text, width, angle: 0, x: x1 + loop + width / 2, y: (y1 + y2) / 2 };
+      const label = { text, width, angle: 0, x: x1 + loop + Math.sign(loop) * width / 2, y: (y1 + y2) / 2 };
       if (labels.claim(label)) return label;
       continue;
     }
@@ -208,8 +209,8 @@ function placeOnArrow(g, a) {
   return null;
 }
 
-// placeBeside puts the text of a note, timer, crash or error beside its lane,
-// on the outer side in the left half, where the first lane has no arrows.
+// placeBeside puts the text of a note, timer, crash or error beside its lane:
+// outside the first and the last lane, where no arrows are, if there is room.
 function placeBeside(g, p) {
   const whole = p.kind === "crash" ? "crashed" : p.text;
   if (!whole) return null;
@@ -238,7 +239,7 @@ function drawLabel(g, item) {
     g.strokeText(label.text, 0, 0);
   } else {
     const [fill, edge] = item.kind === "note" ? [theme["note-fill"], theme.note]
-      : item.kind === "timer" ? [theme.panel, theme.lane] : [theme["bad-fill"], theme.bad];
+      : item.bad ? [theme["bad-fill"], theme.bad] : [theme.panel, theme.lane];
     box(g, -label.width / 2, -8, label.width, 16, 4, fill, edge);
   }
   g.fillStyle = item.kind === "note" ? theme.ink : colour;
@@ -252,7 +253,7 @@ function drawLanes(g, first, last, top, bottom) {
   for (let i = first; i <= last; i++) {
     const x = laneX(i), end = points[lanes[i].end], foot = Math.min(bottom, rowY(rows) + 8);
     const until = Math.min(foot, lanes[i].unseen ? 0 : end ? rowY(end.row) : foot);
-    if (until > top) stroke(g, theme.lane, scale.lane < 12 ? 0.5 : 2, [x, top, x, until]);
+    if (until > top) stroke(g, theme.lane, scale.lane < 12 ? 0.5 : scale.lane < 70 ? 1 : 2, [x, top, x, until]);
     g.setLineDash([3, 5]);
     stroke(g, theme.rule, 1.5, [x, Math.max(until, top - top % 8), x, foot]);
     g.setLineDash([]);
@@ -279,6 +280,7 @@ function drawEdges(g, first, last, left, top, width, height) {
   const digits = g.measureText(String(lanes.at(-1).node)).width;
   const prefix = scale.lane > digits + 58 ? "node " : "", step = Math.ceil((digits + 16) / scale.lane);
   for (let i = first - first % step; i <= last; i += step) {
+    if (laneX(i) < left + gutter) continue;
     const name = prefix + lanes[i].node, w = g.measureText(name).width + (prefix ? 20 : 12);
     const crashed = points[lanes[i].end]?.kind === "crash";
     box(g, laneX(i) - w / 2, top + HEADING - 24, w, 23, 6, crashed ? theme["bad-fill"] : theme.panel, crashed ? theme.bad : theme.lane);
@@ -328,7 +330,9 @@ function draw() {
   each(somePoints.filter(p => size > 0.3 || !p.arrow), p => drawMark(g, p.kind, laneX(p.lane), rowY(p.row), colourOf(p), size));
   if (scale.row >= 14 && scale.lane >= 70) {
     const marks = somePoints.filter(p => !p.arrow);
-    for (const p of marks) labels.of(g, p); // these have first claim on the room
+    // Marks, and the crosses of drops, have first claim on the room.
+    for (const p of marks) labels.of(g, p);
+    for (const { x2, y2 } of someArrows.filter(a => a.fate === "drop").map(course)) labels.claim({ x: x2, y: y2, angle: 0, width: 8 }, true);
     if (!crowded) each(someArrows, a => drawLabel(g, a));
     each(marks, p => drawLabel(g, p));
   }
