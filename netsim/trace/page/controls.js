@@ -14,15 +14,17 @@ function redraw() {
   });
 }
 
-const fitRow = () => Math.max(1, view.clientHeight - HEADING - 32) / (rows + 1);
+const fitRow = () => Math.max(1, view.clientHeight - HEADING - 24) / (rows + 1);
 const fitLane = () => Math.max(1, view.clientWidth - gutter - 24) / Math.max(1, lanes.length);
 
 // rescale sets the grid, and keeps still what is under (x, y) of the view.
 function rescale(x = view.clientWidth / 2, y = 0) {
   const lane = (view.scrollLeft + x - scale.left) / scale.lane, row = (view.scrollTop + y - rowY(0)) / scale.row;
   const atStart = y === 0 && { left: view.scrollLeft === 0, top: view.scrollTop === 0 };
-  scale.row = Math.min(MAX_EXTENT / (rows + 1), Math.max(fitted ? 0 : ROW * zoom, Math.min(fitRow(), ROW)));
-  scale.lane = Math.min(MAX_EXTENT / lanes.length, Math.max(fitted ? 0 : MIN_LANE * zoom ** 2, Math.min(fitLane(), 260) * (fitted ? 1 : Math.max(1, zoom))));
+  // A small run spreads out to fill the window, and a large one shrinks no further than to fit it.
+  const grown = Math.max(1, zoom), roomyRow = Math.min(fitRow(), 2.5 * ROW), roomyLane = Math.min(fitLane(), 260);
+  scale.row = Math.min(MAX_EXTENT / (rows + 1), fitted ? roomyRow : Math.max(ROW * zoom, roomyRow * grown));
+  scale.lane = Math.min(MAX_EXTENT / lanes.length, fitted ? roomyLane : Math.max(MIN_LANE * zoom ** 2, roomyLane * grown));
   const width = lanes.length * scale.lane;
   scale.left = gutter + Math.max(12, (view.clientWidth - gutter - width) / 2);
   Object.assign($("extent").style, { width: Math.floor(scale.left + width) + "px", height: Math.floor(rowY(rows) + 16) + "px" });

@@ -27,6 +27,13 @@ for (const a of arrows) {
   for (const p of [a.tail, a.head]) if (p) p.arrow ??= a;
 }
 
+// A reply leaves just under the arrow that it answers, so its label goes below it.
+const arrivals = new Map(arrows.filter(a => a.head).map(a => [a.to + "," + a.head.row, a]));
+for (const a of arrows) {
+  const cause = arrivals.get(a.from + "," + a.tail?.row);
+  a.lift = cause && Math.sign(cause.from - a.from) === Math.sign(a.to - a.from) ? -8.5 : 7;
+}
+
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
   const names = ["paper", "panel", "rule", "lane", "ink", "muted", "bad", "bad-fill", "note", "note-fill", "other", "kinds"];
@@ -201,7 +208,7 @@ function placeOnArrow(g, a) {
       for (const shift of [0, -0.5, 0.5, -1, 1]) {
         const t = (gap + 0.5) * share + shift * slack;
         if (t + width / 2 / length > 1) continue;
-        const label = { text, width, angle, x: x1 + t * (x2 - x1) + 7 * Math.sin(angle), y: y1 + t * (y2 - y1) - 7 * Math.cos(angle) };
+        const label = { text, width, angle, x: x1 + t * (x2 - x1) + a.lift * Math.sin(angle), y: y1 + t * (y2 - y1) - a.lift * Math.cos(angle) };
         if (labels.claim(label)) return label;
       }
     }
