@@ -1,0 +1,153 @@
+package termination
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// A computation is one node's part in one call of Diffuse or DiffuseAll.
+//
+// The caller's goroutine reads the main conversation and runs the handlers. A
+// second one, the supervisor, does what cannot wait for a handler to return: it
+// hears of aborts, and starts Task.Go functions.
+type computation[M any] struct {
+	node    *netsim.Node
+	handler Handler[M]
+	conn    *netsim.Conn[message[M]]
+	control *netsim.Conn[order]
+	place   place
+	books   *Detector[topology.Port]
+	numbers *numbering
+	jobs    jobs[M]
+	sent    [kindAbort + 1]atomic.Int64
+
+	caller context.Context
+	ctx    context.Context // of the tasks
+	cancel context.CancelCauseFunc
+
+	// Only the caller's goroutine touches these.
+	arrivals       filter
+	handling       *Task[M]                    // the handler that has started and not finished
+	waitSupervisor func(context.Context) error // nil until it is started
+
+	ending   sync.Once
+	outcome  error                 // set in ending: nil, an *AbortError or errInterrupted
+	lastWord atomic.Pointer[error] // the first error from a task that was interrupted
+}
+
+// open comes before any check of the arguments, so that a call that fails still
+// counts as the node's k-th.
+func open[M any](n *netsim.Node, h Handler[M]) *computation[M] {
+	c := &computation[M]{
+		node:    n,
+		handler: h,
+		conn:    netsim.Open[message[M]](n, mainConn),
+		control: netsim.Open[order](n, controlConn),
+	}
+	c.books = NewDetector(c.acknowledge)
+	if n.Faults().Duplicate {
+		c.numbers = &numbering{last: map[topology.Port]uint64{}}
+	}
+	return c
+}
+
+func (c *computation[M]) close() {
+	c.conn.Close()
+	c.control.Close()
+}
+
+// run takes the node through the computation. If it begins in the tree, start
+// holds it there until all of first is handled.
+func (c *computation[M]) run(ctx context.Context, start *Work[topology.Port], first []M) error {
+	c.caller = ctx
+	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	defer c.stopTasks() // even if a handler panics
+	if start != nil {
+		c.begin(start, first)
+	}
+	c.serve()
+	return c.leave()
+}
+
+func (c *computation[M]) begin(start *Work[topology.Port], first []M) {
+	for _, m := range first {
+		t := &Task[M]{computation: c, node: c.node, from: -1}
+		if c.stopped() || start.fork(&t.work) != nil || !c.handle(t, m) {
+			return
+		}
+	}
+	start.End()
+}
+
+// serve reads the main conversation until it closes, or the node is cancelled.
+func (c *computation[M]) serve() {
+	for {
+		msg, err := c.conn.Recv(c.caller)
+		if err != nil {
+			return
+		}
+		if c.arrivals.repeat(msg.Port, msg.Body.Seq) {
+			continue
+		}
+		switch msg.Body.Kind {
+		case kindWork:
+			t := &Task[M]{computation: c, node: c.node, from: msg.From}
+			c.books.receive(&t.work, msg.Port)
+			c.handle(t, msg.Body.Body)
+		case kindAck:
+			if c.books.Acked(msg.Port) != nil {
+				c.fail(outOfStep(msg))
+			}
+		case kindDone:
+			if msg.Port != c.place.up || !c.books.balance().idle() {
+				c.fail(outOfStep(msg))
+			}
+			c.announce()
+		case kindAbort:
+			c.startSupervisor()
+		}
+	}
+}
+
+func outOfStep[M any](msg netsim.Message[message[M]]) error {
+	return fmt.Errorf("unexpected %q from node %d: all nodes must call Diffuse with one root, or all DiffuseAll", msg.Body, msg.From)
+}
+
+// handle runs the handler, and reports whether it finished its work.
+func (c *computation[M]) handle(t *Task[M], m M) bool {
+	c.startSupervisor()
+	c.handling = t
+	if !c.succeeded(c.ctx, t, c.handler(c.ctx, t, m)) {
+		return false
+	}
+	c.handling = nil
+	t.work.End()
+	return true
+}
+
+// acknowledge pays an ack. The top of the tree is the child of a parent outside
+// the graph, so its last ack is the news that all is done.
+func (c *computation[M]) acknowledge(to topology.Port) {
+	if to == outside {
+		c.announce()
+	} else {
+		c.tell(to, message[M]{Kind: kindAck, Seq: c.numbers.next(to)})
+	}
+}
+
+func (c *computation[M]) send(p topology.Port, m message[M]) error {
+	err := c.conn.Send(p, m)
+	if err == nil {
+		c.sent[m.Kind].Add(1)
+	}
+	return err
+}
+
+// tell sends on a port that is known to exist. That fails only once the
+// computation or the run has ended, which serve finds out for itself.
+func (c *computation[M]) tell(p topology.Port, m message[M]) { _ = c.send(p, m) }

@@ -1,0 +1,125 @@
+package termination
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// An AbortError is what every node's call returns when a handler or a [Task.Go]
+// function has returned an error, on any node. The contexts of all the others
+// end, with this as their cause, and work that has not started is dropped. The
+// nodes may then go on to another computation.
+//
+// If several fail, nodes may name different ones.
+type AbortError struct {
+	Node int   // where it failed
+	Err  error // from another host, only the text
+}
+
+// Error names the node and its error.
+func (e *AbortError) Error() string {
+	return fmt.Sprintf("termination: aborted by node %d: %v", e.Node, e.Err)
+}
+
+// Unwrap returns Err.
+func (e *AbortError) Unwrap() error { return e.Err }
+
+// errInterrupted is the outcome on a node whose own context, or run, has ended.
+var errInterrupted = fmt.Errorf("termination: %w", context.Canceled)
+
+// conclude ends the node's part with the outcome that f gives, unless it has ended
+// already. Any goroutine may call it: closing the conversation is what wakes serve.
+func (c *computation[M]) conclude(f func() error) {
+	c.ending.Do(func() {
+		c.outcome = f()
+		c.cancel(c.outcome)
+		c.conn.Close()
+	})
+}
+
+// announce passes on the news that no work is left.
+func (c *computation[M]) announce() {
+	c.conclude(func() error {
+		for _, p := range c.place.down {
+			c.tell(p, message[M]{Kind: kindDone})
+		}
+		return nil
+	})
+}
+
+// fail aborts the computation from this node.
+func (c *computation[M]) fail(err error) { c.abort(order{c.node.Index(), cause{err}}, outside) }
+
+// abort obeys an order that came by the port from, and passes it on.
+func (c *computation[M]) abort(o order, from topology.Port) {
+	c.conclude(func() error {
+		if c.spread(o, from); c.stopped() {
+			return errInterrupted
+		}
+		return &AbortError{o.Node, o.Cause.err}
+	})
+}
+
+// spread sends an order to abort along the node's other links in the tree. A
+// neighbour that has had no work has no supervisor to read it, so it gets a notice too.
+func (c *computation[M]) spread(o order, from topology.Port) {
+	for _, p := range append([]topology.Port{c.place.up}, c.place.down...) {
+		if p != from && p != outside && c.control.Send(p, o) == nil {
+			c.tell(p, message[M]{Kind: kindAbort})
+		}
+	}
+}
+
+// stopped reports whether tasks should give up. The end of a context reaches those
+// derived from it a moment later, so it looks at both.
+func (c *computation[M]) stopped() bool { return c.ctx.Err() != nil || c.caller.Err() != nil }
+
+// succeeded reports whether a task whose function returned err has finished its
+// work, and otherwise ends the computation. One whose context has ended may have
+// left work undone even if it returned nil.
+func (c *computation[M]) succeeded(ctx context.Context, t *Task[M], err error) bool {
+	cut := ctx.Err() != nil || c.stopped()
+	if err == nil && !cut {
+		return true
+	}
+	t.work.abandon()
+	if !cut && runError(t.node) == nil {
+		c.fail(err)
+		return false
+	}
+	if err != nil {
+		said := err // so that err is not moved to the heap for every task
+		c.lastWord.CompareAndSwap(nil, &said)
+	}
+	return false
+}
+
+// leave returns the result of the call, once serve has returned.
+func (c *computation[M]) leave() error {
+	c.conclude(func() error {
+		if runError(c.node) == nil { // the others would wait for ever
+			c.spread(order{c.node.Index(), cause{c.caller.Err()}}, outside)
+		}
+		return errInterrupted
+	})
+	if c.stopTasks(); errors.Is(c.outcome, errInterrupted) {
+		return c.explain()
+	}
+	return c.outcome
+}
+
+// runError returns the error of the run's context if the run has ended, or n's
+// node has crashed. It needs n's own goroutine. A Recv reports those whatever its
+// context, and on a closed end it neither waits nor leaves a trace.
+func runError(n *netsim.Node) error {
+	closed := netsim.Open[order](n, controlConn+"/probe")
+	closed.Close()
+	if _, err := closed.Recv(context.Background()); !errors.Is(err, netsim.ErrClosed) {
+		return err
+	}
+	return nil
+}

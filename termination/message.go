@@ -1,0 +1,68 @@
+package termination
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+)
+
+// The names of a computation's two conversations. The second has a reader of its
+// own, because the first goes unread while a handler runs.
+const (
+	mainConn    = "termination"
+	controlConn = "termination/control"
+)
+
+type kind uint8
+
+const (
+	kindWork  kind = iota
+	kindAck        // for one kindWork
+	kindDone       // a notice: no work is left
+	kindAbort      // a notice: an order to abort is on the control conversation
+)
+
+// A message travels on the main conversation.
+type message[M any] struct {
+	Kind kind
+	Seq  uint64 // of work and acks on this link, from 1; 0 where links do not duplicate
+	Body M
+}
+
+func (m message[M]) String() string {
+	text := [...]string{kindWork: "work", kindAck: "ack", kindDone: "done", kindAbort: "abort"}[m.Kind]
+	if m.Seq > 0 {
+		text += fmt.Sprintf(" [%d]", m.Seq)
+	}
+	if m.Kind == kindWork {
+		text += " " + show(reflect.ValueOf(m.Body), 0)
+	}
+	return text
+}
+
+// An order travels on the control conversation. From a neighbour it says to abort,
+// and why. The zero order, from the node itself, says to start a Task.Go function.
+type order struct {
+	Node  int
+	Cause cause
+}
+
+func (o order) String() string {
+	if o.Cause.err == nil {
+		return "go"
+	}
+	return fmt.Sprintf("abort by node %d: %v", o.Node, o.Cause.err)
+}
+
+// A cause is an error that stays itself within a host, and crosses to another as
+// its text.
+type cause struct{ err error }
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (c cause) MarshalBinary() ([]byte, error) { return []byte(fmt.Sprint(c.err)), nil }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (c *cause) UnmarshalBinary(text []byte) error {
+	c.err = errors.New(string(text))
+	return nil
+}

@@ -1,0 +1,48 @@
+package termination
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// A Result counts what the nodes of a [Run] sent. Across hosts it counts this
+// host's nodes, as Stats does.
+type Result struct {
+	// Messages are the sends of tasks. When the run succeeds, Acks equals Messages,
+	// and there is one of the Notices for each other node that is joined to the
+	// root, to tell it that the computation is over.
+	Messages, Acks, Notices int64
+
+	Stats netsim.Stats
+}
+
+// Run is [netsim.Run] with every node calling [Diffuse]. h serves all the nodes,
+// so calls on different nodes overlap: keep a node's state at its own index of a
+// slice. The Result is valid even with an error.
+func Run[M any](ctx context.Context, g topology.Graph, root int, first M, h Handler[M], opts ...netsim.Option) (Result, error) {
+	var mu sync.Mutex
+	var sum Result
+	var done bool
+	stats, err := netsim.Run(ctx, g, func(ctx context.Context, n *netsim.Node) error {
+		c := open(n, h)
+		err := c.diffuse(ctx, root, first, nil)
+		mu.Lock()
+		defer mu.Unlock()
+		sum.Messages += c.sent[kindWork].Load()
+		sum.Acks += c.sent[kindAck].Load()
+		sum.Notices += c.sent[kindDone].Load() + c.sent[kindAbort].Load()
+		done = done || n.Index() == root && err == nil
+		return err
+	}, opts...)
+	mu.Lock()
+	defer mu.Unlock()
+	if err == nil && !done && slices.Contains(stats.Crashed, root) { // with no node left to wait for it
+		err = fmt.Errorf("termination: the root, node %d, did not finish: %w", root, netsim.ErrCrashed)
+	}
+	return Result{sum.Messages, sum.Acks, sum.Notices, stats}, err
+}

@@ -1,0 +1,98 @@
+package termination
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// A Task is one running handler or [Task.Go] function. It holds the computation
+// open until that function returns; after that Send, SendTo and Go give
+// [ErrTaskDone]. Until then they are safe for concurrent use and never block, and
+// once the task's context has ended they return its cause.
+type Task[M any] struct {
+	computation *computation[M]
+	node        *netsim.Node
+	from        int
+	work        Work[topology.Port]
+}
+
+// Node returns the Node of the goroutine that this task runs on. Its Index says
+// where the task is.
+func (t *Task[M]) Node() *netsim.Node { return t.node }
+
+// From returns the sender of the message, or -1 for first work. A [Task.Go]
+// function has the From of the task that started it.
+func (t *Task[M]) From() int { return t.from }
+
+// Send gives m to the handler at the other end of port p, which may be
+// [netsim.Self]. As with [netsim.Conn.Send], the sender gives up m.
+func (t *Task[M]) Send(p topology.Port, m M) error {
+	c := t.computation
+	if c.ctx.Err() != nil {
+		return t.refusal()
+	}
+	if degree := c.node.Graph().Degree(c.node.Index()); p < netsim.Self || int(p) >= degree {
+		return fmt.Errorf("termination: node %d has no port %d: it has %s", c.node.Index(), p, count(degree, "port"))
+	}
+	if err := t.work.Sending(p); err != nil {
+		return err
+	}
+	// A send that fails stays on the books: the computation or the run has ended.
+	return t.reworded(c.send(p, message[M]{Kind: kindWork, Seq: c.numbers.next(p), Body: m}))
+}
+
+// SendTo is [Task.Send] to a neighbour, or to this node.
+func (t *Task[M]) SendTo(node int, m M) error {
+	g, here := t.computation.node.Graph(), t.computation.node.Index()
+	if node == here {
+		return t.Send(netsim.Self, m)
+	}
+	if node >= 0 && node < g.Len() {
+		if p, ok := topology.PortTo(g, here, node); ok {
+			return t.Send(p, m)
+		}
+	}
+	return fmt.Errorf("termination: node %d is not a neighbour of node %d", node, here)
+}
+
+// Go runs f on a goroutine of its own, with a Task of its own, as soon as [Limit]
+// allows. The node stays active until f has returned, whether or not this task
+// has. f overlaps the node's handlers, so state that it shares with them needs a
+// lock. An error from f aborts the computation.
+func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
+	c := t.computation
+	if f == nil {
+		return errors.New("termination: the function given to Task.Go is nil")
+	}
+	if c.ctx.Err() != nil {
+		return t.refusal()
+	}
+	child := &Task[M]{computation: c, from: t.from}
+	if err := t.work.fork(&child.work); err != nil {
+		return err
+	}
+	if c.jobs.add(job[M]{child, f}) {
+		return t.reworded(c.callSupervisor())
+	}
+	return nil
+}
+
+// refusal says why nothing more can be done, once the tasks' context has ended.
+func (t *Task[M]) refusal() error {
+	if t.work.hasEnded() {
+		return ErrTaskDone
+	}
+	return context.Cause(t.computation.ctx)
+}
+
+// reworded hides that the end of a computation closes its conversations.
+func (t *Task[M]) reworded(err error) error {
+	if err != nil && t.computation.ctx.Err() != nil {
+		return t.refusal()
+	}
+	return err
+}
