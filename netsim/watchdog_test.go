@@ -149,3 +149,17 @@ func TestVirtualRunsFromALockedThread(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestRunReturnsThoughAnObserverStaysBlocked(t *testing.T) {
+	t.Parallel()
+	var where string
+	var once sync.Once
+	stuck := make(chan struct{})
+	defer close(stuck)
+	_, err := runVirtual(t.Context(), topology.Ring(3), token(1), watchdog(100*time.Millisecond), netsim.Observe(func(netsim.Event) {
+		once.Do(func() { where = nextLine() })
+		<-stuck
+	}))
+	once.Do(func() {})
+	wantError(t, err, "node 0", "chan receive", where)
+}

@@ -45,12 +45,11 @@ func (r *run) closedNow() closing {
 
 // The methods below need machine.mu, except shut.
 
-// next takes the next number of a name.
-func (n *Node) next(name Segment) Segment {
-	seq := n.opened.get(name)
-	n.opened.put(name, seq+1)
-	name.Seq = seq
-	return name
+// number gives s, whose Seq is 0, the next number of its name.
+func (n *Node) number(s *Segment) {
+	seq := n.opened.get(*s)
+	n.opened.put(*s, seq+1)
+	s.Seq = seq
 }
 
 // child returns the scope of a child that has not finished, making it if need be.
@@ -100,13 +99,13 @@ func (n *Node) descend(s Segment) (*Node, closing) {
 
 // locate finds the place on m of the conversation that is s in the scope
 // other. The slot is nil if the place is empty; the scope, if it is gone.
-func (m *machine) locate(other *Node, s Segment) (*Node, slot, closing) {
+func (m *machine) locate(other *Node, s *Segment) (*Node, slot, closing) {
 	scope, gone := m.counterpart(other)
 	if gone.closed {
 		return nil, nil, gone
 	}
-	found := scope.slots.get(s)
-	if found == nil && scope.past(s) {
+	found := scope.slots.get(*s)
+	if found == nil && scope.past(*s) {
 		return nil, nil, closing{closed: true}
 	}
 	return scope, found, closing{}

@@ -1,6 +1,9 @@
 package sim
 
-import "iter"
+import (
+	"iter"
+	"math/bits"
+)
 
 // A ring is a FIFO queue that allocates only when it grows.
 type ring[T any] struct {
@@ -23,7 +26,11 @@ func (r *ring[T]) grow() {
 	r.items, r.head = items, 0
 }
 
-func (r *ring[T]) peek() T { return r.items[r.head] }
+func (r *ring[T]) peek() T { return *r.first() }
+
+func (r *ring[T]) first() *T { return &r.items[r.head] }
+
+func (r *ring[T]) last() *T { return &r.items[(r.head+r.size-1)&uint32(len(r.items)-1)] }
 
 func (r *ring[T]) pop() T {
 	var zero T
@@ -34,64 +41,69 @@ func (r *ring[T]) pop() T {
 	return v
 }
 
-// A heap yields its entries by ascending (at, order). The keys are plain
-// fields, because a comparison passed as a function would not be inlined.
+// A heap yields its entries by ascending (at, order), where at is not negative.
+// The keys are plain fields, because a comparison passed as a function would not
+// be inlined.
 type heap[T any] []ranked[T]
 
 type ranked[T any] struct {
-	at    int64
-	order uint64
+	rank
 	value T
 }
 
-func (h heap[T]) before(i, j int) bool {
-	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].order < h[j].order
+type rank struct {
+	at    int64
+	order uint64
+}
+
+// before is 1 if a comes before b, and otherwise 0. It has no branch, because
+// the processor would guess half of them wrong.
+func (a rank) before(b rank) int {
+	_, borrow := bits.Sub64(a.order, b.order, 0)
+	_, borrow = bits.Sub64(uint64(a.at), uint64(b.at), borrow)
+	return int(borrow)
 }
 
 func (h *heap[T]) push(at int64, order uint64, v T) {
-	*h = append(*h, ranked[T]{at, order, v})
-	s := *h
-	for i := len(s) - 1; i > 0 && s.before(i, (i-1)/2); i = (i - 1) / 2 {
-		s[i], s[(i-1)/2] = s[(i-1)/2], s[i]
-	}
+	e := ranked[T]{rank{at, order}, v}
+	*h = append(*h, e)
+	h.raise(len(*h)-1, e)
 }
 
+// raise puts e in the hole at i, or as far above it as it belongs.
+func (h heap[T]) raise(i int, e ranked[T]) {
+	for ; i > 0 && e.before(h[(i-1)/2].rank) == 1; i = (i - 1) / 2 {
+		h[i] = h[(i-1)/2]
+	}
+	h[i] = e
+}
+
+// pop moves the hole at the top all the way down, and fills it from there.
 func (h *heap[T]) pop() ranked[T] {
 	s := *h
-	top, last := s[0], len(s)-1
-	s[0], s[last] = s[last], ranked[T]{}
-	*h = s[:last]
-	h.sink(0)
-	return top
-}
-
-func (h heap[T]) sink(i int) {
-	for {
-		least := 2*i + 1
-		if least+1 < len(h) && h.before(least+1, least) {
-			least++
-		}
-		if least >= len(h) || !h.before(least, i) {
-			return
-		}
-		h[i], h[least] = h[least], h[i]
-		i = least
+	top, last, hole := s[0], len(s)-1, 0
+	for least := 1; least < last; least = 2*hole + 1 {
+		least += s[least+1].before(s[least].rank)
+		s[hole], hole = s[least], least
 	}
+	if hole < last {
+		s.raise(hole, s[last])
+	}
+	s[last] = ranked[T]{}
+	*h = s[:last]
+	return top
 }
 
 // prune drops the entries that are stale.
 func (h *heap[T]) prune(stale func(ranked[T]) bool) {
-	kept := (*h)[:0]
-	for _, e := range *h {
+	all := *h
+	*h = all[:0]
+	for _, e := range all {
 		if !stale(e) {
-			kept = append(kept, e)
+			h.push(e.at, e.order, e.value)
 		}
 	}
-	clear((*h)[len(kept):])
-	*h = kept
-	for i := len(kept)/2 - 1; i >= 0; i-- {
-		kept.sink(i)
-	}
+	clear(all[len(*h):])
 }
 
 // A table is a map that costs little while it has few keys, as it does on most
@@ -99,6 +111,7 @@ func (h *heap[T]) prune(stale func(ranked[T]) bool) {
 type table[K comparable, V any] struct {
 	few  []pair[K, V]
 	many map[K]V
+	room [1]pair[K, V] // where few begins
 }
 
 type pair[K comparable, V any] struct {
@@ -108,12 +121,20 @@ type pair[K comparable, V any] struct {
 
 const fewKeys = 8
 
-func (t *table[K, V]) get(key K) V {
+func (t *table[K, V]) get(key K) (none V) {
 	for i := range t.few {
 		if t.few[i].key == key {
 			return t.few[i].value
 		}
 	}
+	if t.many == nil {
+		return none
+	}
+	return t.lookUp(key)
+}
+
+//go:noinline
+func (t *table[K, V]) lookUp(key K) V {
 	return t.many[key]
 }
 
@@ -124,17 +145,23 @@ func (t *table[K, V]) put(key K, value V) {
 			return
 		}
 	}
-	if t.many == nil && len(t.few) < fewKeys {
-		t.few = append(t.few, pair[K, V]{key, value})
+	if t.few == nil {
+		t.room[0], t.few = pair[K, V]{key, value}, t.room[:]
 		return
 	}
-	t.spill(key, value)
+	t.add(key, value)
 }
 
-// spill is apart from put to keep a map's frame off the stack of a new goroutine.
+// add is apart from put to keep its frame off the stack of a new goroutine.
 //
 //go:noinline
-func (t *table[K, V]) spill(key K, value V) {
+func (t *table[K, V]) add(key K, value V) {
+	if t.many == nil && len(t.few) < fewKeys {
+		if t.few = append(t.few, pair[K, V]{key, value}); cap(t.few) > len(t.room) {
+			clear(t.room[:])
+		}
+		return
+	}
 	if t.many == nil {
 		t.many = map[K]V{}
 	}

@@ -5,7 +5,8 @@ type coroutine struct {
 	handoff
 	node    *Node // nil between jobs
 	process Process
-	exited  bool // a job called runtime.Goexit, so it can take no other
+	seat    uint32 // among the goroutines of its run
+	exited  bool   // a job called runtime.Goexit, so it can take no other
 }
 
 // serve is the body of a coroutine. The watchdog finds it in a dump of the

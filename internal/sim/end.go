@@ -18,24 +18,32 @@ type Message[M any] struct {
 
 // An End is one node's end of a conversation. The first message for it makes it,
 // if the node has not opened it yet.
+//
+// What a message needs lies within the End, and not behind pointers: with a
+// thousand nodes, misses in the cache are most of its cost.
 type End[M any] struct {
 	// Guarded by machine.mu.
-	box       mailbox[M]
+	camp      camp[M] // in a plain run
+	pipes     pipes[M]
 	receivers gate
 	received  int64
-	closing   closing // written under sendMu too
+	closing   closing    // written under sendMu too
+	box       mailbox[M] // in any other
+	virtual   virtualBox[M]
 
-	sendMu sync.Mutex // held for the whole of a Send, so that Close waits for it
-	links  links[M]
 	station
+	sendMu     sync.Mutex // held for the whole of a Send, so that Close waits for it
+	plainLinks byPort[plainLink[M]]
+	links      byPort[*link[M]]
 }
 
 // Open returns the goroutine's end of its next conversation under name.
 func Open[M any](n *Node, name string) *End[M] {
 	m := n.machine
+	s := Segment{Name: name}
 	m.mu.Lock()
-	s := n.next(Segment{Name: name})
-	e, err := settle[M](n, s, n.slots.get(s))
+	n.number(&s)
+	e, err := settle[M](n, &s, n.slots.get(s))
 	m.mu.Unlock()
 	if err == nil {
 		err = m.run.declare(name, e.address(), e.kind())
@@ -51,43 +59,59 @@ func Open[M any](n *Node, name string) *End[M] {
 
 // settle returns the End that is s in scope, given what the slot holds now. If
 // there can be none, it returns a closed one. It needs machine.mu.
-func settle[M any](scope *Node, s Segment, found slot) (*End[M], error) {
+func settle[M any](scope *Node, s *Segment, found slot) (*End[M], error) {
 	if e, ok := found.(*End[M]); ok {
 		return e, nil
 	}
 	e := new(End[M])
-	e.machine, e.scope, e.segment, e.closing = scope.machine, scope, s, scope.closing
+	e.machine, e.scope, e.segment, e.closing = scope.machine, scope, *s, scope.closing
 	if e.closing.closed {
 		return e, nil
 	}
-	early, remote := found.(*parcels)
-	if found != nil && !remote {
-		e.closing.closed = true
-		return e, clashWith(s.Name, e.kind(), found)
+	if found != nil {
+		return e, e.replace(found)
 	}
-	e.box = newMailbox[M](scope.machine)
-	scope.slots.put(s, e)
-	if remote {
-		return e, e.adopt(early)
-	}
+	e.install()
 	return e, nil
+}
+
+// replace puts e in a slot that holds early parcels. Anything else there is a clash.
+func (e *End[M]) replace(found slot) error {
+	early, ok := found.(*parcels)
+	if !ok {
+		e.closing.closed = true
+		return clashWith(e.segment.Name, e.kind(), found)
+	}
+	e.install()
+	return e.adopt(early)
+}
+
+// install gives e its slot, and the mailbox that the run calls for.
+func (e *End[M]) install() {
+	if r := e.machine.run; r.turns != nil {
+		e.box = &e.virtual
+	} else if !r.plain {
+		e.box = &timedBox[M]{machine: e.machine}
+	}
+	e.scope.slots.put(e.segment, e)
 }
 
 func (e *End[M]) kind() kind { return kind{message: reflect.TypeFor[M]()} }
 
-// Recv waits for the next message.
-func (e *End[M]) Recv(ctx context.Context) (msg Message[M], err error) {
+// obstacle returns the error with which Recv must end, if any. It needs machine.mu.
+func (e *End[M]) obstacle(ctx context.Context) error {
+	if err := e.machine.interrupted(ctx); err != nil || !e.closing.closed {
+		return err
+	}
+	return ErrClosed
+}
+
+// recvLetter is Recv in a run that is not plain.
+func (e *End[M]) recvLetter(ctx context.Context) (msg Message[M], err error) {
 	m := e.machine
 	var id uint64
 	m.mu.Lock()
-	for {
-		if err = m.interrupted(ctx); err != nil {
-			break
-		}
-		if e.closing.closed {
-			err = ErrClosed
-			break
-		}
+	for err = e.obstacle(ctx); err == nil; err = e.obstacle(ctx) {
 		var due time.Duration
 		if msg, id, due = e.box.take(); due == taken {
 			e.received++
@@ -120,13 +144,15 @@ func (e *End[M]) shut() {
 	m.mu.Lock()
 	e.closing = m.run.closedNow()
 	box := e.box
-	e.box, e.links = nil, links[M]{}
+	e.tally.discarded += e.pipes.size()
+	e.box, e.pipes, e.plainLinks, e.links = nil, pipes[M]{}, byPort[plainLink[M]]{}, byPort[*link[M]]{}
 	m.wakeAll(&e.receivers)
 	m.mu.Unlock()
 
-	if !box.empty() {
+	if box != nil && !box.empty() {
 		box.drain(func(msg Message[M], id uint64) { discard(&e.station, m, msg.From, id, msg.Body) })
 	}
+	e.virtual = virtualBox[M]{} // the senders' links keep the End
 	m.run.addUp(e.segment.Name, e.tally, e.received)
 	m.mu.Lock()
 	e.scope.forget(e.segment)

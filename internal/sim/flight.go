@@ -7,46 +7,63 @@ import (
 )
 
 // A virtualBox holds messages from the moment that they are sent, so that the
-// engine's queue, which serves every type, needs only a number for each.
+// engine's queue, which serves every type, needs only a number for each. Cells are
+// numbered from 1, which leaves 0 for the end of a list.
 type virtualBox[M any] struct {
-	cells  []cell[M]
-	free   []int32
-	landed ring[int32]
+	cells       []cell[M]
+	first, last int32 // the list of those that have landed
+	free        int32 // the list of those that are empty
+	full        int32 // how many are not
 }
 
 type cell[M any] struct {
-	delivery[M]
-	full bool
+	body   M
+	id     uint64
+	origin origin
+	next   int32
+	full   bool
 }
 
 func (b *virtualBox[M]) put(l *link[M], sent letter[M]) int32 {
-	c := cell[M]{delivery[M]{l.message(sent.body), sent.id}, true}
-	if last := len(b.free) - 1; last >= 0 {
-		i := b.free[last]
-		b.free, b.cells[i] = b.free[:last], c
-		return i
+	if b.free == 0 {
+		b.cells = append(b.cells, cell[M]{})
+		b.free = int32(len(b.cells))
 	}
-	b.cells = append(b.cells, c)
-	return int32(len(b.cells) - 1)
+	i := b.free
+	c := &b.cells[i-1]
+	b.free, *c = c.next, cell[M]{body: sent.body, id: sent.id, origin: l.origin(), full: true}
+	b.full++
+	return i
+}
+
+func (b *virtualBox[M]) land(i int32) {
+	if b.first == 0 {
+		b.first = i
+	} else {
+		b.cells[b.last-1].next = i
+	}
+	b.last = i
 }
 
 func (b *virtualBox[M]) take() (msg Message[M], id uint64, due time.Duration) {
-	if b.landed.size == 0 {
+	i := b.first
+	if i == 0 {
 		return msg, 0, forever
 	}
-	i := b.landed.pop()
-	got := b.cells[i]
-	b.cells[i], b.free = cell[M]{}, append(b.free, i)
-	return got.msg, got.id, taken
+	c := &b.cells[i-1]
+	msg, id, b.first = message(c.origin, c.body), c.id, c.next
+	*c, b.free = cell[M]{next: b.free}, i
+	b.full--
+	return msg, id, taken
 }
 
-func (b *virtualBox[M]) empty() bool { return len(b.free) == len(b.cells) }
+func (b *virtualBox[M]) empty() bool { return b.full == 0 }
 
 func (b *virtualBox[M]) drain(f func(Message[M], uint64)) {
 	slices.SortFunc(b.cells, func(x, y cell[M]) int { return cmp.Compare(x.id, y.id) })
 	for _, c := range b.cells {
 		if c.full {
-			f(c.msg, c.id)
+			f(message(c.origin, c.body), c.id)
 		}
 	}
 }
@@ -72,7 +89,7 @@ func (e *End[M]) expect(l *link[M], sent letter[M]) bool {
 	m.mu.Lock()
 	open := !e.closing.closed
 	if open {
-		f.cell = e.box.put(l, sent)
+		f.cell = e.virtual.put(l, sent)
 	}
 	m.mu.Unlock()
 	switch t := r.taking(); {
@@ -89,7 +106,7 @@ func (e *End[M]) land(cell int32) {
 	m := e.machine
 	m.mu.Lock()
 	if !e.closing.closed {
-		e.box.(*virtualBox[M]).landed.push(cell)
+		e.virtual.land(cell)
 		if m.run.chosen != nil {
 			m.wakeAll(&e.receivers) // any of them may be the one that gets it
 		} else {

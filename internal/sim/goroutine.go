@@ -24,10 +24,12 @@ func (n *Node) Go(ctx context.Context, name string, p Process) (wait func(contex
 		r.fail(m.index, err)
 		return func(context.Context) error { return err }
 	}
-	child := n.child(n.next(Segment{Name: name, Child: true}))
-	child.ctx, child.cancel = context.WithCancelCause(ctx)
+	s := Segment{Name: name, Child: true}
+	n.number(&s)
+	child := n.child(s)
+	child.own = n.newContext(ctx)
 	if m.ctx.Err() != nil {
-		child.cancel(context.Cause(m.ctx))
+		child.own.cancel(context.Cause(m.ctx))
 	}
 	n.children++
 	m.mu.Unlock()
@@ -81,7 +83,7 @@ func (n *Node) call(p Process) {
 		}
 		n.finish(err, returned)
 	}()
-	err = p(n.ctx, n)
+	err = p(n.context(), n)
 	returned = true
 }
 
@@ -105,7 +107,8 @@ func (n *Node) retire(err error) {
 	n.finished, n.err = true, err
 	m.wakeAll(&n.joiners)
 	if p := n.parent; p != nil {
-		n.cancel(nil)
+		n.own.end(nil)
+		m.stir()
 		p.forget(n.segment)
 		if p.children--; p.children == 0 {
 			m.wakeAll(&p.reaper)
@@ -118,7 +121,7 @@ func (n *Node) retire(err error) {
 // judge decides what the error of a goroutine means for the run.
 func (n *Node) judge(err error, returned bool) {
 	m, r := n.machine, n.machine.run
-	ended, cause := n.ctx.Err(), context.Cause(n.ctx)
+	ended, cause := n.context().Err(), context.Cause(n.context())
 	if returned && ended != nil && r.ctx.Err() == nil && (errors.Is(err, ended) || errors.Is(err, cause)) {
 		return
 	}
@@ -140,7 +143,8 @@ func (n *Node) reap() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if n.children > 0 {
-		n.cancelDescendants(context.Cause(n.ctx))
+		n.cancelDescendants(context.Cause(n.context()))
+		m.stir()
 	}
 	for n.children > 0 {
 		if m.park(context.Background(), &n.reaper, forever) {
@@ -154,8 +158,8 @@ func (n *Node) cancelDescendants(cause error) {
 		return
 	}
 	for _, s := range n.slots.all() {
-		if child, ok := s.(*Node); ok && child.cancel != nil {
-			child.cancel(cause)
+		if child, ok := s.(*Node); ok && child.own != nil {
+			child.own.end(cause)
 			child.cancelDescendants(cause)
 		}
 	}

@@ -32,6 +32,11 @@ func (m *machine) rest() {
 	}
 }
 
+func (m *machine) countOut(w *wait) {
+	w.counted = true
+	m.rest()
+}
+
 // block is park on the live engine.
 func (m *machine) block(w *wait, until time.Duration) {
 	if w.bell == nil {
@@ -42,8 +47,7 @@ func (m *machine) block(w *wait, until time.Duration) {
 		return
 	}
 	// The end of the run rings the bell too, which spares a select.
-	w.counted = true
-	m.rest()
+	m.countOut(w)
 	m.mu.Unlock()
 	<-w.bell
 	m.mu.Lock()
@@ -60,10 +64,12 @@ func (m *machine) blockSelecting(w *wait, until time.Duration) {
 		defer w.timer.Stop()
 		due = w.timer.C
 	} else if !m.hasOwnDeadline(w) {
-		w.counted = true
-		m.rest()
+		m.countOut(w)
 	}
-	done := w.ctx.Done()
+	var done <-chan struct{}
+	if w.foreign {
+		done = w.ctx.Done()
+	}
 	m.mu.Unlock()
 	select {
 	case <-w.bell:

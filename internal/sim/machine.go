@@ -11,23 +11,27 @@ import (
 type machine struct {
 	run     *run
 	index   int
-	ctx     context.Context // the run's, unless the node may crash
 	done    <-chan struct{} // ctx.Done()
-	kill    context.CancelCauseFunc
-	remote  bool // it runs on another host
 	crashed atomic.Bool
+	remote  bool // it runs on another host
 
 	mu       sync.Mutex // guards what follows, and the Nodes and mailboxes of this machine
 	waits    *wait      // the parked goroutines
 	spare    *wait
+	wild     int32      // virtual waits whose contexts are looked at after each step
+	stirred  bool       // a tame context has ended under a wait
 	timeouts []*timeout // virtual ones, whose parents are looked at after each step
+	wait     wait       // the first spare
 	root     Node
+
+	ctx  context.Context // the run's, unless the node may crash
+	kill context.CancelCauseFunc
 }
 
 func (m *machine) init(r *run, index int) {
 	m.run, m.index = r, index
 	m.ctx, m.done = r.ctx, r.ctx.Done()
-	m.root.machine = m
+	m.root.machine, m.spare = m, &m.wait
 }
 
 // makeMortal gives the node a context of its own, which a crash cancels.
@@ -87,7 +91,7 @@ func (m *machine) interrupted(ctx context.Context) error {
 	if len(m.timeouts) > 0 {
 		m.pollTimeouts()
 	}
-	if err := ctx.Err(); err != nil || ctx == m.ctx {
+	if err := ctx.Err(); err != nil || !m.run.over.Load() && !m.crashed.Load() {
 		return err
 	}
 	return m.ctx.Err()

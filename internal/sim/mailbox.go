@@ -27,74 +27,15 @@ type mailbox[M any] interface {
 
 const taken time.Duration = -1
 
-func newMailbox[M any](m *machine) mailbox[M] {
-	switch r := m.run; {
-	case r.turns != nil:
-		return new(virtualBox[M])
-	case r.timed || r.Reorder || r.Host != nil:
-		return &timedBox[M]{machine: m}
-	default:
-		return new(liveBox[M])
-	}
+func (l *link[M]) origin() origin { return origin{l.from, int32(l.back)} }
+
+func message[M any](o origin, body M) Message[M] {
+	return Message[M]{int(o.from), topology.Port(o.port), body}
 }
 
-func (l *link[M]) message(body M) Message[M] { return Message[M]{int(l.from), l.back, body} }
-
-// A liveBox receives over channels. Each link has its own, with a ring behind it
-// so that Send never blocks, and the box lists which link each message is on: a
-// select over the links, or a goroutine for each, costs many times more.
-type liveBox[M any] struct {
-	order ring[*link[M]]
-}
-
-// pipeCapacity is small because a complete graph has so many links.
-const pipeCapacity = 2
-
-func (b *liveBox[M]) put(l *link[M], sent letter[M]) int32 {
-	if l.pipe == nil {
-		l.pipe = make(chan letter[M], pipeCapacity)
-	}
-	if len(l.pipe) < pipeCapacity {
-		l.pipe <- sent
-	} else {
-		if l.overflow == nil {
-			l.overflow = new(ring[letter[M]])
-		}
-		l.overflow.push(sent)
-	}
-	b.order.push(l)
-	return 0
-}
-
-func (b *liveBox[M]) pop() (*link[M], letter[M]) {
-	l := b.order.pop()
-	got := <-l.pipe
-	if l.overflow != nil && l.overflow.size > 0 {
-		l.pipe <- l.overflow.pop()
-	}
-	return l, got
-}
-
-func (b *liveBox[M]) take() (msg Message[M], id uint64, due time.Duration) {
-	if b.order.size == 0 {
-		return msg, 0, forever
-	}
-	l, got := b.pop()
-	return l.message(got.body), got.id, taken
-}
-
-func (b *liveBox[M]) empty() bool { return b.order.size == 0 }
-
-func (b *liveBox[M]) drain(f func(Message[M], uint64)) {
-	for !b.empty() {
-		l, got := b.pop()
-		f(l.message(got.body), got.id)
-	}
-}
-
-// A timedBox is a liveBox that holds each message until it is due.
+// A timedBox receives whole letters over its channels, and holds each until it is due.
 type timedBox[M any] struct {
-	liveBox[M]
+	pipes   pipes[letter[M]]
 	machine *machine
 	held    heap[delivery[M]]
 	count   uint64
@@ -106,11 +47,20 @@ type delivery[M any] struct {
 	id  uint64
 }
 
+func (b *timedBox[M]) put(l *link[M], sent letter[M]) int32 {
+	if l.letters == nil {
+		l.letters = make(chan letter[M], pipeCapacity)
+	}
+	b.pipes.put(l.letters, l.origin(), sent, false)
+	return 0
+}
+
 func (b *timedBox[M]) collect() {
-	for !b.liveBox.empty() {
-		l, got := b.pop()
+	for !b.pipes.empty() {
+		_, o, got := b.pipes.pop()
 		b.count++
-		b.held.push(int64(got.due), b.machine.run.place(b.count, l.back == Self), delivery[M]{l.message(got.body), got.id})
+		d := delivery[M]{message(o, got.body), got.id}
+		b.held.push(int64(got.due), b.machine.run.place(b.count, d.msg.Port == Self), d)
 	}
 }
 
@@ -126,7 +76,7 @@ func (b *timedBox[M]) take() (msg Message[M], id uint64, due time.Duration) {
 	return got.msg, got.id, taken
 }
 
-func (b *timedBox[M]) empty() bool { return b.liveBox.empty() && len(b.held) == 0 }
+func (b *timedBox[M]) empty() bool { return b.pipes.empty() && len(b.held) == 0 }
 
 func (b *timedBox[M]) drain(f func(Message[M], uint64)) {
 	for b.collect(); len(b.held) > 0; {

@@ -58,7 +58,7 @@ func OpenRounds[M any](n *Node, name string) *Rounds[M] {
 		err = r.declare(name, s.hash(n.address), end.kind())
 	}
 	m.mu.Lock()
-	n.next(Segment{Name: name})
+	n.number(&Segment{Name: name})
 	m.mu.Unlock()
 	if err != nil {
 		r.fail(m.index, err)
@@ -85,7 +85,7 @@ func plant[M any](n *Node, s Segment) (own *Rounds[M], err error) {
 		m, end := &r.machines[i], &b.ends[i]
 		end.barrier, end.machine, end.segment, b.seats[i].member = b, m, s, end
 		m.mu.Lock()
-		scope, found, gone := m.locate(n, s)
+		scope, found, gone := m.locate(n, &s)
 		if found != nil {
 			err = clashWith(s.Name, end.kind(), found)
 		}
@@ -109,10 +109,14 @@ func (*Rounds[M]) kind() kind { return kind{reflect.TypeFor[M](), true} }
 
 // Send sends a message, to be read in the next round.
 func (e *Rounds[M]) Send(p topology.Port, body M) error {
-	if t := e.machine.run.taking(); t != nil {
-		return t.send(e.machine, func() error { return e.send(p, body) })
+	t := e.machine.run.taking()
+	if t == nil {
+		return e.send(p, body)
 	}
-	return e.send(p, body)
+	if err := t.checkSender(); err != nil {
+		return err
+	}
+	return t.sent(e.machine, e.send(p, body))
 }
 
 func (e *Rounds[M]) send(p topology.Port, body M) error {

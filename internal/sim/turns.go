@@ -16,23 +16,41 @@ type turns struct {
 	now      atomic.Int64
 	never    chan struct{} // never closed, and no standard context's own
 
-	turn      atomic.Uint64 // odd during a turn; the watchdog reads it
-	current   atomic.Pointer[Node]
-	lost      atomic.Bool // the watchdog has given up the current turn
-	coroutine *coroutine  // the one whose turn it is
+	turn      atomic.Uint64 // the watchdog reads it
+	lost      atomic.Bool   // the watchdog has given up the current turn
+	coroutine *coroutine    // the one whose turn it is
 	ready     ring[*coroutine]
 	ended     bool // the goroutines have been told that the run is over
 	inShared  bool
-	sweepAll  bool // this turn may have cancelled a context of another node
-	foreign   int  // parked goroutines whose contexts must be polled
+	sweepAll  bool  // this turn may have cancelled a context of another node
+	own, wild int32 // parked goroutines with contexts of their own; those of them that must be polled
 
-	mu       sync.Mutex // guards what the watchdog takes over
-	pool     *Pool
-	busyWith map[*Node]*coroutine
+	mu     sync.Mutex // guards what the watchdog takes over
+	pool   *Pool
+	seats  []job // the goroutines that have not finished, from 1 and with gaps
+	vacant []uint32
 }
 
+// A job is a goroutine as the watchdog may see it, while its coroutine runs.
+type job struct {
+	coroutine *coroutine
+	node      int
+}
+
+// A turn is a count of turns in its high bits, and in its low half the seat of
+// the goroutine that has this one. So one atomic write tells the watchdog all.
+type turn uint64
+
+const (
+	noSeat        = 0       // between turns
+	lostTurn turn = 1 << 32 // the watchdog has given it up
+	nextTurn turn = 1 << 33
+)
+
+func (t turn) seat() uint32 { return uint32(t) }
+
 func (r *run) takeTurns(pool *Pool) *turns {
-	r.turns = &turns{run: r, never: make(chan struct{}), pool: pool, busyWith: map[*Node]*coroutine{}}
+	r.turns = &turns{run: r, never: make(chan struct{}), pool: pool, seats: make([]job, 1, 1+len(r.machines))}
 	r.turns.timeline.run = r
 	return r.turns
 }
@@ -57,14 +75,19 @@ func (t *turns) spawn(n *Node, p Process) bool {
 	}
 	c := t.pool.get()
 	c.node, c.process = n, p
-	t.busyWith[n] = c
+	if last := len(t.vacant) - 1; last >= 0 {
+		c.seat, t.vacant = t.vacant[last], t.vacant[:last]
+	} else {
+		c.seat, t.seats = uint32(len(t.seats)), append(t.seats, job{})
+	}
+	t.seats[c.seat] = job{c, n.machine.index}
 	t.ready.push(c)
 	return true
 }
 
 // suspend is park on the virtual engine.
 func (t *turns) suspend(m *machine, w *wait) {
-	if t.current.Load() == nil {
+	if turn(t.turn.Load()).seat() == noSeat {
 		// Nobody has the turn, so the caller is none of the run's goroutines.
 		m.refuse(w, errOutsider)
 		return
@@ -74,8 +97,8 @@ func (t *turns) suspend(m *machine, w *wait) {
 		return
 	}
 	c := t.coroutine
-	if w.foreign {
-		t.foreign++
+	if w.ctx != nil {
+		t.count(m, w, 1)
 	}
 	w.coroutine = c
 	m.mu.Unlock()
@@ -84,8 +107,15 @@ func (t *turns) suspend(m *machine, w *wait) {
 	if w.gate != nil {
 		m.unpark(w) // resumed by the watchdog
 	}
-	if w.coroutine = nil; w.foreign && !t.abandoned() {
-		t.foreign--
+	if w.coroutine = nil; w.ctx != nil && !t.abandoned() {
+		t.count(m, w, -1)
+	}
+}
+
+func (t *turns) count(m *machine, w *wait, by int32) {
+	if t.own += by; w.foreign {
+		t.wild += by
+		m.wild += by
 	}
 }
 
@@ -101,15 +131,20 @@ func (m *machine) refuse(w *wait, err error) {
 	m.unpark(w)
 }
 
-// send calls f, which sends a message from m.
-func (t *turns) send(m *machine, f func() error) error {
-	if t.current.Load() == nil {
-		if t.run.alive.Load() == 0 {
-			return ErrClosed
-		}
+// checkSender refuses a Send that comes when nobody has the turn.
+func (t *turns) checkSender() error {
+	switch {
+	case turn(t.turn.Load()).seat() != noSeat:
+		return nil
+	case t.run.alive.Load() == 0:
+		return ErrClosed
+	default:
 		return errOutsider
 	}
-	err := f()
+}
+
+// sent follows a Send from m, and passes on its result.
+func (t *turns) sent(m *machine, err error) error {
 	if c := t.run.choosing(); c != nil && err == nil {
 		c.mayCut(m)
 	}
@@ -127,22 +162,20 @@ func (t *turns) leaveShared() { t.inShared = false }
 
 // give lets c run until it waits or finishes.
 func (t *turns) give(c *coroutine) {
-	n, m := c.node, c.node.machine
+	m := c.node.machine
 	t.coroutine = c
-	t.current.Store(n)
-	turn := t.turn.Add(1)
+	t.turn.Add(uint64(nextTurn) + uint64(c.seat))
 	c.resume()
-	if !t.turn.CompareAndSwap(turn, turn+1) {
+	if t.turn.Add(-uint64(c.seat))&uint64(lostTurn) != 0 {
 		t.outliveWatchdog(c)
 	}
-	t.current.Store(nil)
 	if c.node == nil {
 		t.mu.Lock()
-		delete(t.busyWith, n)
+		t.seats[c.seat], t.vacant = job{}, append(t.vacant, c.seat)
 		t.pool.put(c)
 		t.mu.Unlock()
 	}
-	if t.foreign > 0 || len(m.timeouts) > 0 {
+	if t.own > 0 || len(m.timeouts) > 0 {
 		t.sweep(m)
 	}
 	t.sweepAll = false
@@ -151,8 +184,11 @@ func (t *turns) give(c *coroutine) {
 // sweep wakes the goroutines whose contexts a turn of m has cancelled. Package
 // context can only announce that from another goroutine, which no seed controls.
 func (t *turns) sweep(m *machine) {
-	m.wakeCancelled()
-	if t.sweepAll && t.wakeAnyCancelled() && t.run.chosen != nil {
+	ended := t.run.ctx.Err() != nil
+	if m.wild > 0 || m.stirred || len(m.timeouts) > 0 || ended {
+		m.wakeCancelled()
+	}
+	if t.sweepAll && (t.wild > 0 || ended) && t.wakeAnyCancelled() && t.run.chosen != nil {
 		t.run.chosen.step.Global = true
 	}
 }
@@ -168,13 +204,7 @@ func (m *machine) wakeCancelled() (woke bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pollTimeouts()
-	for w := range m.parked {
-		if w.foreign && w.ctx.Err() != nil {
-			m.wake(w)
-			woke = true
-		}
-	}
-	return woke
+	return m.wakeEnded()
 }
 
 func (t *turns) runReady() {
@@ -259,7 +289,10 @@ func (t *turns) firstDeadline() (first context.Context) {
 		m := &t.run.machines[i]
 		m.mu.Lock()
 		for w := range m.parked {
-			if at, _ := w.ctx.Deadline(); m.hasOwnDeadline(w) && (first == nil || at.Before(soonest)) {
+			if !m.hasOwnDeadline(w) {
+				continue
+			}
+			if at, _ := w.ctx.Deadline(); first == nil || at.Before(soonest) {
 				first, soonest = w.ctx, at
 			}
 		}

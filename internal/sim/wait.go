@@ -20,16 +20,17 @@ func later(t, d time.Duration) time.Duration {
 // A wait is one parked goroutine. It is on two lists: its machine's, and that of
 // the gate at which it waits. Everything here needs machine.mu.
 type wait struct {
-	ctx     context.Context
+	gate    *gate
+	links   [2]struct{ prev, next *wait }
 	foreign bool // ctx may end without the machine being told
 	counted bool // counted out of the run's activity
 	probed  bool // asked where it waits
-	gate    *gate
-	links   [2]struct{ prev, next *wait }
 
-	bell      chan struct{} // live
+	coroutine *coroutine          // virtual
+	camp      interface{ ring() } // live: in place of the bell
+	bell      chan struct{}
+	ctx       context.Context // nil if it ends only with the machine's
 	timer     *time.Timer
-	coroutine *coroutine // virtual
 }
 
 // The two lists of a wait. Both are circular, with the oldest at the head.
@@ -82,22 +83,44 @@ func (m *machine) parked(yield func(*wait) bool) {
 // on the live engine, the time until comes. It may also return for no reason. If
 // it returns true, the run is deadlocked and the caller must call report.
 func (m *machine) park(ctx context.Context, g *gate, until time.Duration) (probed bool) {
+	w, tame := m.enlist(g), m.tamed(ctx)
+	if tame != nil {
+		w.ctx = ctx
+		tame.waits++
+	} else if done := ctx.Done(); done != m.done && done != nil {
+		w.ctx, w.foreign = ctx, true
+	}
+	if t := m.run.taking(); t != nil {
+		t.suspend(m, w)
+	} else {
+		m.block(w, until)
+	}
+	if tame != nil {
+		tame.waits--
+	}
+	if w.ctx != nil {
+		w.ctx, w.foreign = nil, false
+	}
+	return m.release(w)
+}
+
+// enlist begins a wait at g.
+func (m *machine) enlist(g *gate) *wait {
 	w := m.spare
 	if w == nil {
 		w = new(wait)
 	} else {
 		m.spare = w.links[ofMachine].next
 	}
-	done := ctx.Done()
-	w.ctx, w.gate, w.foreign = ctx, g, done != nil && done != m.done
+	w.gate = g
 	w.enlist(&m.waits, ofMachine)
 	w.enlist(&g.first, ofGate)
-	if t := m.run.taking(); t != nil {
-		t.suspend(m, w)
-	} else {
-		m.block(w, until)
-	}
-	probed, w.probed, w.ctx = w.probed, false, nil
+	return w
+}
+
+// release keeps a wait that is over for the next.
+func (m *machine) release(w *wait) (probed bool) {
+	probed, w.probed = w.probed, false
 	w.links[ofMachine].next, m.spare = m.spare, w
 	return probed
 }
@@ -116,10 +139,15 @@ func (m *machine) unpark(w *wait) {
 
 func (m *machine) wake(w *wait) {
 	m.unpark(w)
-	if w.coroutine == nil {
+	switch {
+	case w.coroutine != nil:
+		if t := m.run.taking(); t != nil {
+			t.ready.push(w.coroutine)
+		}
+	case w.camp != nil:
+		w.camp.ring()
+	default:
 		w.bell <- struct{}{}
-	} else if t := m.run.taking(); t != nil {
-		t.ready.push(w.coroutine)
 	}
 }
 

@@ -38,7 +38,7 @@ func (t *turns) watch(drive func()) {
 	tick := time.NewTicker(watchdogTick)
 	defer tick.Stop()
 	var (
-		turn         uint64
+		watched      turn
 		held, ending time.Duration // how long this turn has lasted; how long since the run ended
 		lookAt       time.Duration
 		seen         *blockage
@@ -58,8 +58,8 @@ func (t *turns) watch(drive func()) {
 			continue
 		case <-tick.C:
 		}
-		if now := t.turn.Load(); now != turn || now%2 == 0 {
-			turn, held, ending, seen = now, 0, 0, nil
+		if now := turn(t.turn.Load()); now != watched || now.seat() == noSeat {
+			watched, held, ending, seen = now, 0, 0, nil
 			lookAt = min(time.Duration(r.alive.Load())*stackCost, r.watchdog())
 			continue
 		}
@@ -72,7 +72,7 @@ func (t *turns) watch(drive func()) {
 			continue
 		}
 		lookAt = min(2*held, held+r.watchdog()/10)
-		b := t.inspect(turn)
+		b := t.inspect(watched)
 		if seen = nil; b == nil {
 			continue
 		}
@@ -80,7 +80,7 @@ func (t *turns) watch(drive func()) {
 			seen = b
 		}
 		overdue := ending >= r.watchdog() || !b.busy() && held >= r.watchdog() || b.onOthers() && ending >= grace
-		if overdue && t.abandon(turn, b, done) {
+		if overdue && t.abandon(watched, b, done) {
 			return
 		}
 	}
@@ -106,13 +106,9 @@ func (b *blockage) onOthers() bool {
 
 // inspect reads the stack of the goroutine that has the given turn. It returns
 // nil if the turn has ended.
-func (t *turns) inspect(turn uint64) *blockage {
-	n := t.current.Load()
-	if n == nil {
-		return nil
-	}
+func (t *turns) inspect(watched turn) *blockage {
 	t.mu.Lock()
-	c := t.busyWith[n]
+	j := t.seats[watched.seat()]
 	t.mu.Unlock()
 	dump := make([]byte, 1<<16)
 	for {
@@ -123,11 +119,11 @@ func (t *turns) inspect(turn uint64) *blockage {
 		}
 		dump = make([]byte, 8*len(dump))
 	}
-	if t.turn.Load() != turn {
+	if turn(t.turn.Load()) != watched {
 		return nil
 	}
-	b := &blockage{node: n.Index(), state: "state unknown", where: "an unknown line"}
-	mark := fmt.Sprintf("(*coroutine).serve(%p", c)
+	b := &blockage{node: j.node, state: "state unknown", where: "an unknown line"}
+	mark := fmt.Sprintf("(*coroutine).serve(%p", j.coroutine)
 	for stack := range strings.SplitSeq(string(dump), "\n\n") {
 		if strings.Contains(stack, mark) {
 			b.parse(stack)
@@ -169,19 +165,18 @@ func inStandardLibrary(file string) bool {
 
 // abandon gives up the blocked turn, unless it has just ended. The other
 // goroutines are then set free, all at once, to see that the run is over.
-func (t *turns) abandon(turn uint64, b *blockage, driven <-chan struct{}) bool {
+func (t *turns) abandon(watched turn, b *blockage, driven <-chan struct{}) bool {
 	r := t.run
 	t.mu.Lock()
-	blocked := t.current.Load()
-	if !t.turn.CompareAndSwap(turn, turn+2) {
+	if !t.turn.CompareAndSwap(uint64(watched), uint64(watched|lostTurn)) {
 		t.mu.Unlock()
 		return false
 	}
 	t.lost.Store(true)
 	r.failLoudly(b.node, b)
-	for n, c := range t.busyWith {
-		if n != blocked {
-			go c.finishAlone()
+	for seat, j := range t.seats {
+		if j.coroutine != nil && uint32(seat) != watched.seat() {
+			go j.coroutine.finishAlone()
 		}
 	}
 	t.mu.Unlock()
@@ -196,8 +191,17 @@ func (t *turns) abandon(turn uint64, b *blockage, driven <-chan struct{}) bool {
 		case <-time.After(grace):
 		}
 	}
-	for i := range r.machines {
-		r.machines[i].root.shut()
+	// Closing the ends counts their messages. It blocks if an observer is what blocks.
+	counted := make(chan struct{})
+	go func() {
+		defer close(counted)
+		for i := range r.machines {
+			r.machines[i].root.shut()
+		}
+	}()
+	select {
+	case <-counted:
+	case <-time.After(grace):
 	}
 	return true
 }
