@@ -1,0 +1,93 @@
+// Package election chooses one leader among the nodes of a netsim run.
+//
+// Each algorithm is a function that every node calls with its own id, and that
+// returns once the node knows who won. [Run] does that on a whole graph.
+//
+// The algorithms assume that no node crashes and no message is lost during an
+// election; if one does they may stall, but never elect two. They give no lease
+// and no fencing. All refuse links that duplicate. Equal ids are told apart by
+// node index, or give [ErrDuplicateID].
+package election
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/parley/parley/netsim"
+)
+
+// An Outcome is what one node knows at the end of an election.
+type Outcome[ID cmp.Ordered] struct {
+	Leader  ID    // the winner's id
+	Node    int   // the winner's index
+	Elected bool  // this node won
+	Round   int64 // on synchronous rings, the round in which the winner knew; otherwise 0
+}
+
+// An Algorithm is one node's part in an election. Every node calls the same
+// one, with the same options; a node's k-th call meets every other's k-th.
+type Algorithm[ID cmp.Ordered] func(ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error)
+
+var (
+	// ErrDuplicateID means that two nodes have one id.
+	ErrDuplicateID = errors.New("two nodes have the same id")
+	// ErrTopology means that the algorithm cannot run on this graph.
+	ErrTopology = errors.New("the graph does not suit the algorithm")
+)
+
+// A candidate is a node as messages name it. The index breaks ties between ids.
+type candidate[ID cmp.Ordered] struct {
+	ID   ID
+	Node int
+}
+
+func (c candidate[ID]) compare(d candidate[ID]) int {
+	return cmp.Or(cmp.Compare(c.ID, d.ID), cmp.Compare(c.Node, d.Node))
+}
+
+func (c candidate[ID]) beats(d candidate[ID]) bool { return c.compare(d) > 0 }
+
+// A kind says what a message is for.
+type kind uint8
+
+const (
+	elect kind = iota + 1
+	accept
+	capture
+	help
+	victory
+	defeat
+	probe
+	reply
+	first
+	second
+	wave
+	echo
+	leader
+)
+
+var kindNames = [...]string{"", "elect", "accept", "capture", "help", "victory", "defeat", "probe", "reply", "first", "second", "wave", "echo", "leader"}
+
+// A message is what every asynchronous algorithm sends.
+type message[ID cmp.Ordered] struct {
+	Kind kind
+	Who  candidate[ID]
+	N    int // a level, a number of hops or a count of nodes, as the algorithm says
+}
+
+func (m message[ID]) String() string {
+	switch name := kindNames[m.Kind]; m.Kind {
+	case accept, victory, defeat:
+		return name
+	case capture, help:
+		return fmt.Sprintf("%s %v level %d", name, m.Who.ID, m.N)
+	case probe:
+		return fmt.Sprintf("%s %v hops %d", name, m.Who.ID, m.N)
+	case echo:
+		return fmt.Sprintf("%s %v count %d", name, m.Who.ID, m.N)
+	default:
+		return fmt.Sprintf("%s %v", name, m.Who.ID)
+	}
+}

@@ -1,0 +1,81 @@
+package election
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/parley/parley/netsim"
+)
+
+// An Option changes an election. All nodes must be given the same ones. Of repeats
+// the last wins, and one that does not apply to the algorithm is an error.
+type Option struct {
+	kind   optionKind
+	nodes  []int // sorted
+	rounds []int64
+	label  string // for Among: the members, as part of the conversation's name
+	err    error
+}
+
+type optionKind uint8
+
+const (
+	starters optionKind = iota + 1
+	among
+	wakeRounds
+)
+
+var optionNames = [...]string{"", "Starters", "Among", "WakeRounds"}
+
+func nodeSet(kind optionKind, nodes []int) Option {
+	o := Option{kind: kind, nodes: slices.Compact(slices.Sorted(slices.Values(nodes)))}
+	if len(nodes) == 0 {
+		o.err = fmt.Errorf("%s names no node", optionNames[kind])
+	}
+	return o
+}
+
+func (o Option) has(node int) bool {
+	_, found := slices.BinarySearch(o.nodes, node)
+	return found
+}
+
+// Starters names the nodes that start by themselves, in an asynchronous algorithm.
+// The others sleep until a message arrives, and then stand as candidates too. By
+// default all start.
+func Starters(nodes ...int) Option { return nodeSet(starters, nodes) }
+
+// Among holds an election on a complete graph between these nodes only, such as the
+// survivors of a crash. The others do not call the algorithm, and do not fall behind:
+// each set of members counts its elections apart. [Run] leaves them out by itself.
+func Among(nodes ...int) Option {
+	o := nodeSet(among, nodes)
+	o.label = fmt.Sprint(o.nodes)
+	return o
+}
+
+// WakeRounds gives, by node, the round in which each wakes by itself in
+// [VariableSpeeds], or [netsim.Never]. By default all wake in round 1.
+func WakeRounds(rounds []int64) Option {
+	o := Option{kind: wakeRounds, rounds: slices.Clone(rounds)}
+	if node := slices.IndexFunc(rounds, func(r int64) bool { return r < 1 }); node >= 0 {
+		o.err = fmt.Errorf("WakeRounds gives node %d round %d, but rounds start at 1", node, rounds[node])
+	} else if len(rounds) > 0 && slices.Min(rounds) == netsim.Never {
+		o.err = errors.New("WakeRounds lets no node start")
+	}
+	return o
+}
+
+// With returns a with opts already given, for [Run] or anything else that takes an Algorithm.
+func With[ID cmp.Ordered](a Algorithm[ID], opts ...Option) Algorithm[ID] {
+	if a == nil {
+		return nil
+	}
+	opts = slices.Clone(opts)
+	return func(ctx context.Context, n *netsim.Node, id ID, more ...Option) (Outcome[ID], error) {
+		return a(ctx, n, id, slices.Concat(opts, more)...)
+	}
+}
