@@ -19,9 +19,26 @@ func noRoute(g Graph, from, to int) error {
 	return fmt.Errorf("%w: no route from node %d to node %d", ErrDisconnected, from, to)
 }
 
+// maxSearch is the most nodes that a breadth-first search takes on: a gibibyte's
+// worth. A Complete, a Ring or a Cube can be far larger than any memory.
+const maxSearch = 1 << 26
+
+var errSearchLimit = errors.New("topology: too large to search")
+
+func checkSearchable(g Graph) error {
+	if g.Len() > maxSearch {
+		return fmt.Errorf("%w: the graph has %d nodes, and the limit is %d", errSearchLimit, g.Len(), maxSearch)
+	}
+	return nil
+}
+
 // Distances returns the number of hops along arcs from one node to each node,
 // and -1 for those that cannot be reached. If from is not a node of g, none can.
+// It returns nil if g has more than 2²⁶ nodes.
 func Distances(g Graph, from int) []int {
+	if checkSearchable(g) != nil {
+		return nil
+	}
 	g = unshuffled(g)
 	dist := slices.Repeat([]int{-1}, g.Len())
 	if !has(g, from) {
@@ -47,7 +64,7 @@ func Distances(g Graph, from int) []int {
 //
 // It uses a formula for a [Complete], a [Ring] or a [Cube]. On other graphs it
 // takes O(nodes·edges) time at worst, and far less if some nodes are more
-// central than others.
+// central than others; it refuses those of more than 2²⁶ nodes.
 func Diameter(g Graph) (int, error) {
 	if g.Len() < 2 {
 		return 0, nil
@@ -59,6 +76,9 @@ func Diameter(g Graph) (int, error) {
 		return g.Len() / 2, nil
 	case Cube:
 		return g.Diameter(), nil
+	}
+	if err := checkSearchable(g); err != nil {
+		return 0, err
 	}
 	return searchDiameter(unshuffled(g))
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -98,7 +99,7 @@ func isInteger[T string | []byte](text T) bool {
 	return len(text) > 0
 }
 
-var linkSigns = []string{"-", "--", "->", "-->", "<-", "<->", "=>", "→", "|", ":", "="}
+var notNames = []string{"-", "--", "->", "-->", "<-", "<->", "=>", "→", "|", ":", "=", "//"}
 
 // checkName refuses a new name that is more likely something else.
 func (e *edgeList) checkName(f field) error {
@@ -112,8 +113,19 @@ func (e *edgeList) checkName(f field) error {
 	case e.rows.sep != ' ':
 	case bytes.ContainsAny(f.text, ",;"):
 		return fmt.Errorf("%s has a comma or semicolon, but line %d is split by spaces; use one separator, quote the name, or begin a title with #", excerpt(f.text), e.firstLine)
-	case slices.Contains(linkSigns, string(f.text)) || string(f.text) == "#" || isDict(f.text):
+	case slices.Contains(notNames, string(f.text)) || string(f.text) == "#" || isDict(f.text):
 		return fmt.Errorf("%s stands where a name should; remove it, or quote it if it is one", excerpt(f.text))
+	}
+	return nil
+}
+
+var sheetError = regexp.MustCompile(`^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)[\t;,]`)
+
+// checkComment refuses a row that is a comment only because a spreadsheet's
+// formula failed in its first cell.
+func checkComment(line []byte) error {
+	if m := sheetError.Find(line); m != nil {
+		return fmt.Errorf("the row begins with %s, a spreadsheet's error; mend the cell, or remove the row", excerpt(m[:len(m)-1]))
 	}
 	return nil
 }
@@ -150,12 +162,14 @@ func checkLateHeader(from, to field) error {
 }
 
 // checkUnknownHeader refuses a first edge between two words that never return,
-// in a file whose other names, three or more, are all numbers.
+// if they read as titles, or if the other names, three or more, are all numbers.
 func (e *edgeList) checkUnknownHeader() error {
-	if e.columns.titles != nil || len(e.names) < 5 || e.edge(0).To != 1 || isInteger(e.names[0]) || isInteger(e.names[1]) {
+	if e.columns.titles != nil || e.edges < 2 || e.edge(0).To != 1 || isInteger(e.names[0]) || isInteger(e.names[1]) {
 		return nil
 	}
-	if slices.ContainsFunc(e.names[2:], func(name string) bool { return !isInteger(name) }) {
+	others := e.names[2:]
+	numbers := len(others) >= 3 && !slices.ContainsFunc(others, func(name string) bool { return !isInteger(name) })
+	if !numbers && (e.edge(0).Weight != 1 || !likeTitles(e.names[0], e.names[1], others)) {
 		return nil
 	}
 	for i := 1; i < e.edges; i++ {
@@ -164,6 +178,41 @@ func (e *edgeList) checkUnknownHeader() error {
 		}
 	}
 	return atLine(e.firstLine, headerOrEdge(e.names[0], e.names[1]))
+}
+
+var (
+	// What the titles of an edge's two ends begin or end with.
+	endWords = [][2]string{
+		{"from", "to"}, {"source", "target"}, {"source", "destination"}, {"src", "dst"}, {"origin", "destination"},
+		{"start", "end"}, {"head", "tail"}, {"tail", "head"}, {"parent", "child"}, {"child", "parent"}, {"sender", "receiver"},
+	}
+	// These follow a word, as in user1,user2 or Protein A,Protein B.
+	endMarks = [][2]string{{"1", "2"}, {"a", "b"}}
+)
+
+// likeTitles reports whether two names are the same but for words that tell the
+// ends of an edge apart, as in From Airport,To Airport. Marks count only after a
+// word that none of the other names begins with: host1,host2 above host3 is an edge.
+func likeTitles(first, second string, others []string) bool {
+	plain := func(name string) string { return title(field{text: []byte(name)}) }
+	a, b := plain(first), plain(second)
+	differBy := func(cut func(string, string) (string, bool), words [2]string) (rest string, ok bool) {
+		x, inA := cut(a, words[0])
+		y, inB := cut(b, words[1])
+		return x, inA && inB && x == y
+	}
+	for _, words := range endWords {
+		_, before := differBy(strings.CutPrefix, words)
+		if _, after := differBy(strings.CutSuffix, words); before || after {
+			return true
+		}
+	}
+	for _, marks := range endMarks {
+		if stem, ok := differBy(strings.CutSuffix, marks); ok && len(stem) > 2 && !strings.ContainsAny(stem, "0123456789") {
+			return !slices.ContainsFunc(others, func(name string) bool { return strings.HasPrefix(plain(name), stem) })
+		}
+	}
+	return false
 }
 
 func headerOrEdge(from, to string) error {

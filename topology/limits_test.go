@@ -100,11 +100,8 @@ func TestGuidedRouteGivesUpAtItsLimit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	intoGoal := func(u int, p Port) bool {
-		v, _ := c.Peer(u, p)
-		return v == 1
-	}
-	if _, err := guidedRoute(c, c, 0, 1, intoGoal, 1000); !errors.Is(err, errSearchLimit) {
+	wall := func(u int, p Port) bool { return p == 0 && u%10 == 2 }
+	if _, err := guidedRoute(c, c, 0, 5, wall, 1000); !errors.Is(err, errSearchLimit) {
 		t.Errorf("got %v", err)
 	}
 }

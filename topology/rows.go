@@ -86,6 +86,9 @@ func (s *rowScanner) scan() error {
 		}
 		bare := trim(line)
 		if len(bare) == 0 || bare[0] == '#' || bare[0] == '%' {
+			if err := checkComment(bare); err != nil {
+				return err
+			}
 			s.noteKONECT(bare)
 			continue
 		}

@@ -193,6 +193,42 @@ func TestRouteAroundIsShortest(t *testing.T) {
 	})
 }
 
+// These cubes have far too many direct routes to try, and n-1 failures at the
+// end of them can close them all.
+func TestRouteAroundFailuresNearTheGoalOfAHugeCube(t *testing.T) {
+	for _, s := range []shape{{8, 10, topology.OneWay}, {8, 10, topology.Manhattan}, {2, 40, topology.TwoWay}} {
+		c := s.cube()
+		digits := slices.Repeat([]int{s.k / 2}, s.n)
+		digits[0] = 0
+		to := c.Node(digits...)
+		failed, longest := arcSet{}, 0
+		for p := range topology.Port(c.Degree(to)) {
+			if u, back := c.Peer(to, p); int(back) < c.OutDegree(u) {
+				if hops := c.Distance(0, u) + 1; hops == c.Distance(0, to) && len(failed) < s.n-1 {
+					failed[arc{u, back}] = true
+				} else {
+					longest = hops
+				}
+			}
+		}
+		route, err := topology.RouteAround(c, 0, to, failed.has)
+		if err == nil {
+			err = checkRoute(c, route, 0, to, longest, failed)
+		}
+		if err != nil {
+			t.Errorf("%v: %v", c, err)
+		}
+
+		_, err = topology.RouteAround(c, 0, to, func(u int, p topology.Port) bool {
+			v, _ := c.Peer(u, p)
+			return v == to
+		})
+		if !errors.Is(err, topology.ErrDisconnected) {
+			t.Errorf("%v, with no way in: %v", c, err)
+		}
+	}
+}
+
 func TestSearchErrors(t *testing.T) {
 	g := must(topology.ReadEdgeList(strings.NewReader("up down\n"), true))
 	_, err := topology.Diameter(g)
@@ -201,6 +237,11 @@ func TestSearchErrors(t *testing.T) {
 	wantError(t, err, "no node 2")
 	_, err = topology.RouteAround(topology.Ring(math.MaxInt), 0, 2, nil)
 	wantError(t, err, "too large")
+	_, err = topology.Diameter(opaque{topology.Ring(math.MaxInt)})
+	wantError(t, err, "too large")
+	if got := topology.Distances(topology.Ring(math.MaxInt), 0); got != nil {
+		t.Errorf("%d distances on a ring larger than any memory", len(got))
+	}
 	if got := topology.Distances(g, 2); !slices.Equal(got, []int{-1, -1}) {
 		t.Errorf("distances from no node: %v", got)
 	}
