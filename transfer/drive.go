@@ -1,7 +1,7 @@
 package transfer
 
-// This file runs the decision core in real time: its lock, its timer, the
-// goroutines that send, and their end.
+// This file runs the decision core in real time: its lock, its timer, and the
+// goroutines that send.
 
 import (
 	"context"
@@ -20,10 +20,6 @@ const (
 	aborting       // nothing is sent, and the running sends are cancelled
 	stopped
 )
-
-// abortGrace is how long Shutdown waits for cancelled sends. Without a limit, a
-// Send that ignores its context would hang Shutdown past any deadline.
-const abortGrace = 100 * time.Millisecond
 
 // reviewPause spaces the core's batches, so that keeping a long queue up to date
 // takes a small share of one processor.
@@ -111,62 +107,4 @@ func (s *Scheduler[K]) send(ctx context.Context, f *deferral.Flight[K]) {
 	if err != nil && ctx.Err() == nil && s.config.Retry != nil {
 		after, again = s.config.Retry(f.Attempt, err)
 	}
-}
-
-// Shutdown refuses new work, finishes the sends that are running or requested,
-// retries included, and returns every item that was neither delivered nor
-// forgotten, in order of arrival. Requests for items that are not ready, and
-// later calls of Ready, Request, Update and Shutdown, get [ErrClosed].
-//
-// If ctx ends first, the running sends are cancelled, their items count as
-// unsent, the remaining requests get ErrClosed, and err is ctx.Err(). Shutdown
-// waits a further 100 ms at most for those sends to return, and after that err
-// also says how many are still running.
-func (s *Scheduler[K]) Shutdown(ctx context.Context) (unsent []Item[K], err error) {
-	s.step(func(time.Duration) {
-		if s.phase != open {
-			err = fmt.Errorf("transfer: %w", ErrClosed)
-			return
-		}
-		s.phase = draining
-		s.core.Close()
-		for slot := range s.answers {
-			if !s.core.Has(slot) {
-				s.answer(slot, ErrClosed)
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	select {
-	case <-s.drained:
-	case <-ctx.Done():
-		s.step(func(time.Duration) {
-			if s.phase == draining {
-				s.phase, err = aborting, ctx.Err()
-				for _, cancel := range s.cancels {
-					cancel()
-				}
-			}
-		})
-		select {
-		case <-s.drained:
-		case <-time.After(abortGrace):
-		}
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for slot := range s.answers {
-		s.answer(slot, ErrClosed)
-	}
-	for _, it := range s.core.Unsent() {
-		unsent = append(unsent, Item[K](it))
-	}
-	if n := len(s.cancels); n > 0 {
-		err = fmt.Errorf("transfer: sends still running after their cancellation: %d: %w", n, err)
-	}
-	return unsent, err
 }

@@ -34,8 +34,9 @@ func (p Path) Split(parts int) []Path {
 // their paths share).
 //
 // Each call takes time in proportion to the length of its path, and memory grows
-// with the number of distinct paths. Make one with [NewEstimator]. It is safe
-// for concurrent use.
+// with the number of distinct paths. Make one with [NewEstimator]; the zero
+// Estimator has a branching of 1, and so gives the plain mean. It is safe for
+// concurrent use.
 type Estimator struct {
 	branching float64
 
@@ -107,18 +108,18 @@ func (e *Estimator) Estimate(p Path) (mean, deviation time.Duration, ok bool) {
 	// A subtask that shares k steps with p is in the first k+1 subtrees on the
 	// way down, and their weights 1, b−1, b²−b, ... add up to bᵏ. All weights
 	// are divided by b at each step, to keep them finite.
-	t := &e.root
+	t, share := &e.root, e.power(-1)
 	all := t.times.scaled(e.power(t.order - len(p)))
 	for _, part := range p {
 		if t = t.parts[part]; t == nil {
 			break
 		}
 		near := t.times.scaled(e.power(t.order - len(p)))
-		near.weight *= 1 - 1/e.branching
-		all.weight /= e.branching
+		near.weight *= 1 - share
+		all.weight *= share
 		all = all.merged(near)
 	}
 	return deferral.Duration(all.mean), deferral.Duration(math.Sqrt(all.variance)), all.weight > 0
 }
 
-func (e *Estimator) power(n int) float64 { return math.Pow(e.branching, float64(n)) }
+func (e *Estimator) power(n int) float64 { return math.Pow(max(e.branching, 1), float64(n)) }

@@ -89,3 +89,12 @@ func TestSplitSharesNoMemory(t *testing.T) {
 		t.Errorf("Split(-1) = %v", got)
 	}
 }
+
+func TestTheZeroEstimatorGivesThePlainMean(t *testing.T) {
+	var e transfer.Estimator
+	e.Observe(transfer.Path{0}, 2*time.Second)
+	e.Observe(transfer.Path{1, 0}, 4*time.Second)
+	if mean, deviation, ok := e.Estimate(transfer.Path{0, 1, 1}); mean != 3*time.Second || deviation != time.Second || !ok {
+		t.Errorf("got %v ± %v, %v; want 3s ± 1s", mean, deviation, ok)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"strings"
 	"sync"
@@ -372,6 +373,17 @@ func TestStats(t *testing.T) {
 		if diff := cmp.Diff(want, r.Stats()); diff != "" {
 			r.t.Error(diff)
 		}
+	})
+}
+
+func TestHeldBytesDoNotOverflow(t *testing.T) {
+	inRig(t, config{Send: failing(0)}, func(r *rig) {
+		r.ready(item{Key: "x", Size: math.MaxInt64}, item{Key: "y", Size: math.MaxInt64})
+		r.at(2)
+		r.holds(math.MaxInt64)
+		r.Forget("x", "b")
+		r.Forget("y", "b")
+		r.holds(0)
 	})
 }
 

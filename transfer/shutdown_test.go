@@ -2,6 +2,7 @@ package transfer_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -86,6 +87,11 @@ func TestShutdownReportsASendThatIgnoresItsContext(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "still running") {
 			r.t.Errorf("got %v, want it to mention the running send", err)
 		}
-		r.at(60)
+
+		// Later calls wait for it, each within its own time.
+		r.is(r.shutdown(900*time.Millisecond, 2*sec, context.DeadlineExceeded), transfer.ErrClosed)
+		if err := r.shutdown(time.Hour, 60*sec, transfer.ErrClosed); errors.Is(err, context.DeadlineExceeded) || r.Stats().Sending != 0 {
+			r.t.Errorf("got %v with %d sends running, want none", err, r.Stats().Sending)
+		}
 	})
 }

@@ -25,9 +25,9 @@ func Example() {
 	// Adaptive, linear            130.8 s   50.9%       122.5 s  624 MB       61.2 GB·s
 	// Adaptive, capped            125.9 s   52.9%       117.8 s  624 MB       61.7 GB·s
 	// Adaptive, logarithmic       127.7 s   52.1%       114.1 s  624 MB       63.3 GB·s
-	// JustInTime                  131.2 s   50.7%       135.1 s  624 MB       34.7 GB·s
+	// JustInTime                  133.0 s   50.0%       135.9 s  624 MB       34.7 GB·s
 	// Eager, ranks                122.0 s   54.6%       109.4 s  624 MB       63.4 GB·s
-	// Backlog, ranks              126.0 s   52.8%       116.8 s  624 MB       38 GB·s
+	// Backlog, ranks              126.0 s   52.8%       115.4 s  624 MB       38.1 GB·s
 	// Backlog, ranks, true times  125.4 s   53.1%       114.2 s  480 MB       39.7 GB·s
 	//
 	// budget of 120 MB            makespan  efficiency  stalled  peak memory  memory × time
@@ -37,9 +37,9 @@ func Example() {
 	// Adaptive, linear            143.5 s   46.4%       150.2 s  492 MB       55 GB·s
 	// Adaptive, capped            143.7 s   46.3%       148.8 s  492 MB       56.7 GB·s
 	// Adaptive, logarithmic       143.2 s   46.5%       149.1 s  492 MB       56.4 GB·s
-	// JustInTime                  145.4 s   45.8%       161.0 s  480 MB       32.2 GB·s
+	// JustInTime                  145.4 s   45.8%       161.1 s  480 MB       32.2 GB·s
 	// Eager, ranks                138.9 s   47.9%       136.8 s  492 MB       57.4 GB·s
-	// Backlog, ranks              137.8 s   48.3%       138.6 s  480 MB       38 GB·s
+	// Backlog, ranks              137.6 s   48.4%       137.3 s  480 MB       38 GB·s
 	// Backlog, ranks, true times  135.9 s   49.0%       133.5 s  480 MB       41.7 GB·s
 }
 

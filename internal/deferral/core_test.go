@@ -198,7 +198,7 @@ func TestALongQueueCostsNoCallAPass(t *testing.T) {
 	for i := range 5000 {
 		asked = 0
 		c.Ready(time.Duration(i)*time.Millisecond, Item[int]{Key: i, Rank: int64(-i)}, Forecast{})
-		if c.Advance(time.Duration(i)*time.Millisecond, nil); asked > reviewBatch+1 {
+		if c.Advance(time.Duration(i)*time.Millisecond, nil); asked > 2*reviewBatch+1 {
 			t.Fatalf("item %d cost %d questions", i, asked)
 		}
 	}
@@ -206,6 +206,26 @@ func TestALongQueueCostsNoCallAPass(t *testing.T) {
 		if c.Advance(c.Wake(), nil); n > 2*5000/reviewBatch+2 {
 			t.Fatal("the review does not come to rest")
 		}
+	}
+}
+
+// A large item that is needed first makes the next one due, wherever in a long
+// queue the review has got to.
+func TestTheEarliestNeedsDoNotWaitForAPass(t *testing.T) {
+	const ms = time.Millisecond
+	c := New[int](func(v View) time.Duration { return v.Until - 2*v.Backlog }, 0, 2, ms)
+	ready := func(now time.Duration, key int, needBy, wire time.Duration) {
+		c.Ready(now, Item[int]{Key: key}, Forecast{NeedBy: needBy, Wire: wire, HasNeedBy: true, HasWire: true})
+	}
+	for i := range 100 * reviewBatch {
+		ready(0, i, time.Minute+time.Duration(i)*time.Hour, 0)
+	}
+	flights := c.Advance(0, nil)
+	flights = c.Advance(ms, flights)
+	ready(ms, -1, 59*time.Second, 29*time.Second)
+	ready(ms, -2, 59*time.Second, 29*time.Second)
+	if flights = c.Advance(2*ms, flights); len(flights) != 2 || flights[0].Item.Key != 0 {
+		t.Errorf("%d sends have started, want those of items 0 and -2", len(flights))
 	}
 }
 

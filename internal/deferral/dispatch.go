@@ -7,7 +7,10 @@ package deferral
 // the order of its first item. An end that has room offers its first link to
 // Core.runnable, where the best offer either starts or is parked again.
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // A port is one node's streams in one direction.
 type port[K comparable] struct {
@@ -24,7 +27,9 @@ type receiver[K comparable] struct {
 
 	review entry[receiver[K]] // in Core.reviews
 	cursor order              // in unsent: how far the review has got
-	stale  bool               // something changed after this review began
+
+	stale     bool // something changed after this pass began
+	headStale bool // and after its last batch
 }
 
 // A link is an ordered pair of nodes.
@@ -148,7 +153,7 @@ func (c *Core[K]) launch(now time.Duration, r *record[K]) *Flight[K] {
 	l.from.busy++
 	l.to.busy++
 	if !r.asked() {
-		r.charged = r.item.Size
+		r.charged = min(r.item.Size, math.MaxInt64-l.to.held) // only a budget keeps the sum in range
 		l.to.held += r.charged
 		l.to.peak = max(l.to.peak, l.to.held)
 	}

@@ -1,20 +1,12 @@
 package deferral
 
 // This file decides when an item is due: it keeps the policy's view of each
-// unsent item, and asks the policy again when that view changes.
+// unsent item, and a timer for the end of its hold.
 
 import (
 	"math"
 	"time"
 )
-
-// One event can change the view of every item held for a receiver, and a policy
-// is opaque, so the only way to learn the effect is to ask again. That review
-// goes in batches, earliest need first: a short queue is always up to date, and
-// a long one costs no call more than a batch.
-const reviewBatch = 64
-
-var beforeAll = order{math.MinInt64, math.MinInt64, math.MinInt64}
 
 // Advance brings the core up to now, and appends the sends to start to flights.
 func (c *Core[K]) Advance(now time.Duration, flights []*Flight[K]) []*Flight[K] {
@@ -111,48 +103,18 @@ func (c *Core[K]) decide(now time.Duration, r *record[K], backlog int64) {
 			v.Until = Add(r.forecast.NeedBy, -now)
 		}
 		if hold := c.policy(v); hold > 0 {
-			c.wait(r, held, Add(now, hold))
+			until := Add(now, hold)
+			if set := time.Duration(r.place.order.major); r.place.value != nil && set > now && until != Never {
+				// Asking too early is harmless, and cheaper than moving the
+				// timer each time that a hold grows.
+				until = min(until, set)
+			}
+			c.wait(r, held, until)
 			return
 		}
 	}
 	c.timers.remove(&r.place)
 	c.enqueue(r)
-}
-
-// changed notes that the views of the receiver's items may be out of date.
-func (c *Core[K]) changed(rx *receiver[K]) {
-	rx.stale = true
-	if rx.review.value == nil {
-		c.reviews.add(&rx.review, rx, order{serial: rx.serial}, 0)
-	}
-}
-
-// review does the next batch of a pass over the receiver's unsent items.
-func (c *Core[K]) review(now time.Duration, rx *receiver[K]) {
-	c.reviews.remove(&rx.review)
-	if rx.cursor == beforeAll {
-		rx.stale = false
-	}
-	backlog, left := rx.unsent.through(rx.cursor), reviewBatch
-	finished := rx.unsent.walk(rx.cursor, func(e *entry[record[K]]) bool {
-		if left == 0 {
-			return false
-		}
-		left--
-		rx.cursor = e.order
-		e.weight = e.value.wire()
-		backlog = Add(backlog, e.weight)
-		if e.value.state == held {
-			c.decide(now, e.value, backlog)
-		}
-		return true
-	})
-	if finished {
-		rx.cursor = beforeAll
-	}
-	if !finished || rx.stale {
-		c.reviews.add(&rx.review, rx, order{major: int64(Add(now, c.pause)), serial: rx.serial}, 0)
-	}
 }
 
 // noteGap is called once for an item, when it is both requested and delivered.

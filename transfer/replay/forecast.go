@@ -53,27 +53,47 @@ func (r *runTimes) expect(t *task) time.Duration {
 	}
 }
 
-// horizon is the number of tasks whose start is forecast afresh each time. The
-// rest of a longer queue is done once in len/horizon times, which keeps a replay
-// from taking quadratic time.
-const horizon = 64
+// Forecasting every task at every step would take quadratic time.
+const (
+	// horizon is the number of tasks that are looked at each time. The rest of a
+	// longer queue is done once in len/horizon times.
+	horizon = 16
+
+	// A long stall or a new kind of task upsets the whole queue, which would then
+	// look overdue. So it is also done at once, up to so many times for a node,
+	// if the task at the horizon is out by 1/upset of its time left.
+	extraPasses = 64
+	upset       = 4
+
+	// A forecast stands until it is out by more than 1/slack of its time left.
+	// Telling the core of every small drift would be most of a replay's work.
+	slack = 32
+)
 
 // forecast tells the core when the inputs of n's tasks will be requested, if the
 // first of those tasks starts now.
 func (s *simulation) forecast(n *node) {
-	queue := n.queue
-	if n.credit += horizon; n.credit >= len(queue) {
-		n.credit = 0
-	} else {
-		queue = queue[:horizon]
-	}
+	n.credit += horizon
 	at := s.now
-	for _, t := range queue {
+	for i, t := range n.queue {
 		j := &s.jobs[t]
-		j.expected = at
-		for _, r := range j.replicas {
-			if r.first == t && r.progress == unsent {
-				s.core.Expect(s.now, r.slot(), at)
+		drift, left := (at - j.expected).Abs(), at-s.now
+		if i == horizon {
+			switch {
+			case n.credit >= len(n.queue):
+			case drift > left/upset && n.passes < extraPasses:
+				n.passes++
+			default:
+				return
+			}
+			n.credit = 0
+		}
+		if drift > left/slack {
+			j.expected = at
+			for _, r := range j.replicas {
+				if r.first == t && r.progress == unsent {
+					s.core.Expect(s.now, r.slot(), at)
+				}
 			}
 		}
 		at = deferral.Add(at, s.times.expect(&s.w.tasks[t]))

@@ -105,6 +105,29 @@ func TestTimesLearnedBySplitPathSaveMemory(t *testing.T) {
 	atMost(t, "byte-seconds with the Estimator", learned.ByteSeconds/eager.ByteSeconds, 0.9)
 }
 
+// The first split stalls all the other nodes for minutes. Forecasts made before
+// that would leave most of their long queues overdue, and Backlog nearly Eager.
+func TestALongStallRenewsTheWholeForecast(t *testing.T) {
+	w, err := Split(3, 10, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := Cluster{Nodes: 4, Bandwidth: 125e6, Latency: time.Millisecond}
+	eager, learned := run(t, w, c, Strategy{}), run(t, w, c, Strategy{Policy: transfer.Backlog(), Ranks: true})
+	atMost(t, "byte-seconds", learned.ByteSeconds/eager.ByteSeconds, 0.36) // 0.34 with no horizon
+}
+
+// On these links the second node's queue of items grows with the workload.
+func TestWorkPerTaskIsBounded(t *testing.T) {
+	w, err := Pipeline(2, 1500, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	asked := 0
+	run(t, w, Cluster{Nodes: 2, Bandwidth: 1e5}, Strategy{Policy: func(transfer.View) time.Duration { asked++; return transfer.Never }})
+	atMost(t, "questions to the policy per task", float64(asked)/float64(len(w.tasks)), 300)
+}
+
 func randomWorkflow(t *rapid.T) *Workload {
 	sizes := map[string]int{"in0": 7, "in1": 0}
 	files := []string{"in0", "in1"}
@@ -200,7 +223,7 @@ func TestRunRefuses(t *testing.T) {
 }
 
 func BenchmarkRun(b *testing.B) {
-	for _, depth := range []int{4, 6} {
+	for _, depth := range []int{4, 6, 8} {
 		w, err := Split(depth, 4, 1)
 		if err != nil {
 			b.Fatal(err)

@@ -38,11 +38,12 @@ func (r *replica) slot() deferral.Slot[*replica] {
 }
 
 type node struct {
-	name   string
-	queue  []int         // the tasks that have not finished
-	since  time.Duration // when its next task was left waiting for transfers alone
-	bytes  int64         // that copies take up
-	credit int           // see simulation.forecast
+	name  string
+	queue []int         // the tasks that have not finished
+	since time.Duration // when its next task was left waiting for transfers alone
+	bytes int64         // that copies take up
+
+	credit, passes int // see simulation.forecast
 }
 
 // A job is the state of a task.
@@ -82,9 +83,9 @@ type simulation struct {
 
 func newSimulation(w *Workload, c Cluster, st Strategy) *simulation {
 	policy := func(v deferral.View) time.Duration { return st.Policy(transfer.View(v)) }
-	// Simulated time is plentiful: at the live scheduler's pace, every event
-	// would be followed by a review of a whole queue, which is quadratic.
-	pause := max(time.Millisecond, w.compute>>16)
+	// Simulated time is plentiful: with batches on a timer, every event would be
+	// followed by a review of a whole queue, which is quadratic.
+	const pause = deferral.Never
 	s := &simulation{
 		w: w, cluster: c, strategy: st,
 		plan:     newPlan(w, c.Nodes),
