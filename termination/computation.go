@@ -16,25 +16,28 @@ import (
 // second one, the supervisor, does what cannot wait for a handler to return: it
 // hears of aborts, and starts Task.Go functions.
 type computation[M any] struct {
+	// What every message touches comes first, to share cache lines.
 	node    *netsim.Node
+	degree  int
 	handler Handler[M]
 	conn    *netsim.Conn[message[M]]
-	control *netsim.Conn[order]
-	place   place
-	books   *Detector[topology.Port]
 	numbers *numbering
-	jobs    jobs[M]
-	sent    [kindAbort + 1]atomic.Int64
+	caller  context.Context
+	ctx     context.Context // of the tasks
+	halted  atomic.Bool     // ctx has been cancelled here
 
-	caller context.Context
-	ctx    context.Context // of the tasks
-	cancel context.CancelCauseFunc
-
-	// Only the caller's goroutine touches these.
-	arrivals       filter
+	// Only the caller's goroutine touches these two.
 	handling       *Task[M]                    // the handler that has started and not finished
 	waitSupervisor func(context.Context) error // nil until it is started
 
+	sent     [kindAbort + 1]atomic.Int64
+	books    Detector[topology.Port]
+	arrivals filter
+	place    place
+	control  *netsim.Conn[order]
+	jobs     jobs[M]
+
+	cancel   context.CancelCauseFunc
 	ending   sync.Once
 	outcome  error                 // set in ending: nil, an *AbortError or errInterrupted
 	lastWord atomic.Pointer[error] // the first error from a task that was interrupted
@@ -45,11 +48,12 @@ type computation[M any] struct {
 func open[M any](n *netsim.Node, h Handler[M]) *computation[M] {
 	c := &computation[M]{
 		node:    n,
+		degree:  n.Graph().Degree(n.Index()),
 		handler: h,
 		conn:    netsim.Open[message[M]](n, mainConn),
 		control: netsim.Open[order](n, controlConn),
 	}
-	c.books = NewDetector(c.acknowledge)
+	c.books.ack = c.acknowledge
 	if n.Faults().Duplicate {
 		c.numbers = &numbering{last: map[topology.Port]uint64{}}
 	}
@@ -76,8 +80,7 @@ func (c *computation[M]) run(ctx context.Context, start *Work[topology.Port], fi
 
 func (c *computation[M]) begin(start *Work[topology.Port], first []M) {
 	for _, m := range first {
-		t := &Task[M]{computation: c, node: c.node, from: -1}
-		if c.stopped() || start.fork(&t.work) != nil || !c.handle(t, m) {
+		if c.stopped() || c.books.fork(&start.piece) != nil || !c.handle(-1, m) {
 			return
 		}
 	}
@@ -91,14 +94,13 @@ func (c *computation[M]) serve() {
 		if err != nil {
 			return
 		}
-		if c.arrivals.repeat(msg.Port, msg.Body.Seq) {
+		if seq := msg.Body.seq(); seq > 0 && c.arrivals.repeat(msg.Port, seq) {
 			continue
 		}
-		switch msg.Body.Kind {
+		switch msg.Body.kind() {
 		case kindWork:
-			t := &Task[M]{computation: c, node: c.node, from: msg.From}
-			c.books.receive(&t.work, msg.Port)
-			c.handle(t, msg.Body.Body)
+			c.books.receive(msg.Port)
+			c.handle(msg.From, msg.Body.Body)
 		case kindAck:
 			if c.books.Acked(msg.Port) != nil {
 				c.fail(outOfStep(msg))
@@ -118,15 +120,16 @@ func outOfStep[M any](msg netsim.Message[message[M]]) error {
 	return fmt.Errorf("unexpected %q from node %d: all nodes must call Diffuse with one root, or all DiffuseAll", msg.Body, msg.From)
 }
 
-// handle runs the handler, and reports whether it finished its work.
-func (c *computation[M]) handle(t *Task[M], m M) bool {
+// handle runs the handler for work that is on the books, and reports whether it finished.
+func (c *computation[M]) handle(from int, m M) bool {
 	c.startSupervisor()
+	t := &Task[M]{computation: c, node: c.node, from: int32(from)}
 	c.handling = t
-	if !c.succeeded(c.ctx, t, c.handler(c.ctx, t, m)) {
+	if !c.succeeded(t, c.handler(c.ctx, t, m), false) {
 		return false
 	}
 	c.handling = nil
-	t.work.End()
+	c.books.end(&t.piece)
 	return true
 }
 
@@ -136,18 +139,20 @@ func (c *computation[M]) acknowledge(to topology.Port) {
 	if to == outside {
 		c.announce()
 	} else {
-		c.tell(to, message[M]{Kind: kindAck, Seq: c.numbers.next(to)})
+		c.tell(to, kindAck, c.numbers.next(to))
 	}
 }
 
 func (c *computation[M]) send(p topology.Port, m message[M]) error {
 	err := c.conn.Send(p, m)
 	if err == nil {
-		c.sent[m.Kind].Add(1)
+		c.sent[m.kind()].Add(1)
 	}
 	return err
 }
 
 // tell sends on a port that is known to exist. That fails only once the
 // computation or the run has ended, which serve finds out for itself.
-func (c *computation[M]) tell(p topology.Port, m message[M]) { _ = c.send(p, m) }
+func (c *computation[M]) tell(p topology.Port, k kind, seq uint64) {
+	_ = c.send(p, message[M]{Head: head(k, seq)})
+}

@@ -1,11 +1,8 @@
 package termination
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 )
 
@@ -29,9 +26,9 @@ type Detector[P comparable] struct {
 	// The process is in the tree exactly when it has work or is owed an ack.
 	mu      sync.Mutex
 	working int           // Works that have not ended
-	owed    map[P]int     // acks, by debtor; no entry is zero
 	parent  P             // whose ack is held back, unless this is the root
 	done    chan struct{} // non-nil on the root
+	owed    debts[P]
 }
 
 // NewDetector returns a Detector for an idle process. It calls ack, which must not
@@ -58,14 +55,11 @@ func (d *Detector[P]) Start() (w *Work[P], done <-chan struct{}, err error) {
 // Received records that a message has arrived, and returns the work of handling
 // it. Call it once for each message, before acting on it.
 func (d *Detector[P]) Received(from P) *Work[P] {
-	w := new(Work[P])
-	d.receive(w, from)
-	return w
+	d.receive(from)
+	return &Work[P]{detector: d}
 }
 
-// receive is Received into the caller's memory.
-func (d *Detector[P]) receive(w *Work[P], from P) {
-	w.detector = d
+func (d *Detector[P]) receive(from P) {
 	d.mu.Lock()
 	covered := d.inTree()
 	if !covered {
@@ -83,20 +77,15 @@ func (d *Detector[P]) receive(w *Work[P], from P) {
 // arrives while another is owed.
 func (d *Detector[P]) Acked(from P) error {
 	d.mu.Lock()
-	switch owed := d.owed[from]; owed {
-	case 0:
+	if !d.owed.pay(from) {
 		d.mu.Unlock()
 		return fmt.Errorf("termination: an ack came from %v, which owes none: it is a repeat, or Sending was not called first", from)
-	case 1:
-		delete(d.owed, from)
-	default:
-		d.owed[from] = owed - 1
 	}
 	d.settleAndUnlock()
 	return nil
 }
 
-func (d *Detector[P]) inTree() bool { return d.working > 0 || len(d.owed) > 0 }
+func (d *Detector[P]) inTree() bool { return d.working > 0 || d.owed.total > 0 }
 
 // settleAndUnlock takes the process out of the tree, if nothing keeps it there.
 func (d *Detector[P]) settleAndUnlock() {
@@ -126,78 +115,30 @@ func (d *Detector[P]) String() string {
 	if !b.root {
 		place = "child of " + name(b.parent)
 	}
-	return fmt.Sprintf("%s, with %s running, owed %s", place, count(b.working, "task"), b.debts(name))
+	return fmt.Sprintf("%s, with %s running, owed %s", place, count(b.working, "task"), b.owed.describe(name))
 }
 
 // A balance is a copy of a Detector's state.
 type balance[P comparable] struct {
 	working int
-	owed    []debt[P]
+	owed    debts[P]
 	parent  P
 	root    bool
-}
-
-type debt[P comparable] struct {
-	debtor P
-	acks   int
 }
 
 func (d *Detector[P]) balance() balance[P] {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	b := balance[P]{working: d.working, parent: d.parent, root: d.done != nil}
-	for p, acks := range d.owed {
-		b.owed = append(b.owed, debt[P]{p, acks})
-	}
-	return b
+	return balance[P]{d.working, d.owed.clone(), d.parent, d.done != nil}
 }
 
-func (b balance[P]) idle() bool { return b.working == 0 && len(b.owed) == 0 }
-
-const shownDebtors = 8
-
-// debts words the acks that are owed, the largest debt first. Debtors with one
-// name, such as the ends of parallel links, are added up.
-func (b balance[P]) debts(name func(P) string) string {
-	total, byName := 0, map[string]int{}
-	for _, d := range b.owed {
-		total += d.acks
-		byName[name(d.debtor)] += d.acks
-	}
-	if total == 0 {
-		return "no acks"
-	}
-	var list []debt[string]
-	for debtor, acks := range byName {
-		list = append(list, debt[string]{debtor, acks})
-	}
-	slices.SortFunc(list, func(x, y debt[string]) int { // by length first, so that 9 comes before 10
-		return cmp.Or(y.acks-x.acks, len(x.debtor)-len(y.debtor), cmp.Compare(x.debtor, y.debtor))
-	})
-	var parts []string
-	rest := total
-	for _, d := range list[:min(len(list), shownDebtors)] {
-		parts = append(parts, fmt.Sprintf("%d by %s", d.acks, d.debtor))
-		rest -= d.acks
-	}
-	if rest > 0 {
-		parts = append(parts, fmt.Sprintf("%d by %d more", rest, len(list)-shownDebtors))
-	}
-	return fmt.Sprintf("%s (%s)", count(total, "ack"), strings.Join(parts, ", "))
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func (b balance[P]) idle() bool { return b.working == 0 && b.owed.total == 0 }
 
 // A Work is one piece of a process's activity. The computation stays open until
 // it ends, and only until then may it cause more.
 type Work[P comparable] struct {
 	detector *Detector[P]
-	ended    bool // guarded by detector.mu
+	piece    piece
 }
 
 // Sending records a message that is about to be sent. Call it first, or the ack
@@ -206,66 +147,65 @@ type Work[P comparable] struct {
 // a time-out, send it again until it has.
 //
 // After End it returns [ErrTaskDone], and the message must not be sent.
-func (w *Work[P]) Sending(to P) error {
-	d := w.detector
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if w.ended {
-		return ErrTaskDone
-	}
-	if d.owed == nil {
-		d.owed = map[P]int{}
-	}
-	d.owed[to]++
-	return nil
-}
+func (w *Work[P]) Sending(to P) error { return w.detector.sending(&w.piece, to) }
 
 // Fork returns a further Work, for a goroutine or a queued job that may outlast
 // this one. Call it before starting that. After End it returns [ErrTaskDone].
 func (w *Work[P]) Fork() (*Work[P], error) {
-	child := new(Work[P])
-	if err := w.fork(child); err != nil {
+	if err := w.detector.fork(&w.piece); err != nil {
 		return nil, err
 	}
-	return child, nil
+	return &Work[P]{detector: w.detector}, nil
 }
 
-// fork is Fork into the caller's memory.
-func (w *Work[P]) fork(child *Work[P]) error {
-	d := w.detector
+// End records that the work is finished. A second call does nothing.
+func (w *Work[P]) End() { w.detector.end(&w.piece) }
+
+// A piece is the state of a Work or a Task, guarded by its Detector's mutex. Each
+// call of receive or fork stands for one new piece.
+type piece struct{ ended bool }
+
+func (d *Detector[P]) sending(p *piece, to P) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if w.ended {
+	if p.ended {
 		return ErrTaskDone
 	}
-	child.detector = d
+	d.owed.add(to)
+	return nil
+}
+
+func (d *Detector[P]) fork(p *piece) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if p.ended {
+		return ErrTaskDone
+	}
 	d.working++
 	return nil
 }
 
-// End records that the work is finished. A second call does nothing.
-func (w *Work[P]) End() {
-	d := w.detector
+func (d *Detector[P]) end(p *piece) {
 	d.mu.Lock()
-	if w.ended {
+	if p.ended {
 		d.mu.Unlock()
 		return
 	}
-	w.ended = true
+	p.ended = true
 	d.working--
 	d.settleAndUnlock()
 }
 
 // abandon ends the use of work that did not finish. It stays on the books, so
 // that the computation can never pass for complete.
-func (w *Work[P]) abandon() {
-	w.detector.mu.Lock()
-	defer w.detector.mu.Unlock()
-	w.ended = true
+func (d *Detector[P]) abandon(p *piece) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	p.ended = true
 }
 
-func (w *Work[P]) hasEnded() bool {
-	w.detector.mu.Lock()
-	defer w.detector.mu.Unlock()
-	return w.ended
+func (d *Detector[P]) hasEnded(p *piece) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return p.ended
 }

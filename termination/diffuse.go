@@ -54,9 +54,9 @@ func DiffuseAll[M any](ctx context.Context, n *netsim.Node, first []M, h Handler
 	if err := c.configure(opts); err != nil {
 		return err
 	}
-	// Waiting for each starter on its own would end early, since one's work may
-	// hang from another. So the computation begins as if one root had already sent
-	// a message down every link of the tree.
+	// A root for each starter would end early: one that has finished may be handed
+	// the work of another. So the computation begins as if a single root had already
+	// sent a message down every link of the tree.
 	c.place = placeOf(n, everyPart)
 	start := c.books.Received(c.place.up)
 	for _, p := range c.place.down {

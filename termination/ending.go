@@ -36,7 +36,7 @@ var errInterrupted = fmt.Errorf("termination: %w", context.Canceled)
 func (c *computation[M]) conclude(f func() error) {
 	c.ending.Do(func() {
 		c.outcome = f()
-		c.cancel(c.outcome)
+		c.stop(c.outcome)
 		c.conn.Close()
 	})
 }
@@ -45,7 +45,7 @@ func (c *computation[M]) conclude(f func() error) {
 func (c *computation[M]) announce() {
 	c.conclude(func() error {
 		for _, p := range c.place.down {
-			c.tell(p, message[M]{Kind: kindDone})
+			c.tell(p, kindDone, 0)
 		}
 		return nil
 	})
@@ -69,24 +69,30 @@ func (c *computation[M]) abort(o order, from topology.Port) {
 func (c *computation[M]) spread(o order, from topology.Port) {
 	for _, p := range append([]topology.Port{c.place.up}, c.place.down...) {
 		if p != from && p != outside && c.control.Send(p, o) == nil {
-			c.tell(p, message[M]{Kind: kindAbort})
+			c.tell(p, kindAbort, 0)
 		}
 	}
 }
 
-// stopped reports whether tasks should give up. The end of a context reaches those
-// derived from it a moment later, so it looks at both.
-func (c *computation[M]) stopped() bool { return c.ctx.Err() != nil || c.caller.Err() != nil }
+// stop cancels the tasks.
+func (c *computation[M]) stop(cause error) {
+	c.halted.Store(true)
+	c.cancel(cause)
+}
+
+// stopped reports whether the tasks' context has ended, or is about to. Asking that
+// context would cost a cache miss, and miss a caller's that has only just ended.
+func (c *computation[M]) stopped() bool { return c.halted.Load() || c.caller.Err() != nil }
 
 // succeeded reports whether a task whose function returned err has finished its
-// work, and otherwise ends the computation. One whose context has ended may have
-// left work undone even if it returned nil.
-func (c *computation[M]) succeeded(ctx context.Context, t *Task[M], err error) bool {
-	cut := ctx.Err() != nil || c.stopped()
+// work, and otherwise ends the computation. One that was cut short by its context
+// may have left work undone even if it returned nil.
+func (c *computation[M]) succeeded(t *Task[M], err error, cut bool) bool {
+	cut = cut || c.stopped()
 	if err == nil && !cut {
 		return true
 	}
-	t.work.abandon()
+	c.books.abandon(&t.piece)
 	if !cut && runError(t.node) == nil {
 		c.fail(err)
 		return false
@@ -106,7 +112,7 @@ func (c *computation[M]) leave() error {
 		}
 		return errInterrupted
 	})
-	if c.stopTasks(); errors.Is(c.outcome, errInterrupted) {
+	if c.stopTasks(); c.outcome == errInterrupted { //nolint:errorlint // not one that an AbortError wraps
 		return c.explain()
 	}
 	return c.outcome

@@ -13,12 +13,24 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-// shownWaiting is how many nodes of a run, besides roots, list their debtors when
-// they have no work themselves. The run's error shows only so many distinct texts,
-// and a long chain of waiting nodes must not crowd out the working one at its end.
-const shownWaiting = 10
+// How many nodes of a run list their debtors when they have no work themselves. The
+// run's error shows 20 distinct texts, and a long chain of waiting nodes must not
+// crowd out the working one at its end.
+const (
+	shownRoots  = 3
+	shownOthers = 10
+)
 
-type waitingKey struct{}
+type shownKey struct{ root bool }
+
+// mayShow takes one of those places, if any is left.
+func mayShow(n *netsim.Node, root bool) bool {
+	taken := sim.Memo((*sim.Node)(n), shownKey{root}, func() *atomic.Int64 { return new(atomic.Int64) }).Add(1)
+	if root {
+		return taken <= shownRoots
+	}
+	return taken <= shownOthers
+}
 
 // explain returns the error of an interrupted node. Its tasks have returned, but
 // those that were cut short are still on the books.
@@ -26,7 +38,7 @@ func (c *computation[M]) explain() error {
 	n, b := c.node, c.books.balance()
 	ended := runError(n)
 	why := cmp.Or(c.caller.Err(), ended, context.Canceled)
-	owed := b.debts(func(p topology.Port) string {
+	owed := b.owed.describe(func(p topology.Port) string {
 		if p == netsim.Self {
 			return "itself"
 		}
@@ -38,7 +50,7 @@ func (c *computation[M]) explain() error {
 		state := fmt.Sprintf("termination: node %d was still working (%s), and was owed %s", n.Index(), c.activity(), owed)
 		if said := c.lastWord.Load(); said != nil && errors.Is(*said, why) {
 			why = *said
-		} else if said != nil && !errors.Is(*said, errInterrupted) {
+		} else if said != nil && !errors.Is(*said, context.Cause(c.ctx)) {
 			why = fmt.Errorf("%w, and then a task returned: %w", why, *said)
 		}
 		return fmt.Errorf("%s: %w", state, why)
@@ -48,8 +60,7 @@ func (c *computation[M]) explain() error {
 		return fmt.Errorf("termination: node %d was idle, and waiting to hear that all others were: %w", n.Index(), why)
 	}
 	state := fmt.Sprintf("termination: node %d was idle, but was owed %s", n.Index(), owed)
-	shown := sim.Memo((*sim.Node)(n), waitingKey{}, func() *atomic.Int64 { return new(atomic.Int64) })
-	if ended != nil && b.parent != outside && shown.Add(1) > shownWaiting {
+	if ended != nil && !mayShow(n, b.parent == outside) {
 		n.Logf("%s", state)
 		state = "termination: also idle, but owed acks (a trace has the counts)"
 	}

@@ -24,17 +24,23 @@ const (
 
 // A message travels on the main conversation.
 type message[M any] struct {
-	Kind kind
-	Seq  uint64 // of work and acks on this link, from 1; 0 where links do not duplicate
+	Head uint64 // the kind, and above it the number on this link, if it has one
 	Body M
 }
 
+const kindBits = 2
+
+func head(k kind, seq uint64) uint64 { return seq<<kindBits | uint64(k) }
+
+func (m message[M]) kind() kind  { return kind(m.Head & (1<<kindBits - 1)) }
+func (m message[M]) seq() uint64 { return m.Head >> kindBits }
+
 func (m message[M]) String() string {
-	text := [...]string{kindWork: "work", kindAck: "ack", kindDone: "done", kindAbort: "abort"}[m.Kind]
-	if m.Seq > 0 {
-		text += fmt.Sprintf(" [%d]", m.Seq)
+	text := [...]string{kindWork: "work", kindAck: "ack", kindDone: "done", kindAbort: "abort"}[m.kind()]
+	if m.seq() > 0 {
+		text += fmt.Sprintf(" (no. %d)", m.seq())
 	}
-	if m.Kind == kindWork {
+	if m.kind() == kindWork {
 		text += " " + show(reflect.ValueOf(m.Body), 0)
 	}
 	return text

@@ -7,7 +7,7 @@ import (
 )
 
 // A numbering numbers what a node sends on each link, where links may duplicate.
-// The nil numbering gives 0, which no filter stops.
+// The nil numbering gives 0, which stands for no number.
 type numbering struct {
 	mu   sync.Mutex
 	last map[topology.Port]uint64
@@ -37,9 +37,6 @@ type numbered struct {
 
 // repeat records an arrival, and reports whether it has arrived before.
 func (f *filter) repeat(p topology.Port, seq uint64) bool {
-	if seq == 0 {
-		return false
-	}
 	if f.highest == nil {
 		f.highest, f.missing = map[topology.Port]uint64{}, map[numbered]struct{}{}
 	}

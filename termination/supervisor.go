@@ -25,7 +25,7 @@ func (c *computation[M]) supervise(ctx context.Context, n *netsim.Node) error {
 		case errors.Is(err, netsim.ErrClosed):
 			return nil
 		case err != nil: // the run has ended, which the caller's context may not show
-			c.cancel(err)
+			c.stop(err)
 			return nil
 		case msg.Port != netsim.Self:
 			c.abort(msg.Body, msg.Port)
@@ -38,11 +38,11 @@ func (c *computation[M]) supervise(ctx context.Context, n *netsim.Node) error {
 func (c *computation[M]) perform(j job[M]) netsim.Process {
 	return func(ctx context.Context, n *netsim.Node) error {
 		j.task.node = n
-		if c.succeeded(ctx, j.task, j.f(ctx, j.task)) {
+		if err := j.f(ctx, j.task); c.succeeded(j.task, err, ctx.Err() != nil) {
 			if c.jobs.finish() {
 				_ = c.callSupervisor() // as for tell
 			}
-			j.task.work.End()
+			c.books.end(&j.task.piece)
 		}
 		return nil
 	}
@@ -53,7 +53,7 @@ func (c *computation[M]) callSupervisor() error { return c.control.Send(netsim.S
 
 // stopTasks cancels the node's Task.Go functions, and waits for them.
 func (c *computation[M]) stopTasks() {
-	c.cancel(nil)
+	c.stop(nil)
 	c.control.Close()
 	if wait := c.waitSupervisor; wait != nil {
 		c.waitSupervisor = nil

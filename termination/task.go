@@ -16,8 +16,8 @@ import (
 type Task[M any] struct {
 	computation *computation[M]
 	node        *netsim.Node
-	from        int
-	work        Work[topology.Port]
+	from        int32 // a Task is allocated for each message, so it is kept small
+	piece       piece
 }
 
 // Node returns the Node of the goroutine that this task runs on. Its Index says
@@ -26,23 +26,23 @@ func (t *Task[M]) Node() *netsim.Node { return t.node }
 
 // From returns the sender of the message, or -1 for first work. A [Task.Go]
 // function has the From of the task that started it.
-func (t *Task[M]) From() int { return t.from }
+func (t *Task[M]) From() int { return int(t.from) }
 
 // Send gives m to the handler at the other end of port p, which may be
 // [netsim.Self]. As with [netsim.Conn.Send], the sender gives up m.
 func (t *Task[M]) Send(p topology.Port, m M) error {
 	c := t.computation
-	if c.ctx.Err() != nil {
+	if c.stopped() {
 		return t.refusal()
 	}
-	if degree := c.node.Graph().Degree(c.node.Index()); p < netsim.Self || int(p) >= degree {
-		return fmt.Errorf("termination: node %d has no port %d: it has %s", c.node.Index(), p, count(degree, "port"))
+	if p < netsim.Self || int(p) >= c.degree {
+		return fmt.Errorf("termination: node %d has no port %d: it has %s", c.node.Index(), p, count(c.degree, "port"))
 	}
-	if err := t.work.Sending(p); err != nil {
+	if err := c.books.sending(&t.piece, p); err != nil {
 		return err
 	}
 	// A send that fails stays on the books: the computation or the run has ended.
-	return t.reworded(c.send(p, message[M]{Kind: kindWork, Seq: c.numbers.next(p), Body: m}))
+	return t.reworded(c.send(p, message[M]{head(kindWork, c.numbers.next(p)), m}))
 }
 
 // SendTo is [Task.Send] to a neighbour, or to this node.
@@ -68,30 +68,31 @@ func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
 	if f == nil {
 		return errors.New("termination: the function given to Task.Go is nil")
 	}
-	if c.ctx.Err() != nil {
+	if c.stopped() {
 		return t.refusal()
 	}
-	child := &Task[M]{computation: c, from: t.from}
-	if err := t.work.fork(&child.work); err != nil {
+	if err := c.books.fork(&t.piece); err != nil {
 		return err
 	}
-	if c.jobs.add(job[M]{child, f}) {
+	if c.jobs.add(job[M]{&Task[M]{computation: c, from: t.from}, f}) {
 		return t.reworded(c.callSupervisor())
 	}
 	return nil
 }
 
-// refusal says why nothing more can be done, once the tasks' context has ended.
+// refusal says why nothing more can be done, once the computation has stopped.
 func (t *Task[M]) refusal() error {
-	if t.work.hasEnded() {
+	c := t.computation
+	if c.books.hasEnded(&t.piece) {
 		return ErrTaskDone
 	}
-	return context.Cause(t.computation.ctx)
+	<-c.ctx.Done() // it is about to end, if it has not
+	return context.Cause(c.ctx)
 }
 
 // reworded hides that the end of a computation closes its conversations.
 func (t *Task[M]) reworded(err error) error {
-	if err != nil && t.computation.ctx.Err() != nil {
+	if err != nil && t.computation.stopped() {
 		return t.refusal()
 	}
 	return err
