@@ -27,6 +27,7 @@ func survey(ctx context.Context, g *network, seed uint64, opts ...netsim.Option)
 
 	stats, err := netsim.Run(ctx, g.Adjacency, func(ctx context.Context, n *netsim.Node) error {
 		me := n.Index()
+		n.Logf("%s", g.names[me]) // a diagram's lanes have only numbers
 		won, err := election.Echo(ctx, n, ids[me])
 		if err != nil {
 			return err

@@ -130,7 +130,7 @@ func ends(e netsim.Event) (from, to int) {
 
 // clock writes the time of an event, without the nanoseconds of a long one.
 func clock(t time.Duration) string {
-	if t >= time.Millisecond {
+	if t >= 100*time.Microsecond {
 		t = t.Round(time.Microsecond)
 	}
 	return t.String()
