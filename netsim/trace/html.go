@@ -24,7 +24,7 @@ var (
 // event picks out its causes and its effects.
 //
 // Events are placed by causal order, so every arrow points down. If the nodes
-// share a clock, no event is above an earlier one, but rows are not to scale.
+// share a clock, rows also follow it, roughly and not to scale.
 // The page draws only what is in view, and so stays quick for a long run.
 func (r *Recorder) WriteHTML(w io.Writer) error {
 	// Marshal escapes <, > and &, so no text can end the script element. The

@@ -59,7 +59,7 @@ type arrow struct {
 const absent = -1
 
 // layOut puts each event on the first row that is below its node's last event,
-// below its send, and not above an event that is known to have happened earlier.
+// below its send, and below every event that is known to be clearly earlier.
 // But a send that directly follows a receive may share its row, so that a chain
 // of replies reads as one line.
 func layOut(records []record) *diagram {
@@ -154,7 +154,7 @@ func (d *diagram) addLanes(records []record) (laneOf map[int]int) {
 // order alone would put a crash after an hour beside another node's first send.
 // Rows are not to scale, or one long time-out would squash all the rest.
 type timeAxis struct {
-	grain  time.Duration   // the most by which the times on one row differ
+	grain  time.Duration   // events closer in time than this are left to causal order
 	begins []time.Duration // by row: the time of its first event
 
 	now   time.Duration
@@ -171,7 +171,7 @@ func newTimeAxis(records []record) *timeAxis {
 	if first == last {
 		return nil
 	}
-	// A few mean gaps: enough to keep a jittered run from taking a row per event.
+	// A few mean gaps. In strict order of time a live run would take a row per event.
 	return &timeAxis{grain: (last - first) / time.Duration(max(len(records)/3, 20)), now: first}
 }
 
@@ -179,12 +179,13 @@ func newTimeAxis(records []record) *timeAxis {
 // time of a crash or a timer is what matters about it, so it begins a row.
 func (x *timeAxis) place(e netsim.Event, least int) int {
 	t := e.Time
-	if t > x.now {
-		x.now, x.floor = t, len(x.begins)-1
-		if t-x.begins[x.floor] > x.grain || e.Kind == netsim.EventCrash || e.Kind == netsim.EventTimer {
-			x.floor++
-		}
+	if t > x.now && (e.Kind == netsim.EventCrash || e.Kind == netsim.EventTimer) {
+		x.floor = len(x.begins)
 	}
+	for x.floor < len(x.begins) && t-x.begins[x.floor] > x.grain {
+		x.floor++
+	}
+	x.now = t
 	row := max(least, x.floor)
 	if row == len(x.begins) {
 		x.begins = append(x.begins, t)

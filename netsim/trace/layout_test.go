@@ -27,6 +27,7 @@ func checkDiagram(d *diagram, events []netsim.Event) error {
 		return fmt.Errorf("%d points for %d events", len(d.Points), len(onLanes))
 	}
 	last := make(map[int]point)
+	slack := events[len(events)-1].Time / 20
 	for i, p := range d.Points {
 		if e := onLanes[i]; d.Lanes[p.Lane].Node != e.Node || p.Kind != e.Kind.String() {
 			return fmt.Errorf("point %+v for event %+v", p, e)
@@ -38,8 +39,8 @@ func checkDiagram(d *diagram, events []netsim.Event) error {
 		}
 		last[p.Lane] = p
 		for j, earlier := range d.Points[:i] {
-			if d.Times != nil && onLanes[j].Time < onLanes[i].Time && earlier.Row > p.Row {
-				return fmt.Errorf("point %+v is above the earlier %+v", p, earlier)
+			if d.Times != nil && onLanes[i].Time-onLanes[j].Time > slack && earlier.Row >= p.Row {
+				return fmt.Errorf("point %+v is not below the earlier %+v", p, earlier)
 			}
 		}
 	}
