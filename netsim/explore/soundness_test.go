@@ -18,11 +18,18 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // The unreduced search is the oracle of the reduced one: both must find the same outcomes.
 func TestReductionMissesNoOutcome(t *testing.T) {
-	programs, oracleRuns := testenv.Size(120, 30_000), testenv.Size(150, 1500)
+	programs, oracleRuns := testenv.Size(100, 30_000), testenv.Size(100, 1500)
 	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
-	for seed := uint64(0); compared < programs; seed++ {
+	// These need the dependence of Shared steps, and of timers under MaxTimeouts,
+	// which the quick batch alone would not show.
+	rare := []uint64{439, 1961}
+	for i := 0; compared < programs; i++ {
+		seed, limit := uint64(i-len(rare)), oracleRuns
+		if i < len(rare) {
+			seed, limit = rare[i], 1500
+		}
 		p := randomProgram(seed)
-		want, oracle := p.outcomes(explore.Unreduced(), explore.MaxRuns(oracleRuns))
+		want, oracle := p.outcomes(explore.Unreduced(), explore.MaxRuns(limit))
 		if oracle.Verdict == explore.Incomplete {
 			tooLarge++
 			continue

@@ -1,0 +1,34 @@
+package election_test
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/parley/parley/election"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// Each process calls the algorithm, and carries on knowing who leads.
+func Example() {
+	names := []string{"oslo", "lima", "tokyo", "cairo"}
+	_, err := netsim.Run(context.Background(), topology.Ring(4), func(ctx context.Context, n *netsim.Node) error {
+		won, err := election.HirschbergSinclair(ctx, n, names[n.Index()])
+		if won.Elected {
+			fmt.Println(won.Leader, "leads")
+		}
+		return err
+	}, netsim.Jitter(0, time.Millisecond))
+	fmt.Println(err)
+	// Output:
+	// tokyo leads
+	// <nil>
+}
+
+func ExampleRun() {
+	oneStarter := election.With(election.ChangRoberts[int], election.Starters(0))
+	r, err := election.Run(context.Background(), topology.Ring(4), []int{40, 30, 20, 10}, oneStarter)
+	fmt.Println(r.Leader, r.Node, r.Stats.Sent, err)
+	// Output: 40 0 14 <nil>
+}

@@ -1,0 +1,175 @@
+package election_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/explore"
+	"github.com/parley/parley/topology"
+)
+
+func holds(t *testing.T, what string, s explore.Scenario, opts ...explore.Option) int {
+	t.Helper()
+	r := explore.Exhaust(t.Context(), s, opts...)
+	if r.Verdict != explore.Holds {
+		t.Fatalf("%s: %v", what, r)
+	}
+	return r.Runs
+}
+
+func TestEveryScheduleAndSetOfStarters(t *testing.T) {
+	largest := map[string]int{
+		"Broadcast": 3, "Capture": testenv.Size(3, 4), "ChangRoberts": testenv.Size(4, 6),
+		"HirschbergSinclair": testenv.Size(2, 3), "Peterson": testenv.Size(4, 7), "Echo": testenv.Size(3, 4),
+	}
+	eachAsynchronous(t, func(t *testing.T, e entry) {
+		runs := 0
+		for n := 1; n <= largest[e.name]; n++ {
+			for set := 1; set < 1<<n; set++ {
+				starters := slices.DeleteFunc(ascending(n), func(node int) bool { return set>>node&1 == 0 })
+				for seed := range uint64(testenv.Size(1, 3)) {
+					seed += uint64(set)
+					g, ids, links := e.graph(n, seed), shuffled(n, seed), netsim.Option{}
+					if !e.fifo && n <= 2 {
+						links = netsim.Reorder()
+					}
+					runs += holds(t, fmt.Sprint("ids ", ids, ", starters ", starters), func(ctx context.Context, opt netsim.Option) error {
+						_, err := e.check(ctx, g, ids, starters, opt, links)
+						return err
+					})
+				}
+			}
+		}
+		t.Logf("up to %d nodes: %d runs", largest[e.name], runs)
+	})
+}
+
+// atMostOne is the scenario that no two nodes are elected, however the run ends.
+// Unless followers may err, all that finish must also name the same node.
+func atMostOne[ID int | uint64](g topology.Graph, ids []ID, a election.Algorithm[ID], followersErr bool, stalls *int) explore.Scenario {
+	return func(ctx context.Context, opt netsim.Option) error {
+		outcomes, err := byNode(ctx, g, ids, a, opt)
+		if stall := new(netsim.DeadlockError); errors.As(err, &stall) && len(stall.Waiting) > 0 {
+			*stalls++
+		} else if err != nil && !errors.Is(err, election.ErrDuplicateID) {
+			return err
+		}
+		leaders := map[int]bool{}
+		for _, o := range outcomes {
+			if o != nil && (o.Elected || !followersErr) {
+				leaders[o.Node] = true
+			}
+		}
+		if len(leaders) > 1 {
+			return fmt.Errorf("two leaders: %v", leaders)
+		}
+		return nil
+	}
+}
+
+func TestFaultsStallButNeverElectTwo(t *testing.T) {
+	try := func(t *testing.T, scenario func(stalls *int) explore.Scenario) {
+		for name, fault := range map[string]explore.Option{"a crash": explore.MaxCrashes(1), "a loss": explore.MaxDrops(1)} {
+			stalls := 0
+			if holds(t, name, scenario(&stalls), fault); stalls == 0 {
+				t.Errorf("%s never stalled the election", name)
+			}
+		}
+	}
+	eachAsynchronous(t, func(t *testing.T, e entry) {
+		n := 3
+		if (e.name == "Broadcast" || e.name == "HirschbergSinclair") && !testenv.Long() {
+			n = 2
+		}
+		try(t, func(stalls *int) explore.Scenario {
+			return atMostOne(e.graph(n, 0), shuffled(n, 1), e.elect, false, stalls)
+		})
+	})
+	for name, a := range synchronous {
+		t.Run(name, func(t *testing.T) {
+			try(t, func(stalls *int) explore.Scenario {
+				return atMostOne(topology.Ring(3), []uint64{2, 0, 1}, a, name == "TimeSlice", stalls)
+			})
+		})
+	}
+}
+
+func TestEqualIDs(t *testing.T) {
+	for _, ids := range [][]int{{5, 9, 9}, {5, 5, 9}} {
+		stalls := 0
+		eachAsynchronous(t, func(t *testing.T, e entry) {
+			_, err := election.Run(t.Context(), e.graph(3, 0), ids, e.elect)
+			wantError(t, err, election.ErrDuplicateID, fmt.Sprint("both have ", ids[1]))
+			if r := explore.Sample(t.Context(), atMostOne(e.graph(3, 0), ids, e.elect, false, &stalls), explore.MaxRuns(30)); r.Err != nil {
+				t.Error(r)
+			}
+		})
+		for name, a := range synchronous {
+			holds(t, name, atMostOne(topology.Ring(3), unsigned(ids), a, name == "TimeSlice", &stalls))
+		}
+		if stalls > 0 {
+			t.Errorf("equal ids stalled %d elections", stalls)
+		}
+	}
+	_, err := byNode(t.Context(), topology.Ring(3), []uint64{5, 5, 9}, election.TimeSlice)
+	wantError(t, err, election.ErrDuplicateID)
+}
+
+func TestTheCheckCatchesTwoLeaders(t *testing.T) {
+	impatient := func(ctx context.Context, n *netsim.Node, id int, _ ...election.Option) (election.Outcome[int], error) {
+		ctx, cancel := n.WithTimeout(ctx, unit)
+		defer cancel()
+		if o, err := election.ChangRoberts(ctx, n, id); err == nil {
+			return o, nil
+		}
+		return election.Outcome[int]{Leader: id, Node: n.Index(), Elected: true}, nil
+	}
+	wantError(t, explore.Exhaust(t.Context(), atMostOne(topology.Ring(2), ascending(2), impatient, true, new(int))).Err, nil, "two leaders")
+	wantError(t, explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+		_, err := election.Run(ctx, topology.Ring(2), ascending(2), impatient, opt)
+		return err
+	}).Err, nil, "two leaders")
+}
+
+// The winner's context ends as each of its messages is read, the deciding one included.
+func TestCancelledCandidateDoesNotLead(t *testing.T) {
+	eachAsynchronous(t, func(t *testing.T, e entry) { cancelWinner(t, e.graph(3, 0), ascending(3), e.elect) })
+	for name, a := range synchronous {
+		t.Run(name, func(t *testing.T) { cancelWinner(t, topology.Ring(3), []uint64{2, 1, 3}, a) })
+	}
+}
+
+func cancelWinner[ID int | uint64](t *testing.T, g topology.Graph, ids []ID, a election.Algorithm[ID]) {
+	won, err := election.Run(t.Context(), g, ids, a, netsim.Virtual())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for at := 1; ; at++ {
+		doomed, cancel := context.WithCancel(t.Context())
+		read := 0
+		outcomes, err := byNode(t.Context(), g, ids, func(ctx context.Context, n *netsim.Node, id ID, _ ...election.Option) (election.Outcome[ID], error) {
+			if n.Index() == won.Node {
+				ctx = doomed
+			}
+			return a(ctx, n, id)
+		}, netsim.Virtual(), netsim.Observe(func(e netsim.Event) {
+			if e.Kind == netsim.EventRecv && e.Node == won.Node {
+				if read++; read == at {
+					cancel()
+				}
+			}
+		}))
+		if cancel(); read < at && at > 1 {
+			return
+		}
+		if outcomes[won.Node] != nil || !errors.Is(err, context.Canceled) {
+			t.Fatalf("cancelled at message %d, it gave %+v and %v", at, outcomes[won.Node], err)
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package explore_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"testing"
+
+	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/explore"
+	"github.com/parley/parley/topology"
+)
+
+func capture(nodes int, more ...netsim.Option) explore.Scenario {
+	return func(ctx context.Context, opt netsim.Option) error {
+		ids := []int{0, 1, 2, 3, 4}[:nodes]
+		_, err := election.Run(ctx, topology.Complete(nodes), ids, election.Capture[int], append([]netsim.Option{opt}, more...)...)
+		return err
+	}
+}
+
+// The counts of distinct receive orders come from an independent model of Capture.
+func TestCaptureShowsEveryReceiveOrder(t *testing.T) {
+	for _, c := range []struct{ nodes, orders, runs int }{{3, 12, 20}, {4, 297, 400}, {5, 13_678, 20_000}}[:testenv.Size(2, 3)] {
+		seen := map[string]bool{}
+		r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+			heard := make([][]string, c.nodes)
+			defer func() { seen[fmt.Sprint(heard)] = true }()
+			return capture(c.nodes, netsim.Observe(func(e netsim.Event) {
+				if e.Kind == netsim.EventRecv {
+					heard[e.Node] = append(heard[e.Node], fmt.Sprint(e.Peer, e.Body))
+				}
+			}))(ctx, opt)
+		}, explore.MaxRuns(c.runs))
+		if t.Logf("%d nodes: %v", c.nodes, r); r.Verdict != explore.Holds || len(seen) != c.orders {
+			t.Errorf("%d nodes: %v with %d orders, want Holds with %d", c.nodes, r, len(seen), c.orders)
+		}
+	}
+}
+
+func TestCaptureOnFiveNodesHoldsInFlatMemory(t *testing.T) {
+	var live []uint64
+	calls := 0
+	r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+		if calls++; calls%3000 == 1000 {
+			var m runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&m)
+			live = append(live, m.HeapAlloc+m.StackInuse)
+		}
+		return capture(5)(ctx, opt)
+	}, explore.MaxRuns(20_000))
+	expect(t, r, explore.Holds)
+	if t.Log(r, live); live[len(live)-1] > live[0]+1<<20 {
+		t.Errorf("live memory grew over the search: %v", live)
+	}
+}
+
+func BenchmarkExhaustCapture(b *testing.B) {
+	for _, nodes := range []int{4, 5} {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			var r explore.Report
+			for b.Loop() {
+				if r = explore.Exhaust(b.Context(), capture(nodes)); r.Verdict != explore.Holds {
+					b.Fatal(r)
+				}
+			}
+			b.ReportMetric(float64(r.Runs), "runs")
+		})
+	}
+}
