@@ -74,13 +74,12 @@ func (c *computation[M]) run(ctx context.Context, start *Work[topology.Port], fi
 	if start != nil {
 		c.begin(start, first)
 	}
-	c.serve()
-	return c.leave()
+	return c.leave(c.serve())
 }
 
 func (c *computation[M]) begin(start *Work[topology.Port], first []M) {
 	for _, m := range first {
-		if c.stopped() || c.books.fork(&start.piece) != nil || !c.handle(-1, m) {
+		if c.stopped() || c.books.fork(&start.piece, nil) != nil || !c.handle(-1, m) {
 			return
 		}
 	}
@@ -88,11 +87,11 @@ func (c *computation[M]) begin(start *Work[topology.Port], first []M) {
 }
 
 // serve reads the main conversation until it closes, or the node is cancelled.
-func (c *computation[M]) serve() {
+func (c *computation[M]) serve() error {
 	for {
 		msg, err := c.conn.Recv(c.caller)
 		if err != nil {
-			return
+			return err
 		}
 		if seq := msg.Body.seq(); seq > 0 && c.arrivals.repeat(msg.Port, seq) {
 			continue
@@ -125,7 +124,7 @@ func (c *computation[M]) handle(from int, m M) bool {
 	c.startSupervisor()
 	t := &Task[M]{computation: c, node: c.node, from: int32(from)}
 	c.handling = t
-	if !c.succeeded(t, c.handler(c.ctx, t, m), false) {
+	if !c.succeeded(t, c.handler(c.ctx, t, m)) {
 		return false
 	}
 	c.handling = nil

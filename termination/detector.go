@@ -147,12 +147,12 @@ type Work[P comparable] struct {
 // a time-out, send it again until it has.
 //
 // After End it returns [ErrTaskDone], and the message must not be sent.
-func (w *Work[P]) Sending(to P) error { return w.detector.sending(&w.piece, to) }
+func (w *Work[P]) Sending(to P) error { return w.detector.sending(&w.piece, to, nil) }
 
 // Fork returns a further Work, for a goroutine or a queued job that may outlast
 // this one. Call it before starting that. After End it returns [ErrTaskDone].
 func (w *Work[P]) Fork() (*Work[P], error) {
-	if err := w.detector.fork(&w.piece); err != nil {
+	if err := w.detector.fork(&w.piece, nil); err != nil {
 		return nil, err
 	}
 	return &Work[P]{detector: w.detector}, nil
@@ -165,24 +165,38 @@ func (w *Work[P]) End() { w.detector.end(&w.piece) }
 // call of receive or fork stands for one new piece.
 type piece struct{ ended bool }
 
-func (d *Detector[P]) sending(p *piece, to P) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+// cause calls effect, if there is one, unless the piece has ended.
+func (p *piece) cause(effect func() error) error {
 	if p.ended {
 		return ErrTaskDone
 	}
-	d.owed.add(to)
-	return nil
+	if effect == nil {
+		return nil
+	}
+	return effect()
 }
 
-func (d *Detector[P]) fork(p *piece) error {
+// sending counts a message. If given, send is called under the lock, so that the
+// piece cannot end between the count and the send; if it fails, nothing is counted.
+func (d *Detector[P]) sending(p *piece, to P, send func() error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if p.ended {
-		return ErrTaskDone
+	err := p.cause(send)
+	if err == nil {
+		d.owed.add(to)
 	}
-	d.working++
-	return nil
+	return err
+}
+
+// fork counts a new piece. start is as send is for sending.
+func (d *Detector[P]) fork(p *piece, start func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := p.cause(start)
+	if err == nil {
+		d.working++
+	}
+	return err
 }
 
 func (d *Detector[P]) end(p *piece) {

@@ -87,13 +87,16 @@ func (c *computation[M]) stopped() bool { return c.halted.Load() || c.caller.Err
 // succeeded reports whether a task whose function returned err has finished its
 // work, and otherwise ends the computation. One that was cut short by its context
 // may have left work undone even if it returned nil.
-func (c *computation[M]) succeeded(t *Task[M], err error, cut bool) bool {
-	cut = cut || c.stopped()
+func (c *computation[M]) succeeded(t *Task[M], err error) bool {
+	cut := c.stopped()
 	if err == nil && !cut {
 		return true
 	}
 	c.books.abandon(&t.piece)
-	if !cut && runError(t.node) == nil {
+	if !cut && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
+		cut = runHasEnded(t.node)
+	}
+	if !cut {
 		c.fail(err)
 		return false
 	}
@@ -104,28 +107,21 @@ func (c *computation[M]) succeeded(t *Task[M], err error, cut bool) bool {
 	return false
 }
 
-// leave returns the result of the call, once serve has returned.
-func (c *computation[M]) leave() error {
+// leave returns the result of the call, given the error that ended serve.
+func (c *computation[M]) leave(err error) error {
+	ended := !errors.Is(err, netsim.ErrClosed) && runHasEnded(c.node)
 	c.conclude(func() error {
-		if runError(c.node) == nil { // the others would wait for ever
-			c.spread(order{c.node.Index(), cause{c.caller.Err()}}, outside)
+		if !ended { // the others would wait for ever
+			c.spread(order{c.node.Index(), cause{err}}, outside)
 		}
 		return errInterrupted
 	})
 	if c.stopTasks(); c.outcome == errInterrupted { //nolint:errorlint // not one that an AbortError wraps
-		return c.explain()
+		return c.explain(err, ended)
 	}
 	return c.outcome
 }
 
-// runError returns the error of the run's context if the run has ended, or n's
-// node has crashed. It needs n's own goroutine. A Recv reports those whatever its
-// context, and on a closed end it neither waits nor leaves a trace.
-func runError(n *netsim.Node) error {
-	closed := netsim.Open[order](n, controlConn+"/probe")
-	closed.Close()
-	if _, err := closed.Recv(context.Background()); !errors.Is(err, netsim.ErrClosed) {
-		return err
-	}
-	return nil
-}
+// runHasEnded reports whether the run has ended, or n's node has crashed. The
+// caller's context cannot tell: it may end alone, or not end at all.
+func runHasEnded(n *netsim.Node) bool { return n.Sleep(context.Background(), 0) != nil }

@@ -34,10 +34,8 @@ func mayShow(n *netsim.Node, root bool) bool {
 
 // explain returns the error of an interrupted node. Its tasks have returned, but
 // those that were cut short are still on the books.
-func (c *computation[M]) explain() error {
+func (c *computation[M]) explain(why error, runEnded bool) error {
 	n, b := c.node, c.books.balance()
-	ended := runError(n)
-	why := cmp.Or(c.caller.Err(), ended, context.Canceled)
 	owed := b.owed.describe(func(p topology.Port) string {
 		if p == netsim.Self {
 			return "itself"
@@ -54,13 +52,13 @@ func (c *computation[M]) explain() error {
 			why = fmt.Errorf("%w, and then a task returned: %w", why, *said)
 		}
 		return fmt.Errorf("%s: %w", state, why)
-	case b.idle() && ended != nil:
+	case b.idle() && runEnded:
 		return why // bare, so the run's error leaves it out
 	case b.idle():
 		return fmt.Errorf("termination: node %d was idle, and waiting to hear that all others were: %w", n.Index(), why)
 	}
 	state := fmt.Sprintf("termination: node %d was idle, but was owed %s", n.Index(), owed)
-	if ended != nil && !mayShow(n, b.parent == outside) {
+	if runEnded && !mayShow(n, b.parent == outside) {
 		n.Logf("%s", state)
 		state = "termination: also idle, but owed acks (a trace has the counts)"
 	}

@@ -1,6 +1,7 @@
 package termination
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -9,24 +10,33 @@ import (
 )
 
 // startSupervisor starts the node's second goroutine, unless it is running. A node
-// that gets no work does without, which also spares explore some schedules.
+// that gets no work does without.
 func (c *computation[M]) startSupervisor() {
-	if c.waitSupervisor == nil {
-		c.waitSupervisor = c.node.Go(c.ctx, mainConn, c.supervise)
+	if c.waitSupervisor != nil {
+		return
 	}
+	starting, started := context.WithCancel(context.Background())
+	defer started()
+	c.waitSupervisor = c.node.Go(c.ctx, mainConn, func(ctx context.Context, n *netsim.Node) error {
+		started()
+		c.supervise(ctx, n)
+		return nil
+	})
+	// Without this wait, explore would try that start between all the node's later steps.
+	_ = c.waitSupervisor(starting)
 }
 
 // supervise reads the control conversation until it closes. All Task.Go functions
 // are its children: netsim would cancel one along with the function that started it.
-func (c *computation[M]) supervise(ctx context.Context, n *netsim.Node) error {
+func (c *computation[M]) supervise(ctx context.Context, n *netsim.Node) {
 	for {
 		msg, err := c.control.Recv(context.Background())
 		switch {
 		case errors.Is(err, netsim.ErrClosed):
-			return nil
+			return
 		case err != nil: // the run has ended, which the caller's context may not show
 			c.stop(err)
-			return nil
+			return
 		case msg.Port != netsim.Self:
 			c.abort(msg.Body, msg.Port)
 		case !c.stopped():
@@ -38,7 +48,8 @@ func (c *computation[M]) supervise(ctx context.Context, n *netsim.Node) error {
 func (c *computation[M]) perform(j job[M]) netsim.Process {
 	return func(ctx context.Context, n *netsim.Node) error {
 		j.task.node = n
-		if err := j.f(ctx, j.task); c.succeeded(j.task, err, ctx.Err() != nil) {
+		err := j.f(ctx, j.task)
+		if c.succeeded(j.task, cmp.Or(err, ctx.Err())) { // netsim may have cancelled this one alone
 			if c.jobs.finish() {
 				_ = c.callSupervisor() // as for tell
 			}

@@ -38,11 +38,11 @@ func (t *Task[M]) Send(p topology.Port, m M) error {
 	if p < netsim.Self || int(p) >= c.degree {
 		return fmt.Errorf("termination: node %d has no port %d: it has %s", c.node.Index(), p, count(c.degree, "port"))
 	}
-	if err := c.books.sending(&t.piece, p); err != nil {
-		return err
-	}
-	// A send that fails stays on the books: the computation or the run has ended.
-	return t.reworded(c.send(p, message[M]{head(kindWork, c.numbers.next(p)), m}))
+	// Were the count a step of its own, a goroutine that netsim does not know could
+	// stop between the two, and the run would look deadlocked.
+	return t.reworded(c.books.sending(&t.piece, p, func() error {
+		return c.send(p, message[M]{head(kindWork, c.numbers.next(p)), m})
+	}))
 }
 
 // SendTo is [Task.Send] to a neighbour, or to this node.
@@ -71,13 +71,12 @@ func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
 	if c.stopped() {
 		return t.refusal()
 	}
-	if err := c.books.fork(&t.piece); err != nil {
-		return err
-	}
-	if c.jobs.add(job[M]{&Task[M]{computation: c, from: t.from}, f}) {
-		return t.reworded(c.callSupervisor())
-	}
-	return nil
+	return t.reworded(c.books.fork(&t.piece, func() error {
+		if c.jobs.add(job[M]{&Task[M]{computation: c, from: t.from}, f}) {
+			return c.callSupervisor()
+		}
+		return nil
+	}))
 }
 
 // refusal says why nothing more can be done, once the computation has stopped.
