@@ -47,7 +47,7 @@ func admit[ID cmp.Ordered](m model, n *netsim.Node, id ID, opts []Option) (s set
 	return s, cmp.Or(err, s.check(n.Graph().Len(), n.Index()))
 }
 
-func isNaN[ID cmp.Ordered](id ID) bool { return id != id } //nolint:staticcheck // true of NaN alone
+func isNaN[ID cmp.Ordered](id ID) bool { return id != id }
 
 func (s *settings) check(size, node int) error {
 	for _, o := range s {

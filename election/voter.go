@@ -3,6 +3,7 @@ package election
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -37,14 +38,13 @@ func (b *ballot[ID]) decide(winner candidate[ID], round int64) {
 // result is what the call returns. A node that has been cancelled, or has crashed
 // in the middle of announcing, claims nothing.
 func (b *ballot[ID]) result(ctx context.Context) (Outcome[ID], error) {
-	switch err := cmp.Or(b.err, ctx.Err()); err { //nolint:errorlint // a bare context error stays bare
-	case nil:
-		return b.outcome, nil
-	case ctx.Err():
-		return Outcome[ID]{}, err
-	default:
-		return Outcome[ID]{}, fmt.Errorf("%s: %w", b.name, err)
+	if b.err != nil && !errors.Is(b.err, ctx.Err()) {
+		return Outcome[ID]{}, fmt.Errorf("%s: %w", b.name, b.err)
 	}
+	if err := ctx.Err(); err != nil {
+		return Outcome[ID]{}, err
+	}
+	return b.outcome, nil
 }
 
 // A voter is one node in an asynchronous election.

@@ -1,0 +1,144 @@
+// Elect runs leader elections, and prints their messages and time beside the bounds.
+//
+// Usage:
+//
+//	elect [-algorithm NAME] [-n NODES] [-order ORDER] [-jitter DURATION] [-seed N] [-virtual]
+package main
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"math/bits"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/parley/parley/election"
+	"github.com/parley/parley/election/adversary"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+type config struct {
+	algorithm, order string
+	n                int
+	jitter           time.Duration
+	seed             uint64
+	virtual          bool
+}
+
+// Limits that keep a run within a few gigabytes.
+const (
+	maxNodes    = 200_000
+	maxMessages = 30_000_000
+)
+
+func main() {
+	var c config
+	flag.StringVar(&c.algorithm, "algorithm", "all", "the `name` of one algorithm, or all")
+	flag.IntVar(&c.n, "n", 32, "the number of `nodes`")
+	flag.StringVar(&c.order, "order", "random", "the `order` of the ids: random, ascending, descending or bitreversed")
+	flag.DurationVar(&c.jitter, "jitter", time.Millisecond, "the longest delay of a message")
+	flag.Uint64Var(&c.seed, "seed", 1, "the seed of the ids, the ports and the delays")
+	flag.BoolVar(&c.virtual, "virtual", false, "run in virtual time, where the bounds on time apply")
+	flag.Parse()
+	if err := run(context.Background(), os.Stdout, c); err != nil {
+		fmt.Fprintln(os.Stderr, "elect:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, w io.Writer, c config) error {
+	ids, err := c.ids()
+	if err != nil {
+		return err
+	}
+	chosen, err := c.chosen()
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "algorithm\tgraph\tleader\tmessages\tbound\tM(n)\ttime\tbound")
+	for _, a := range chosen {
+		r, err := c.hold(ctx, a, ids)
+		if err != nil {
+			return err
+		}
+		graph, lower, took := "ring", "-", r.Stats.Elapsed.Round(10*time.Microsecond).String()
+		switch {
+		case a.complete:
+			graph = "complete"
+		case a.rounds:
+			graph, took = "synchronous ring", fmt.Sprint("round ", r.Round)
+		default:
+			lower = fmt.Sprintf("%.1f", adversary.Bound(c.n))
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%s\t%s\t%s\n", a.name, graph, r.Leader, r.Stats.Sent, a.messages(c.n), lower, took, cmp.Or(a.time, "-"))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Fprintln(w, "\nM(n) is what the worst ring and schedule cost any uniform algorithm, at least.")
+	if !c.virtual {
+		fmt.Fprintln(w, "Live times include computing and coarse timers; the bounds on time are for -virtual.")
+	}
+	return nil
+}
+
+func (c config) hold(ctx context.Context, a algorithm, ids []uint64) (election.Result[uint64], error) {
+	var g topology.Graph = topology.Ring(c.n)
+	if a.complete {
+		g = topology.Shuffle(topology.Complete(c.n), c.seed)
+	}
+	opts := []netsim.Option{netsim.Seed(c.seed), netsim.Jitter(0, c.jitter), netsim.MaxMessages(maxMessages)}
+	if c.virtual {
+		opts = append(opts, netsim.Virtual())
+	}
+	return election.Run(ctx, g, ids, a.elect, opts...)
+}
+
+func (c config) chosen() (chosen []algorithm, err error) {
+	var names []string
+	for _, a := range algorithms {
+		if names = append(names, a.name); c.algorithm != "all" && !strings.EqualFold(c.algorithm, a.name) {
+			continue
+		}
+		if a.name == "Broadcast" && c.n > 2000 {
+			return nil, fmt.Errorf("-n %d: Broadcast uses every link, so its limit is 2000; choose another -algorithm", c.n)
+		}
+		chosen = append(chosen, a)
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("-algorithm %q: want all, or one of %s", c.algorithm, strings.Join(names, ", "))
+	}
+	return chosen, nil
+}
+
+// ids returns 1 to n in the order asked for.
+func (c config) ids() ([]uint64, error) {
+	if c.n < 1 || c.n > maxNodes {
+		return nil, fmt.Errorf("-n %d: want from 1 to %d nodes", c.n, maxNodes)
+	}
+	ids := make([]uint64, c.n)
+	for i := range ids {
+		ids[i] = uint64(i + 1)
+	}
+	switch c.order {
+	case "ascending":
+	case "descending":
+		slices.Reverse(ids)
+	case "random":
+		rand.New(rand.NewPCG(c.seed, 0)).Shuffle(c.n, func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	case "bitreversed":
+		slices.SortFunc(ids, func(a, b uint64) int { return cmp.Compare(bits.Reverse64(a-1), bits.Reverse64(b-1)) })
+	default:
+		return nil, fmt.Errorf("-order %q: want random, ascending, descending or bitreversed", c.order)
+	}
+	return ids, nil
+}
