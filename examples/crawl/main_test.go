@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func Example() {
+	if err := run(context.Background(), nil, os.Stdout); err != nil {
+		fmt.Println(err)
+	}
+	// Output:
+	// "/errata": 404 Not Found
+	//   linked from "/"
+	// "/figure.png": 404 Not Found
+	//   linked from "/chapter/14"
+	//   linked from "/chapter/29"
+	// 43 checked, 2 broken
+}
+
+func serve(t *testing.T, h http.HandlerFunc) string {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func crawlOutput(ctx context.Context, address string) (string, error) {
+	var out strings.Builder
+	err := run(ctx, []string{"-url", address}, &out)
+	return out.String(), err
+}
+
+func TestAnUntidySite(t *testing.T) {
+	elsewhere := serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Error("left the site for", r.URL) })
+	pages := map[string]string{
+		"/": `<A HREF=" old ">x</A> <a href="/old#top"> <a href="./x/../old"> <a href="away"> <a href="loop"> <a href="mailto:a@b">
+			<a href="` + elsewhere + `/page"> <a href="%zz&#27;"> <a href="notes.txt"> <a href="empty"> <a href="based?a b"> <a href="latin"> <a href="cut">`,
+		"/new/":      `<a href="gone">`,
+		"/based":     `<base href="/new/"><a href="gone">`,
+		"/notes.txt": `<a href="not-a-link">`,
+		"/empty":     "",
+		"/latin":     "<meta charset=iso-8859-1><a href='caf\xe9'>",
+		"/café":      "",
+	}
+	redirects := map[string]string{"/old": "/new/", "/away": elsewhere, "/loop": "/loop"}
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", map[bool]string{false: "text/html", true: "text/plain"}[r.URL.Path == "/notes.txt"])
+		if body, ok := pages[r.URL.Path]; ok {
+			fmt.Fprint(w, body)
+		} else if to, ok := redirects[r.URL.Path]; ok {
+			http.Redirect(w, r, to, http.StatusFound)
+		} else if r.URL.Path == "/cut" {
+			w.Header().Set("Content-Length", "5000")
+			fmt.Fprint(w, strings.Repeat(" ", 2000))
+		} else {
+			http.NotFound(w, r)
+		}
+	})
+	got, err := crawlOutput(t.Context(), address)
+	want := `"%zz\x1b": net/url: invalid control character in URL
+  linked from "/"
+"/cut": unexpected EOF
+  linked from "/"
+"/loop": too many redirects
+  linked from "/"
+"/new/gone": 404 Not Found
+  linked from "/based?a%20b"
+  linked from "/old"
+12 checked, 4 broken
+`
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+// The server holds every request until the limit is reached, so the crawl must
+// reach it, and may not pass it.
+func TestFetchesEachPageOnceWithinTheLimit(t *testing.T) {
+	const pages, limit = 200, workers * fetchesEach
+	var mu sync.Mutex
+	hits, now, most := map[string]int{}, 0, 0
+	full := make(chan struct{})
+	release := sync.OnceFunc(func() { close(full) })
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		hits[r.URL.Path]++
+		now++
+		if most = max(most, now); now == limit {
+			release()
+		}
+		mu.Unlock()
+		fmt.Fprint(w, `<html><a href="/"><a href="/0">`)
+		if r.URL.Path == "/" {
+			for i := range pages {
+				fmt.Fprintf(w, `<a href="/%d">`, i)
+			}
+		} else {
+			<-full
+		}
+		mu.Lock()
+		now--
+		mu.Unlock()
+	})
+	got, err := crawlOutput(t.Context(), address)
+	mu.Lock()
+	defer mu.Unlock()
+	if err != nil || got != "201 checked, 0 broken\n" || most != limit || len(hits) != pages+1 {
+		t.Errorf("got %q and the error %v, with %d pages, %d at once", got, err, len(hits), most)
+	}
+	for path, n := range hits {
+		if n != 1 {
+			t.Errorf("%s was fetched %d times", path, n)
+		}
+	}
+}
+
+func TestInterrupt(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	out, err := crawlOutput(ctx, serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		cancel()
+		<-r.Context().Done()
+	}))
+	if out != "" || !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "1 Task.Go function") {
+		t.Errorf("got %q and the error %v", out, err)
+	}
+}
+
+func TestBadInput(t *testing.T) {
+	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("left the site") })
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/moved":
+			http.Redirect(w, r, elsewhere, http.StatusMovedPermanently)
+		case "/hangs-up":
+			panic(http.ErrAbortHandler)
+		case "/huge":
+			fmt.Fprint(w, "<html><!--", strings.Repeat("x", maxPageBytes))
+		default:
+			http.NotFound(w, r)
+		}
+	})
+	for want, args := range map[string][]string{
+		"http:// or https://":       {"-url", strings.TrimPrefix(address, "http://")},
+		"want an address":           {"-url", ""},
+		"unexpected argument":       {address},
+		"404 Not Found":             {"-url", address},
+		"redirects to another site": {"-url", address + "/moved"},
+		"EOF":                       {"-url", address + "/hangs-up"},
+		"larger than 16 MiB":        {"-url", address + "/huge"},
+	} {
+		var out strings.Builder
+		if err := run(t.Context(), args, &out); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") || out.Len() > 0 {
+			t.Errorf("%q: got %q and the error %v, want one line with %q", args, &out, err, want)
+		}
+	}
+}
