@@ -42,7 +42,7 @@ func TestRunCounts(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine netsim.Option) {
 		// A ring of three, a node that gets no work, and one that is cut off.
 		g := graph(5, true, 0, 1, 1, 2, 2, 0, 3, 0)
-		res, err := termination.Run(t.Context(), g, 1, 100, relay, engine, netsim.Duplicate(0.5), netsim.Reorder())
+		res, err := termination.Run(t.Context(), g, 1, 100, relay, engine, netsim.Duplicate(0.5), netsim.Reorder(), netsim.MaxMessages(1000))
 		if err != nil || res.Messages != 100 || res.Acks != 100 || res.Notices != 3 || res.Stats.Sent != 203 || res.Stats.Duplicated == 0 {
 			t.Errorf("got %+v and the error %v", res, err)
 		}

@@ -74,6 +74,14 @@ func TestEverySchedule(t *testing.T) {
 	}
 }
 
+// Links that keep their order leave few enough schedules to try them all every day.
+func TestANodeLeavesIsWokenAgainAndSends(t *testing.T) {
+	holds(t, false, func(ctx context.Context, opt netsim.Option) error {
+		_, err := from(two, at(0, at(1), at(1, at(0)))).check(ctx, diffuse, opt)
+		return err
+	})
+}
+
 // Loss and crashes may stall a computation, but never end it early.
 func TestFaultsOnlyStall(t *testing.T) {
 	p := from(two, at(0, at(1)))

@@ -77,7 +77,7 @@ func TestRandomPlansInVirtualTime(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if lag, bound := rec.Elapsed-rec.lastWork, 2*time.Duration(p.g.Len()-1)*delay; lag > bound {
+		if lag, bound := rec.Elapsed-rec.lastWork, time.Duration(2*p.g.Len()-1)*delay; lag > bound {
 			t.Fatalf("the last node knew %v after the last work, want at most %v", lag, bound)
 		}
 	})
@@ -91,17 +91,17 @@ func TestRandomPlansLive(t *testing.T) {
 	})
 }
 
-// On a path with the root at one end and the last work at the other, the acks go
-// all the way back, and the notices all the way out again.
+// The work goes out along a path, and takes one step back. Then one ack goes to the
+// far end, the others all the way to the root, and the notices all the way out again.
 func TestTheBoundOnDetectionIsReached(t *testing.T) {
 	for _, nodes := range []int{2, 10, 1000} {
 		var ends []int
-		work := at(nodes - 1)
+		work := at(nodes-1, at(nodes-2))
 		for node := nodes - 2; node >= 0; node-- {
 			ends, work = append(ends, node, node+1), at(node, work)
 		}
 		rec, err := from(graph(nodes, true, ends...), work).check(t.Context(), diffuse, netsim.Virtual(), netsim.Jitter(time.Second, time.Second))
-		if lag, want := rec.Elapsed-rec.lastWork, 2*time.Duration(nodes-1)*time.Second; err != nil || lag != want {
+		if lag, want := rec.Elapsed-rec.lastWork, time.Duration(2*nodes-1)*time.Second; err != nil || lag != want {
 			t.Errorf("%d nodes: got a lag of %v and the error %v, want %v", nodes, lag, err, want)
 		}
 	}
