@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/parley/parley/election/adversary"
-	"github.com/parley/parley/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "draw the plot of the manual anew")
@@ -18,7 +17,7 @@ const plotFile = "../../docs/img/election-messages.svg"
 
 // The plot in the manual is what the code measures: the mean of five seeds.
 func TestPlot(t *testing.T) {
-	if !*update && !testenv.Long() {
+	if !*update && os.Getenv("PARLEY_LONG") == "" {
 		t.Skip("set PARLEY_LONG to check the plot, or pass -update to draw it")
 	}
 	const seeds = 5
