@@ -19,14 +19,13 @@ import (
 
 	"github.com/parley/parley/election"
 	"github.com/parley/parley/internal/schedule"
-	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
 
 // ErrNotUniform means that the proof does not apply to the algorithm: it uses
-// timers or rounds, or what a node does depends on more than its id and its
-// messages, such as its index, the size of the ring or chance.
+// timers or rounds, never falls quiet, or what a node does depends on more than its
+// id and its messages, such as its index, the size of the ring or chance.
 var ErrNotUniform = errors.New("the algorithm is not uniform, deterministic and free of timers")
 
 // maxNodes bounds the ring, since the work grows faster than its square.
@@ -50,7 +49,9 @@ func Bound(n int) float64 {
 
 // Force arranges from 2 to 4,096 distinct ids on a ring, and delays messages, so
 // that a receives as many as it can be made to: at least [Bound], if their number
-// is a power of two. All nodes must start by themselves. It runs a about 2n times.
+// is a power of two. All nodes must start by themselves, and return outcomes that
+// [election.Run] accepts. It runs a about 2n times, which on thousands of nodes
+// takes minutes or more; ctx stops it.
 func Force[ID cmp.Ordered](ctx context.Context, ids []ID, a election.Algorithm[ID]) (Result[ID], error) {
 	result, err := adversary[ID]{ids, a}.force(ctx)
 	if err != nil {
@@ -86,10 +87,13 @@ func (a adversary[ID]) force(ctx context.Context) (result Result[ID], err error)
 		return result, fmt.Errorf("%w: it received only %d messages, where every such election must receive %v", ErrNotUniform, result.Received, Bound(n))
 	}
 	stored, err := schedule.Parse(result.Schedule)
-	if err == nil {
-		_, err = election.Run(ctx, topology.Ring(n), result.Ring, a.elect, under(stored.Play()))
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	if _, err := election.Run(ctx, topology.Ring(n), result.Ring, a.elect, under(stored.Play(), n)); err != nil {
+		return result, fmt.Errorf("the election did not finish once the last link delivered: %w", err)
+	}
+	return result, nil
 }
 
 // build makes the segment of ids[from:to].
@@ -131,7 +135,7 @@ func (a adversary[ID]) ring(order []int, from, to int) (ring []ID) {
 func (a adversary[ID]) run(ctx context.Context, ring []ID, order []int, halves []delivery) (segment, error) {
 	s := newScheduler(order, halves)
 	joined := segment{order: order, schedule: schedule.Record(s)}
-	_, err := election.Run(ctx, topology.Ring(len(ring)), ring, a.elect, under(joined.schedule), netsim.Observe(func(e netsim.Event) {
+	_, err := election.Run(ctx, topology.Ring(len(ring)), ring, a.elect, under(joined.schedule, len(order)), netsim.Observe(func(e netsim.Event) {
 		if e.Kind == netsim.EventRecv && e.Peer != e.Node {
 			joined.received++
 		}
@@ -140,11 +144,4 @@ func (a adversary[ID]) run(ctx context.Context, ring []ID, order []int, halves [
 		err = nil
 	}
 	return joined, err
-}
-
-func under(chooser sim.Chooser) netsim.Option {
-	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
-		c.Chooser = chooser
-		return nil
-	}))
 }

@@ -121,11 +121,17 @@ func TestWhatTheProofDoesNotCover(t *testing.T) {
 		"its index decides": func(ctx context.Context, n *netsim.Node, _ int, _ ...election.Option) (election.Outcome[int], error) {
 			return election.ChangRoberts(ctx, n, n.Index()*5%8)
 		},
-		"no messages": func(_ context.Context, n *netsim.Node, id int, _ ...election.Option) (election.Outcome[int], error) {
-			return election.Outcome[int]{Leader: id, Node: n.Index(), Elected: true}, nil
+		"endless once the ring is closed": func(ctx context.Context, n *netsim.Node, id int, _ ...election.Option) (election.Outcome[int], error) {
+			o, err := election.ChangRoberts(ctx, n, id)
+			for c := netsim.Open[int](n, "news"); err == nil; {
+				if err = c.Send(topology.Next, o.Leader); err == nil {
+					_, err = c.Recv(ctx)
+				}
+			}
+			return o, err
 		},
 	} {
-		if _, err := adversary.Force(t.Context(), ids(8), a); !errors.Is(err, adversary.ErrNotUniform) && !strings.Contains(fmt.Sprint(err), "two leaders") {
+		if _, err := adversary.Force(t.Context(), ids(8), a); !errors.Is(err, adversary.ErrNotUniform) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -147,7 +153,10 @@ func TestBadInput(t *testing.T) {
 		"both have 2":        {t.Context(), []int{2, 1, 2}, leLann},
 		"nil":                {t.Context(), ids(2), nil},
 		"complete graph":     {t.Context(), ids(4), election.Capture[int]},
-		"canceled":           {cancelled, ids(4), leLann},
+		"two leaders": {t.Context(), ids(4), func(_ context.Context, n *netsim.Node, id int, _ ...election.Option) (election.Outcome[int], error) {
+			return election.Outcome[int]{Leader: id, Node: n.Index(), Elected: true}, nil
+		}},
+		"canceled": {cancelled, ids(4), leLann},
 	} {
 		if _, err := adversary.Force(c.ctx, c.ids, c.a); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)

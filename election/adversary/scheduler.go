@@ -27,8 +27,6 @@ type scheduler struct {
 	deliveries []delivery // those of the halves, and then the new ones
 	done       int
 	delivering bool
-	steps      int
-	limit      int
 	err        error
 }
 
@@ -36,17 +34,11 @@ func newScheduler(order []int, halves []delivery) *scheduler {
 	return &scheduler{order: order, deliveries: halves}
 }
 
-func (s *scheduler) Begin(g topology.Graph) (sim.Plan, error) {
-	s.limit = 10*len(s.order)*len(s.order) + 100*g.Len() + 10_000
-	return sim.Plan{Burst: s.limit}, nil
-}
+func (s *scheduler) Begin(topology.Graph) (sim.Plan, error) { return sim.Plan{}, nil }
 
 func (s *scheduler) Choose(offer []sim.Choice) (int, error) {
 	if s.err != nil {
 		return 0, s.err
-	}
-	if s.steps++; s.steps > s.limit {
-		return 0, fmt.Errorf("%w: a segment of %d nodes is still sending after %d steps", ErrNotUniform, len(s.order), s.limit)
 	}
 	if last := offer[len(offer)-1].Kind; last == sim.Fire || last == sim.Advance {
 		return 0, fmt.Errorf("%w: it uses timers or rounds", ErrNotUniform)

@@ -1,0 +1,37 @@
+package adversary
+
+import (
+	"fmt"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// under returns the option that hands one run to chooser, which lets that many
+// nodes hear each other.
+func under(chooser sim.Chooser, nodes int) netsim.Option {
+	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
+		c.Chooser = &bounded{Chooser: chooser, nodes: nodes, limit: 10*nodes*nodes + 100*g.Len() + 10_000}
+		return nil
+	}))
+}
+
+// bounded ends a run that goes on far longer than even a quadratic election would.
+type bounded struct {
+	sim.Chooser
+	nodes, limit, steps int
+}
+
+func (b *bounded) Begin(g topology.Graph) (sim.Plan, error) {
+	plan, err := b.Chooser.Begin(g)
+	plan.Burst = b.limit
+	return plan, err
+}
+
+func (b *bounded) Choose(offer []sim.Choice) (int, error) {
+	if b.steps++; b.steps > b.limit {
+		return 0, fmt.Errorf("%w: %d nodes are still busy after %d steps", ErrNotUniform, b.nodes, b.limit)
+	}
+	return b.Chooser.Choose(offer)
+}
