@@ -105,8 +105,8 @@ func TestTimeBoundsWithEqualDelays(t *testing.T) {
 		t.Errorf("Broadcast took %v, want exactly 4 delays (error %v)", stats.Elapsed, err)
 	}
 	for seed := range uint64(5) {
-		if stats, err = capture.check(t.Context(), complete(n, seed), ascending(n), ascending(n), equalDelays()...); err != nil || stats.Elapsed > 5*n*unit {
-			t.Errorf("Capture took %v, want at most %d delays (error %v)", stats.Elapsed, 5*n, err)
+		if stats, err = capture.check(t.Context(), complete(n, seed), ascending(n), ascending(n), equalDelays()...); err != nil || stats.Elapsed > 4*n*unit {
+			t.Errorf("Capture took %v, want at most %d delays (error %v)", stats.Elapsed, 4*n, err)
 		}
 	}
 }

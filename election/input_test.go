@@ -116,6 +116,36 @@ func TestRunChecksWhatNodesClaim(t *testing.T) {
 	}
 }
 
+func TestRunIsNotSatisfiedByStop(t *testing.T) {
+	_, err := election.Run(t.Context(), topology.Ring(2), ascending(2),
+		func(ctx context.Context, n *netsim.Node, id int, _ ...election.Option) (election.Outcome[int], error) {
+			if id == 0 {
+				n.Stop()
+				return election.Outcome[int]{Elected: true}, nil
+			}
+			return election.ChangRoberts(ctx, n, id)
+		})
+	wantError(t, err, nil, "before node 1 knew")
+}
+
+func TestManyMembersHaveAShortNameOfTheirOwn(t *testing.T) {
+	names := map[string]bool{}
+	for _, members := range [][]int{ascending(99), descending(99), ascending(100)[1:]} {
+		r, err := election.Run(t.Context(), complete(100, 1), ascending(100), election.With(capture.elect, election.Among(members...)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name := range r.Stats.ByConn {
+			if names[name] = true; len(name) > 100 {
+				t.Errorf("every node keeps the name %q", name)
+			}
+		}
+	}
+	if len(names) != 2 {
+		t.Errorf("two sets of members had the names %v", names)
+	}
+}
+
 // Node 1 sits out the first election, and must not be one behind in the second.
 func TestAmongThenAll(t *testing.T) {
 	explore.Check(t, func(ctx context.Context, opt netsim.Option) error {

@@ -3,6 +3,7 @@ package election
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,9 +54,16 @@ func Starters(nodes ...int) Option { return nodeSet(starters, nodes) }
 // each set of members counts its elections apart. [Run] leaves them out by itself.
 func Among(nodes ...int) Option {
 	o := nodeSet(among, nodes)
-	o.label = fmt.Sprint(o.nodes)
+	if o.label = fmt.Sprint(o.nodes); len(o.nodes) > listedMembers {
+		digest := sha256.Sum256([]byte(o.label))
+		o.label = fmt.Sprintf("[%d nodes %x]", len(o.nodes), digest[:16])
+	}
 	return o
 }
+
+// listedMembers is how many members a conversation's name lists before a digest
+// stands for them. Every node keeps the name, so a full list would take N² memory.
+const listedMembers = 16
 
 // WakeRounds gives, by node, the round in which each wakes by itself in
 // [VariableSpeeds], or [netsim.Never]. By default all wake in round 1.

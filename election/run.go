@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
@@ -25,7 +26,7 @@ func Run[ID cmp.Ordered](ctx context.Context, g topology.Graph, ids []ID, a Algo
 	if err := checkEntry(g, ids, a); err != nil {
 		return Result[ID]{}, fmt.Errorf("election: %w", err)
 	}
-	outcomes := make([]*Outcome[ID], len(ids))
+	outcomes, unfinished := make([]*Outcome[ID], len(ids)), make([]bool, len(ids))
 	stats, err := netsim.Run(ctx, g, func(ctx context.Context, n *netsim.Node) error {
 		outcome, err := a(ctx, n, ids[n.Index()])
 		if err == nil {
@@ -33,15 +34,19 @@ func Run[ID cmp.Ordered](ctx context.Context, g topology.Graph, ids []ID, a Algo
 		} else if errors.Is(err, errNotAmong) {
 			return nil
 		}
+		unfinished[n.Index()] = err != nil
 		return err
 	}, opts...)
 	if err != nil {
 		return Result[ID]{Stats: stats}, err
 	}
 	for _, node := range stats.Crashed {
-		outcomes[node] = nil
+		outcomes[node], unfinished[node] = nil, false
 	}
 	agreed, err := agree(ids, outcomes)
+	if node := slices.Index(unfinished, true); node >= 0 {
+		err = fmt.Errorf("the run was stopped before node %d knew the leader", node)
+	}
 	if err != nil {
 		return Result[ID]{Stats: stats}, fmt.Errorf("election (seed %d): %w", stats.Seed, err)
 	}

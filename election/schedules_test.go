@@ -23,9 +23,25 @@ func holds(t *testing.T, what string, s explore.Scenario, opts ...explore.Option
 	return r.Runs
 }
 
+// sparse is a simple graph of four nodes and at most four links. With more links,
+// Echo has millions of schedules.
+func sparse(t *testing.T, seed uint64) topology.Graph {
+	shapes := [][]topology.Edge{
+		{{From: 0, To: 1}, {From: 1, To: 2}, {From: 2, To: 3}},
+		{{From: 0, To: 1}, {From: 0, To: 2}, {From: 0, To: 3}},
+		{{From: 0, To: 1}, {From: 1, To: 2}, {From: 2, To: 3}, {From: 3, To: 0}},
+		{{From: 0, To: 1}, {From: 1, To: 2}, {From: 2, To: 0}, {From: 2, To: 3}},
+	}
+	g, err := topology.FromEdges(4, shapes[seed%uint64(len(shapes))], false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
 func TestEveryScheduleAndSetOfStarters(t *testing.T) {
 	largest := map[string]int{
-		"Broadcast": 3, "Capture": testenv.Size(3, 4), "ChangRoberts": testenv.Size(4, 6),
+		"Broadcast": 3, "Capture": 4, "ChangRoberts": testenv.Size(4, 6),
 		"HirschbergSinclair": testenv.Size(2, 3), "Peterson": testenv.Size(4, 7), "Echo": testenv.Size(3, 4),
 	}
 	eachAsynchronous(t, func(t *testing.T, e entry) {
@@ -36,6 +52,9 @@ func TestEveryScheduleAndSetOfStarters(t *testing.T) {
 				for seed := range uint64(testenv.Size(1, 3)) {
 					seed += uint64(set)
 					g, ids, links := e.graph(n, seed), shuffled(n, seed), netsim.Option{}
+					if e.name == "Echo" && n == 4 {
+						g = sparse(t, seed)
+					}
 					if !e.fifo && n <= 2 {
 						links = netsim.Reorder()
 					}
