@@ -17,7 +17,7 @@ import (
 // hears of aborts, and starts Task.Go functions.
 type computation[M any] struct {
 	// What every message touches comes first, to share cache lines.
-	node    *netsim.Node
+	seat[M] // of the handlers
 	degree  int
 	handler Handler[M]
 	conn    *netsim.Conn[message[M]]
@@ -26,7 +26,8 @@ type computation[M any] struct {
 	ctx     context.Context // of the tasks
 	halted  atomic.Bool     // ctx has been cancelled here
 
-	// Only the caller's goroutine touches these two.
+	// Only the caller's goroutine touches these three.
+	spare          []Task[M]                   // allocated in batches, and never reused
 	handling       *Task[M]                    // the handler that has started and not finished
 	waitSupervisor func(context.Context) error // nil until it is started
 
@@ -43,16 +44,20 @@ type computation[M any] struct {
 	lastWord atomic.Pointer[error] // the first error from a task that was interrupted
 }
 
+// taskBatch is how many Tasks are allocated at once. Reusing one would be cheaper
+// still, but would bring a stale Task back to life.
+const taskBatch = 16
+
 // open comes before any check of the arguments, so that a call that fails still
 // counts as the node's k-th.
 func open[M any](n *netsim.Node, h Handler[M]) *computation[M] {
 	c := &computation[M]{
-		node:    n,
 		degree:  n.Graph().Degree(n.Index()),
 		handler: h,
 		conn:    netsim.Open[message[M]](n, mainConn),
 		control: netsim.Open[order](n, controlConn),
 	}
+	c.seat = seat[M]{c, n}
 	c.books.ack = c.acknowledge
 	if n.Faults().Duplicate {
 		c.numbers = &numbering{last: map[topology.Port]uint64{}}
@@ -122,7 +127,11 @@ func outOfStep[M any](msg netsim.Message[message[M]]) error {
 // handle runs the handler for work that is on the books, and reports whether it finished.
 func (c *computation[M]) handle(from int, m M) bool {
 	c.startSupervisor()
-	t := &Task[M]{computation: c, node: c.node, from: int32(from)}
+	if len(c.spare) == 0 {
+		c.spare = make([]Task[M], taskBatch)
+	}
+	t := &c.spare[0]
+	t.seat, t.from, c.spare = &c.seat, int32(from), c.spare[1:]
 	c.handling = t
 	if !c.succeeded(t, c.handler(c.ctx, t, m)) {
 		return false

@@ -94,7 +94,7 @@ func (c *computation[M]) succeeded(t *Task[M], err error) bool {
 	}
 	c.books.abandon(&t.piece)
 	if !cut && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
-		cut = runHasEnded(t.node)
+		cut = runHasEnded(t.seat.node)
 	}
 	if !cut {
 		c.fail(err)

@@ -14,15 +14,20 @@ import (
 // [ErrTaskDone]. Until then they are safe for concurrent use and never block, and
 // once the task's context has ended they return its cause.
 type Task[M any] struct {
+	seat  *seat[M] // each message needs a Task of its own, so a Task is kept small
+	from  int32
+	piece piece
+}
+
+// A seat is a goroutine that tasks run on.
+type seat[M any] struct {
 	computation *computation[M]
 	node        *netsim.Node
-	from        int32 // a Task is allocated for each message, so it is kept small
-	piece       piece
 }
 
 // Node returns the Node of the goroutine that this task runs on. Its Index says
 // where the task is.
-func (t *Task[M]) Node() *netsim.Node { return t.node }
+func (t *Task[M]) Node() *netsim.Node { return t.seat.node }
 
 // From returns the sender of the message, or -1 for first work. A [Task.Go]
 // function has the From of the task that started it.
@@ -31,7 +36,7 @@ func (t *Task[M]) From() int { return int(t.from) }
 // Send gives m to the handler at the other end of port p, which may be
 // [netsim.Self]. As with [netsim.Conn.Send], the sender gives up m.
 func (t *Task[M]) Send(p topology.Port, m M) error {
-	c := t.computation
+	c := t.seat.computation
 	if c.stopped() {
 		return t.refusal()
 	}
@@ -47,7 +52,7 @@ func (t *Task[M]) Send(p topology.Port, m M) error {
 
 // SendTo is [Task.Send] to a neighbour, or to this node.
 func (t *Task[M]) SendTo(node int, m M) error {
-	g, here := t.computation.node.Graph(), t.computation.node.Index()
+	g, here := t.seat.computation.node.Graph(), t.seat.computation.node.Index()
 	if node == here {
 		return t.Send(netsim.Self, m)
 	}
@@ -64,7 +69,7 @@ func (t *Task[M]) SendTo(node int, m M) error {
 // has. f overlaps the node's handlers, so state that it shares with them needs a
 // lock. An error from f aborts the computation.
 func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
-	c := t.computation
+	c := t.seat.computation
 	if f == nil {
 		return errors.New("termination: the function given to Task.Go is nil")
 	}
@@ -72,7 +77,7 @@ func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
 		return t.refusal()
 	}
 	return t.reworded(c.books.fork(&t.piece, func() error {
-		if c.jobs.add(job[M]{&Task[M]{computation: c, from: t.from}, f}) {
+		if c.jobs.add(job[M]{&Task[M]{seat: &seat[M]{computation: c}, from: t.from}, f}) {
 			return c.callSupervisor()
 		}
 		return nil
@@ -81,7 +86,7 @@ func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
 
 // refusal says why nothing more can be done, once the computation has stopped.
 func (t *Task[M]) refusal() error {
-	c := t.computation
+	c := t.seat.computation
 	if c.books.hasEnded(&t.piece) {
 		return ErrTaskDone
 	}
@@ -91,7 +96,7 @@ func (t *Task[M]) refusal() error {
 
 // reworded hides that the end of a computation closes its conversations.
 func (t *Task[M]) reworded(err error) error {
-	if err != nil && t.computation.stopped() {
+	if err != nil && t.seat.computation.stopped() {
 		return t.refusal()
 	}
 	return err
