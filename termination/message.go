@@ -3,7 +3,8 @@ package termination
 import (
 	"errors"
 	"fmt"
-	"reflect"
+
+	"github.com/parley/parley/internal/brief"
 )
 
 // The names of a computation's two conversations. The second has a reader of its
@@ -35,13 +36,16 @@ func head(k kind, seq uint64) uint64 { return seq<<kindBits | uint64(k) }
 func (m message[M]) kind() kind  { return kind(m.Head & (1<<kindBits - 1)) }
 func (m message[M]) seq() uint64 { return m.Head >> kindBits }
 
+// shownBytes is how much of the user's part of a message is worded.
+const shownBytes = 200
+
 func (m message[M]) String() string {
 	text := [...]string{kindWork: "work", kindAck: "ack", kindDone: "done", kindAbort: "abort"}[m.kind()]
 	if m.seq() > 0 {
 		text += fmt.Sprintf(" (no. %d)", m.seq())
 	}
 	if m.kind() == kindWork {
-		text += " " + show(reflect.ValueOf(m.Body), 0)
+		text += " " + brief.Value(m.Body, shownBytes)
 	}
 	return text
 }

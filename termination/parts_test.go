@@ -96,11 +96,9 @@ func TestMessagesAsText(t *testing.T) {
 		"go":                  order{},
 		"abort by node 2: no": order{2, cause{errors.New("no")}},
 		"work nil":            work((*time.Time)(nil)),
-		"work [[[[…]]]]":      work(itself),
 
-		"work [0 0 0 0 0 0 0 0 …]":                       work(make([]byte, 1000)),
-		`work &{"x" 1s *termination.body map[int]bool}`:  work(&body{"x", time.Second, new(body), nil}),
-		`work "` + strings.Repeat("x", shownRunes) + `"`: work(strings.Repeat("x", 1000)),
+		`work &body{name:"x" Wait:1s Next:*body Seen:map[1:true]}`: work(&body{"x", time.Second, new(body), map[int]bool{1: true}}),
+		"work " + strings.Repeat("[", shownBytes) + "…":            work(itself),
 	} {
 		if got := m.String(); got != want {
 			t.Errorf("got %s, want %s", got, want)
