@@ -240,6 +240,9 @@ func rolledBack(now, before uint64) error {
 
 // purge removes the frames on a subject up to a place in the stream.
 func (b *broker) purge(subject string, through uint64) error {
+	if through == 0 {
+		return nil // some brokers would take that for no limit
+	}
 	return b.retry(func(ctx context.Context) error {
 		return b.stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(through+1))
 	})

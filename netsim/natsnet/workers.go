@@ -144,16 +144,13 @@ func (h *host) report(k kind) {
 
 // purge removes the data that this host has read, and those of its own beats that all have.
 func (h *host) purge() error {
+	h.mu.Lock()
+	readByAll := h.ledger.readByAll()
+	h.mu.Unlock()
 	if err := h.broker.purge(h.names.to(h.id), h.broker.cursor.Load()); err != nil {
 		return err
 	}
-	h.mu.Lock()
-	through := h.ledger.readByAll()
-	h.mu.Unlock()
-	if through == 0 {
-		return nil // the broker would take that for no limit
-	}
-	return h.broker.purge(h.names.from(h.id), through)
+	return h.broker.purge(h.names.from(h.id), readByAll)
 }
 
 // tidy deletes the stream, if this host is the last to leave.
