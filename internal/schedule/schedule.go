@@ -142,7 +142,7 @@ func Parse(text string) (Schedule, error) {
 func parse(text string) (s Schedule, err error) {
 	fields := strings.SplitN(text, ":", 5)
 	if number, ok := strings.CutPrefix(fields[0], "v"); ok && fields[0] != version {
-		if n, err := strconv.ParseUint(number, 10, 16); err == nil {
+		if n, err := strconv.ParseUint(number, 10, 16); err == nil && n != 1 {
 			return s, fmt.Errorf("it has version %d, and this release reads only %s", n, version)
 		}
 	}

@@ -23,6 +23,7 @@ var malformed = map[string]string{
 	"":                         "four fields",
 	"v1":                       "four fields",
 	"v1:000000:::":             "four fields",
+	"v01:000000::":             "four fields",
 	"v7:anything":              "version 7",
 	"v1:12345::":               "hexadecimal",
 	"v1:12345g::":              "hexadecimal",

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/trace"
 )
 
@@ -23,13 +24,18 @@ const (
 // After a search that holds, Check samples 20 more schedules, as a net for state
 // that nodes share without [netsim.Node.Shared]. A long search logs its progress
 // under go test -v, and stops as [Incomplete] shortly before the test's deadline.
+//
+// The scenario should return its error. One that calls t.Error or t.Fatal instead
+// ends the search with a schedule that is not shrunk, and no transcript.
 func Check(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	ctx, cancel := beforeDeadline(t)
 	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var details string
 	report := explore(s, exhaustRuns, opts, func(x *explorer) Report {
-		x.progress = logProgress(t)
+		x.progress, x.scenario = logProgress(t), x.watchTest(t, stop)
 		r := x.exhaust(ctx)
 		if r.Verdict == Holds {
 			if net := x.sample(ctx, netRuns); net.Verdict == Fails || net.Verdict == Diverged {
@@ -42,6 +48,9 @@ func Check(t testing.TB, s Scenario, opts ...Option) {
 		}
 		return *r
 	})
+	if errors.Is(context.Cause(ctx), errTestFailed) {
+		return
+	}
 	if report.Verdict == Holds {
 		t.Logf("explore: %v", report)
 		return
@@ -52,6 +61,27 @@ func Check(t testing.TB, s Scenario, opts ...Option) {
 	}
 	report.Schedule = ""
 	t.Errorf("explore: %v%s%s", report, details, replayLine)
+}
+
+var errTestFailed = errors.New("the scenario failed the test by itself; return an error instead, to have the run shrunk and shown")
+
+// watchTest returns the scenario, made to give its schedule and stop the search if
+// it fails t and returns no error. That cannot be shrunk, since t stays failed.
+func (x *explorer) watchTest(t testing.TB, stop context.CancelCauseFunc) Scenario {
+	s, failed := x.scenario, t.Failed()
+	return func(ctx context.Context, opt netsim.Option) (err error) {
+		defer func() { // t.Fatal does not return
+			if failed || !t.Failed() {
+				return
+			}
+			if failed = true; err != nil || x.current.nodes == 0 {
+				return
+			}
+			t.Errorf("explore: %v\n%s", errTestFailed, replayHint(x.current.recorder.String()))
+			stop(errTestFailed)
+		}()
+		return s(ctx, opt)
+	}
 }
 
 // beforeDeadline returns a context that ends in time for the test to report.

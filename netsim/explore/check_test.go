@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,6 +24,7 @@ type spy struct {
 
 func (s *spy) Logf(format string, args ...any)   { fmt.Fprintf(&s.logs, format+"\n", args...) }
 func (s *spy) Errorf(format string, args ...any) { fmt.Fprintf(&s.errors, format+"\n", args...) }
+func (s *spy) Failed() bool                      { return s.errors.Len() > 0 }
 func (s *spy) Deadline() (time.Time, bool)       { return s.deadline, !s.deadline.IsZero() }
 
 func TestCheckPasses(t *testing.T) {
@@ -39,6 +42,29 @@ func TestCheckExplainsAFailure(t *testing.T) {
 		t.Fatalf("no line to paste in:\n%s", got)
 	}
 	contains(t, fmt.Sprint(firstWins(t.Context(), explore.Replay(line[1]))), "node 2 came first")
+}
+
+func TestScenarioThatFailsTheTestByItself(t *testing.T) {
+	for name, then := range map[string]func(){"Error": func() {}, "Fatal": runtime.Goexit} {
+		s := &spy{TB: t}
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			explore.Check(s, func(ctx context.Context, opt netsim.Option) error {
+				if err := firstWins(ctx, opt); err != nil {
+					s.Errorf("oh no")
+					then()
+				}
+				return nil
+			})
+		})
+		wg.Wait()
+		got := s.errors.String()
+		line := regexp.MustCompile(`^oh no\n.*return an error instead.*\n.*\n\texplore\.Replay\("(.*)"\)\n$`).FindStringSubmatch(got)
+		if line == nil || strings.Contains(s.logs.String(), "Holds") {
+			t.Fatalf("%s: got\n%s%s", name, got, &s.logs)
+		}
+		contains(t, fmt.Sprint(firstWins(t.Context(), explore.Replay(line[1]))), "node 2 came first")
+	}
 }
 
 func TestCheckFailsOnIncomplete(t *testing.T) {

@@ -25,7 +25,7 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 	var last *trial
 	for more := true; more; more = tree.Next() {
 		if x.tried == x.runs {
-			return x.report(Incomplete, fmt.Errorf("MaxRuns(%d) was reached with schedules left to try", x.runs))
+			return x.unfinished(fmt.Errorf("MaxRuns(%d) was reached with schedules left to try", x.runs))
 		}
 		var r *Report
 		if last, r = x.next(ctx, tree); r != nil {
@@ -33,10 +33,8 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 		}
 	}
 	// Each run checks only the steps that it shares with the one before.
-	for range confirmations {
-		if r := x.repeat(ctx, last); r != nil {
-			return r
-		}
+	if r := x.confirm(ctx, last); r != nil {
+		return r
 	}
 	if x.cutRuns > 0 {
 		return x.cutShort()

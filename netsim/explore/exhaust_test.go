@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -146,7 +147,7 @@ func TestMapOrderDiverges(t *testing.T) {
 	} {
 		s := on(17, func(_ context.Context, n *netsim.Node) (err error) {
 			if c := netsim.Open[int](n, "keys"); n.Index() == 2 {
-				for key := range maps.Clone(keys) {
+				for key := range maps.Collect(maps.All(keys)) { // a new map has an order of its own
 					err = errors.Join(err, send(c, key))
 				}
 			}
@@ -156,6 +157,16 @@ func TestMapOrderDiverges(t *testing.T) {
 			expect(t, explore.Exhaust(t.Context(), s), explore.Diverged, "step 3 (node 2 starts)", "ranging over a map")
 			expect(t, explore.Sample(t.Context(), s), explore.Diverged, "step 3 (node 2 starts)")
 		})
+	}
+}
+
+func TestOneFaithfulRepeatIsNotEnough(t *testing.T) {
+	for _, search := range []func(context.Context, explore.Scenario, ...explore.Option) explore.Report{explore.Exhaust, explore.Sample} {
+		calls := 0
+		expect(t, search(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+			calls++
+			return gather([]string{fmt.Sprint(calls > 3)}, failsOn(""))(ctx, opt)
+		}), explore.Diverged, "node 1 starts")
 	}
 }
 
@@ -181,6 +192,27 @@ func TestEndlessRunsAreIncomplete(t *testing.T) {
 		}
 		return err
 	})), explore.Incomplete, "MaxSteps")
+}
+
+func TestEndlessRetriesSuggestMaxTimeouts(t *testing.T) {
+	retry := on(2, func(ctx context.Context, n *netsim.Node) error {
+		c := netsim.Open[int](n, "late")
+		if n.Index() == 1 {
+			return c.Send(0, 0)
+		}
+		for {
+			patience, cancel := n.WithTimeout(ctx, time.Second)
+			_, err := c.Recv(patience)
+			if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+				return err
+			}
+		}
+	})
+	expect(t, explore.Exhaust(t.Context(), retry, explore.MaxRuns(50)), explore.Incomplete, "MaxRuns(50)", "MaxTimeouts")
+	expect(t, explore.Exhaust(t.Context(), retry, explore.MaxTimeouts(20)), explore.Holds)
+	if r := explore.Exhaust(t.Context(), firstWins, explore.MaxRuns(1)); strings.Contains(r.String(), "MaxTimeouts") {
+		t.Errorf("with no timer: %v", r)
+	}
 }
 
 func TestCancelledSearchIsIncomplete(t *testing.T) {

@@ -26,6 +26,8 @@ type explorer struct {
 	tried    int
 	cutRuns  int
 	cutSteps int
+	retried  bool   // timers fired early so often in one run that they may do so for ever
+	current  *trial // the run in progress, or the last
 	failure  *trial // once one has been confirmed and shrunk
 }
 
@@ -59,11 +61,23 @@ func (x *explorer) next(ctx context.Context, s strategy) (*trial, *Report) {
 	}
 	t := x.try(ctx, s)
 	x.tried++
+	x.retried = x.retried || x.timeouts == unlimited && t.early >= manyTimeouts
 	return t, x.judge(ctx, t)
 }
 
 func (x *explorer) interrupted(ctx context.Context) *Report {
-	return x.report(Incomplete, fmt.Errorf("the search was stopped: %w", context.Cause(ctx)))
+	return x.unfinished(fmt.Errorf("the search was stopped: %w", context.Cause(ctx)))
+}
+
+// manyTimeouts is how many early timers in one run suggest a loop that retries.
+const manyTimeouts = 10
+
+// unfinished reports a search that ran out of runs or time.
+func (x *explorer) unfinished(why error) *Report {
+	if x.retried {
+		why = fmt.Errorf("%w; timers fired early %d times or more in one run, so try bounding them with MaxTimeouts", why, manyTimeouts)
+	}
+	return x.report(Incomplete, why)
 }
 
 func (x *explorer) judge(ctx context.Context, t *trial) *Report {
@@ -134,10 +148,8 @@ func (x *explorer) repeat(ctx context.Context, t *trial) *Report {
 
 // fail confirms a failure and shrinks it.
 func (x *explorer) fail(ctx context.Context, t *trial) *Report {
-	for range confirmations {
-		if r := x.repeat(ctx, t); r != nil && r.Verdict == Diverged {
-			return r
-		}
+	if r := x.confirm(ctx, t); r != nil && r.Verdict == Diverged {
+		return r
 	}
 	x.failure = x.shrink(ctx, t)
 	r := x.report(Fails, x.failure.err)
@@ -148,3 +160,11 @@ func (x *explorer) fail(ctx context.Context, t *trial) *Report {
 // confirmations is how often a run is repeated where nothing else would show a
 // divergence. Once is too few: a small map often keeps its order by chance.
 const confirmations = 4
+
+// confirm repeats t several times, and returns a Report if a run differs.
+func (x *explorer) confirm(ctx context.Context, t *trial) (r *Report) {
+	for i := 0; i < confirmations && r == nil; i++ {
+		r = x.repeat(ctx, t)
+	}
+	return r
+}

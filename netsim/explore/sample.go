@@ -24,7 +24,7 @@ func Sample(ctx context.Context, s Scenario, opts ...Option) Report {
 func (x *explorer) sample(ctx context.Context, runs int) *Report {
 	first, r := x.next(ctx, &guide{})
 	if r == nil {
-		r = x.repeat(ctx, first)
+		r = x.confirm(ctx, first)
 	}
 	for i := 1; r == nil && i < runs; i++ {
 		_, r = x.next(ctx, x.newSampler(i, first))
@@ -57,7 +57,8 @@ type sampler struct {
 
 func (x *explorer) newSampler(run int, typical *trial) *sampler {
 	r := rand.New(rand.NewPCG(x.seed, uint64(run)))
-	s := &sampler{rand: r, length: len(typical.choices) - typical.nodes + 1, byPriority: run%2 == 0, salt: r.Uint64()}
+	length := max(len(typical.choices)-typical.nodes, 0) + 1 // a run may end before all have started
+	s := &sampler{rand: r, length: length, byPriority: run%2 == 0, salt: r.Uint64()}
 	s.lowered, s.killAt = map[uint64]int{}, map[int]int{}
 	for range r.IntN(4) {
 		s.changes = append(s.changes, r.IntN(s.length))

@@ -2,6 +2,7 @@ package explore_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -52,5 +53,21 @@ func TestScheduleCarriesTheSeed(t *testing.T) {
 	r := explore.Sample(t.Context(), s, explore.Seed(99))
 	if err := s(t.Context(), explore.Replay(r.Schedule)); err == nil || err.Error() != r.Err.Error() {
 		t.Errorf("the replay gave %v, and the search %v", err, r.Err)
+	}
+}
+
+func TestSampleOfRunsThatEndBeforeAllHaveStarted(t *testing.T) {
+	limited := on(5, func(_ context.Context, n *netsim.Node) error {
+		c := netsim.Open[int](n, "two")
+		return errors.Join(c.Send(0, 1), c.Send(0, 2))
+	}, netsim.MaxMessages(1))
+	r := explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+		if err := limited(ctx, opt); !errors.Is(err, netsim.ErrLimit) {
+			return errors.Join(errBug, err)
+		}
+		return nil
+	}, explore.MaxRuns(10))
+	if diff := cmp.Diff(explore.Report{Runs: 10}, r); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -35,6 +35,7 @@ type trial struct {
 	left    limits
 	allowed []sim.Choice
 	forced  bool
+	early   int // timers that fired while something else could happen
 
 	choices []sim.Choice
 	digests []uint64 // of the steps that completed
@@ -51,7 +52,7 @@ var errCut = errors.New("the run was cut short by MaxSteps")
 // try runs the scenario once.
 func (x *explorer) try(ctx context.Context, s strategy, also ...netsim.Option) *trial {
 	t := &trial{explorer: x, strategy: s, left: x.limits}
-	t.recorder = schedule.Record(t)
+	t.recorder, x.current = schedule.Record(t), t
 	t.call(ctx, netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
 		if t.nodes > 0 {
 			t.misused = errors.New("explore: a scenario must pass its option to one run only")
@@ -110,8 +111,10 @@ func (t *trial) Choose(offer []sim.Choice) (int, error) {
 	chosen := allowed[i]
 	t.choices = append(t.choices, chosen)
 	t.forced = chosen.Kind == sim.Fire && t.left.timeouts == 0
-	if chosen.Kind == sim.Fire && early && t.left.timeouts > 0 {
-		t.left.timeouts--
+	if chosen.Kind == sim.Fire && early {
+		if t.early++; t.left.timeouts > 0 {
+			t.left.timeouts--
+		}
 	}
 	if chosen.Kind == sim.Kill {
 		i += len(offer) - len(allowed)
