@@ -47,7 +47,11 @@ func main() {
 	flag.DurationVar(&c.jitter, "jitter", time.Millisecond, "the longest delay of a message")
 	flag.Uint64Var(&c.seed, "seed", 1, "the seed of the ids, the ports and the delays")
 	flag.BoolVar(&c.virtual, "virtual", false, "run in virtual time, where the bounds on time apply")
-	flag.Parse()
+	if flag.Parse(); flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "elect: unexpected argument %q\n", flag.Arg(0))
+		flag.Usage()
+		os.Exit(2)
+	}
 	if err := run(context.Background(), os.Stdout, c); err != nil {
 		fmt.Fprintln(os.Stderr, "elect:", err)
 		os.Exit(1)
@@ -84,7 +88,7 @@ func run(ctx context.Context, w io.Writer, c config) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	fmt.Fprintln(w, "\nM(n) is what the worst ring and schedule cost any uniform algorithm, at least.")
+	fmt.Fprintln(w, "\nM(n) is the least that any uniform algorithm sends in its worst case, for n a power of two.")
 	if !c.virtual {
 		fmt.Fprintln(w, "Live times include computing and coarse timers; the bounds on time are for -virtual.")
 	}

@@ -31,7 +31,7 @@ func Example() {
 	// TimeSlice           synchronous ring  1       32        32     -     round 33  -
 	// VariableSpeeds      synchronous ring  1       103       160    -     round 64  -
 	//
-	// M(n) is what the worst ring and schedule cost any uniform algorithm, at least.
+	// M(n) is the least that any uniform algorithm sends in its worst case, for n a power of two.
 }
 
 func TestWorstOrdersReachTheirBounds(t *testing.T) {

@@ -28,7 +28,11 @@ import (
 
 func main() {
 	diagram := flag.String("html", "", "write the space-time diagram of the failing run to this `file`")
-	flag.Parse()
+	if flag.Parse(); flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "findbug: unexpected argument %q\n", flag.Arg(0))
+		flag.Usage()
+		os.Exit(2)
+	}
 	if err := run(context.Background(), os.Stdout, *diagram); err != nil {
 		fmt.Fprintln(os.Stderr, "findbug:", err)
 		os.Exit(1)
