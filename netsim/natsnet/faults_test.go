@@ -85,9 +85,6 @@ func (s *site) neverStart(hosts []*child, words ...string) {
 
 func (s *site) signal(c *child, sig syscall.Signal) { check(s.t, c.cmd.Process.Signal(sig)) }
 
-// A host that should live must not be starved for this long.
-const briefSilence = 5 * time.Second
-
 var faults = map[string]func(*site){
 	"late starters": func(s *site) {
 		first, second := s.joined(0), s.joined(2, 3)

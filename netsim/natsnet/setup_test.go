@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 // patient is a limit that only a hang reaches, however busy the machine.
 const patient = 90 * time.Second
 
+// A host that should live must not be starved for this long.
+const briefSilence = 5 * time.Second
+
 const pair = topology.Complete(2)
 
 // serve starts a broker on a free port of 127.0.0.1.

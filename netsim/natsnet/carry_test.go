@@ -1,0 +1,106 @@
+package natsnet_test
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"math/big"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/parley/parley/netsim"
+)
+
+// cross sends the values from one host to another, and fails the run if one changes.
+func cross[M any](t *testing.T, c cluster, values ...M) error {
+	same := []cmp.Option{
+		cmp.Comparer(func(a, b *big.Int) bool { return a.String() == b.String() }),
+		cmp.Comparer(func(a, b netip.Addr) bool { return a == b }),
+	}
+	return errors.Join(c.errors(t.Context(), pair, func(ctx context.Context, n *netsim.Node) error {
+		conn := netsim.Open[M](n, "values")
+		for _, v := range values {
+			if n.Index() == 0 {
+				if err := conn.Send(0, v); err != nil {
+					return err
+				}
+			} else if msg, err := conn.Recv(ctx); err != nil {
+				return err
+			} else if diff := cmp.Diff(v, msg.Body, same...); diff != "" {
+				return fmt.Errorf("CHANGED (-sent +got):\n%s", diff)
+			}
+		}
+		return nil
+	})...)
+}
+
+type (
+	shape  interface{ Area() int }
+	square struct{ Side int }
+	circle struct{ Radius int } // not registered
+	secret struct {
+		Name string
+		key  int
+	}
+	chain struct {
+		Value int
+		Next  *chain
+	}
+	oneWay struct{ N int }
+)
+
+func (s square) Area() int { return s.Side * s.Side }
+func (c circle) Area() int { return 3 * c.Radius * c.Radius }
+func (s secret) Area() int { return s.key }
+
+func (oneWay) MarshalBinary() ([]byte, error) { return nil, nil }
+
+func TestValuesArriveWhole(t *testing.T) {
+	t.Parallel()
+	gob.Register(square{})
+	type record struct {
+		Text   string
+		When   time.Time
+		Number *big.Int
+		Addr   netip.Addr
+		Tags   map[string][]int
+	}
+	c := cluster{nc: fresh(t), hosts: 2}
+	check(t, cross(t, c, 0, -1, 1<<30))
+	check(t, cross(t, c, struct{}{}, struct{}{}))
+	check(t, cross(t, c, record{"\x00 é\n", time.Unix(5, 6), big.NewInt(7), netip.MustParseAddr("::1"), map[string][]int{"a": {1}}}, record{}))
+	check(t, cross(t, c, &chain{1, &chain{}}, nil))
+	check(t, cross[shape](t, c, square{2}, nil, square{}))
+}
+
+func TestValuesThatGobWouldChangeFailTheRun(t *testing.T) {
+	t.Parallel()
+	gob.Register(secret{})
+	loop := &chain{}
+	loop.Next = loop
+	c := cluster{nc: fresh(t), hosts: 2}
+	mentions(t, cross[secret](t, c), `"values" cannot cross hosts`, "unexported field key")
+	mentions(t, cross[map[string][]*secret](t, c), "unexported field key")
+	mentions(t, cross[struct{ Reply chan int }](t, c), "field Reply", "cannot encode chan int")
+	mentions(t, cross[oneWay](t, c), "has MarshalBinary but no UnmarshalBinary")
+	mentions(t, cross[shape](t, c, secret{key: 1}), "unexported field key")
+	mentions(t, cross[shape](t, c, circle{1}), "not registered")
+	mentions(t, cross(t, c, struct{ Count *int }{new(0)}), "points to a zero value")
+	mentions(t, cross(t, c, loop), "cycle")
+}
+
+func TestHostsThatDifferInType(t *testing.T) {
+	t.Parallel()
+	_, err := cluster{nc: fresh(t), hosts: 2}.run(t.Context(), pair, func(ctx context.Context, n *netsim.Node) error {
+		if n.Index() == 0 {
+			return netsim.Open[int32](n, "values").Send(0, 1)
+		}
+		_, err := netsim.Open[int64](n, "values").Recv(ctx)
+		return err
+	})
+	mentions(t, err, "int32", "int64", `"values"`)
+}
