@@ -10,6 +10,8 @@ import (
 // or of a [Work] after its End. By then the computation may be over.
 var ErrTaskDone = errors.New("termination: the task is done, and no longer holds the computation open")
 
+var errNoAck = errors.New("termination: the Detector cannot send acks: make it with NewDetector, and a function that is not nil")
+
 // A Detector keeps one process's books for a diffusing computation. P names the
 // other processes; a process that sends to itself uses its own name.
 //
@@ -31,10 +33,10 @@ type Detector[P comparable] struct {
 	owed    debts[P]
 }
 
-// NewDetector returns a Detector for an idle process. It calls ack, which must not
-// be nil, whenever an ack is due to a process; that one must then call
-// [Detector.Acked]. ack runs with no lock held, on the goroutine that called
-// Received, Acked or End, so calls may overlap.
+// NewDetector returns a Detector for an idle process. It calls ack whenever an ack
+// is due to a process; that one must then call [Detector.Acked]. ack runs with no
+// lock held, on the goroutine that called Received, Acked or End, so calls may
+// overlap. If ack is nil, every method that can return an error does.
 func NewDetector[P comparable](ack func(to P)) *Detector[P] {
 	return &Detector[P]{ack: ack}
 }
@@ -43,6 +45,9 @@ func NewDetector[P comparable](ack func(to P)) *Detector[P] {
 // through w, and then end it. done is closed when no work is left anywhere.
 // Start fails if the process is still part of a computation.
 func (d *Detector[P]) Start() (w *Work[P], done <-chan struct{}, err error) {
+	if d.ack == nil {
+		return nil, nil, errNoAck
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.inTree() {
@@ -55,6 +60,9 @@ func (d *Detector[P]) Start() (w *Work[P], done <-chan struct{}, err error) {
 // Received records that a message has arrived, and returns the work of handling
 // it. Call it once for each message, before acting on it.
 func (d *Detector[P]) Received(from P) *Work[P] {
+	if d.ack == nil {
+		return &Work[P]{detector: d, piece: piece{ended: true}}
+	}
 	d.receive(from)
 	return &Work[P]{detector: d}
 }
@@ -76,6 +84,9 @@ func (d *Detector[P]) receive(from P) {
 // nothing and returns an error. That catches some repeated acks, but not one that
 // arrives while another is owed.
 func (d *Detector[P]) Acked(from P) error {
+	if d.ack == nil {
+		return errNoAck
+	}
 	d.mu.Lock()
 	if !d.owed.pay(from) {
 		d.mu.Unlock()
@@ -106,6 +117,9 @@ func (d *Detector[P]) settleAndUnlock() {
 // String says what the process is waiting for, in one line. Log it on every
 // process when a computation takes too long. The wording may change.
 func (d *Detector[P]) String() string {
+	if d.ack == nil {
+		return errNoAck.Error()
+	}
 	b := d.balance()
 	if b.idle() {
 		return "idle"
@@ -147,11 +161,19 @@ type Work[P comparable] struct {
 // a time-out, send it again until it has.
 //
 // After End it returns [ErrTaskDone], and the message must not be sent.
-func (w *Work[P]) Sending(to P) error { return w.detector.sending(&w.piece, to, nil) }
+func (w *Work[P]) Sending(to P) error {
+	if w.detector.ack == nil {
+		return errNoAck
+	}
+	return w.detector.sending(&w.piece, to, nil)
+}
 
 // Fork returns a further Work, for a goroutine or a queued job that may outlast
 // this one. Call it before starting that. After End it returns [ErrTaskDone].
 func (w *Work[P]) Fork() (*Work[P], error) {
+	if w.detector.ack == nil {
+		return nil, errNoAck
+	}
 	if err := w.detector.fork(&w.piece, nil); err != nil {
 		return nil, err
 	}

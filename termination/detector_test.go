@@ -114,6 +114,23 @@ func TestDetectorRefusesMisuse(t *testing.T) {
 	}
 }
 
+func TestDetectorWithNoAckFunction(t *testing.T) {
+	for _, d := range []*Detector[int]{NewDetector[int](nil), {}} {
+		_, _, startErr := d.Start()
+		w := d.Received(1)
+		d.Received(2).End()
+		_, forkErr := w.Fork()
+		for _, err := range []error{startErr, forkErr, w.Sending(2), d.Acked(2)} {
+			if !errors.Is(err, errNoAck) {
+				t.Errorf("got %v", err)
+			}
+		}
+		if w.End(); d.String() != errNoAck.Error() {
+			t.Errorf("it says of itself: %v", d)
+		}
+	}
+}
+
 func TestDetectorTakesANewRoleEachTime(t *testing.T) {
 	var acks []string
 	d := NewDetector(func(to string) { acks = append(acks, to) })

@@ -40,7 +40,8 @@ func Limit(n int) Option { return Option{limit: n, limited: true} }
 //
 // If the run is cancelled or deadlocks, its error says which nodes were still
 // working and which were owed acks. If just this call's ctx ends, it returns this
-// node's part of that, wrapping ctx.Err(), and the others get an [AbortError].
+// node's part of that, wrapping ctx.Err(), and those that have not finished get an
+// [AbortError]. They get one too if this call refuses its handler or an option.
 func Diffuse[M any](ctx context.Context, n *netsim.Node, root int, first M, h Handler[M], opts ...Option) error {
 	return open(n, h).diffuse(ctx, root, first, opts)
 }
@@ -51,13 +52,13 @@ func Diffuse[M any](ctx context.Context, n *netsim.Node, root int, first M, h Ha
 func DiffuseAll[M any](ctx context.Context, n *netsim.Node, first []M, h Handler[M], opts ...Option) error {
 	c := open(n, h)
 	defer c.close()
+	c.place = placeOf(n, everyPart)
 	if err := c.configure(opts); err != nil {
-		return err
+		return c.decline(err)
 	}
 	// A root for each starter would end early: one that has finished may be handed
 	// the work of another. So the computation begins as if a single root had already
 	// sent a message down every link of the tree.
-	c.place = placeOf(n, everyPart)
 	start := c.books.Received(c.place.up)
 	for _, p := range c.place.down {
 		if err := start.Sending(p); err != nil {
@@ -69,13 +70,14 @@ func DiffuseAll[M any](ctx context.Context, n *netsim.Node, first []M, h Handler
 
 func (c *computation[M]) diffuse(ctx context.Context, root int, first M, opts []Option) error {
 	defer c.close()
-	if err := c.configure(opts); err != nil {
-		return err
-	}
 	if nodes := c.node.Graph().Len(); root < 0 || root >= nodes {
 		return fmt.Errorf("termination: the root is %d, but the nodes are 0 to %d", root, nodes-1)
 	}
-	switch c.place = placeOf(c.node, root); c.place.up {
+	c.place = placeOf(c.node, root)
+	if err := c.configure(opts); err != nil {
+		return c.decline(err)
+	}
+	switch c.place.up {
 	case unreached:
 		return nil
 	case outside:

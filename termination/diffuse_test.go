@@ -308,3 +308,26 @@ func TestMemoryFollowsTheWorkOutstanding(t *testing.T) {
 		t.Errorf("the heap grew by %d bytes over %d messages, with the error %v", grown, hops, err)
 	}
 }
+
+func TestComputationsInARowRetainNothing(t *testing.T) {
+	const warm, flat = 50, 32 << 10
+	rounds := testenv.Size(500, 50_000)
+	var grown int64
+	_, err := netsim.Run(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
+		for round := range warm + rounds + 1 {
+			if n.Index() == 0 && (round == warm || round == warm+rounds) {
+				grown = liveHeap() - grown
+			}
+			err := termination.Diffuse(ctx, n, round%2, 1, func(_ context.Context, t *intTask, left int) error {
+				return t.Go(func(ctx context.Context, t *intTask) error { return relay(ctx, t, left) })
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil || grown > flat {
+		t.Errorf("the heap grew by %d bytes over %d computations, with the error %v", grown, rounds, err)
+	}
+}

@@ -64,6 +64,15 @@ func (c *computation[M]) abort(o order, from topology.Port) {
 	})
 }
 
+// decline returns err, for a node that cannot take part, and aborts the computation
+// on the others, which would wait for ever.
+func (c *computation[M]) decline(err error) error {
+	if c.place.up != unreached {
+		c.spread(order{c.node.Index(), cause{err}}, outside)
+	}
+	return err
+}
+
 // spread sends an order to abort along the node's other links in the tree. A
 // neighbour that has had no work has no supervisor to read it, so it gets a notice too.
 func (c *computation[M]) spread(o order, from topology.Port) {

@@ -261,3 +261,32 @@ func TestOtherEndsOfARun(t *testing.T) {
 		}
 	})
 }
+
+func TestOneNodesBadArgumentAbortsTheOthers(t *testing.T) {
+	for _, all := range []bool{false, true} {
+		for bad := range 3 {
+			var got [3]error
+			_, err := netsim.Run(t.Context(), topology.Ring(3), func(ctx context.Context, n *netsim.Node) error {
+				var limit termination.Option
+				if n.Index() == bad {
+					limit = termination.Limit(0)
+				}
+				if all {
+					got[n.Index()] = termination.DiffuseAll(ctx, n, []int{3}, relay, limit)
+				} else {
+					got[n.Index()] = termination.Diffuse(ctx, n, 0, 3, relay, limit)
+				}
+				return termination.Diffuse(ctx, n, 0, 3, relay)
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for node, err := range got {
+				abort, aborted := errors.AsType[*termination.AbortError](err)
+				if wantError(t, err, "Limit(0)"); aborted == (node == bad) || aborted && abort.Node != bad {
+					t.Errorf("node %d had the bad limit, and node %d got: %v", bad, node, err)
+				}
+			}
+		}
+	}
+}

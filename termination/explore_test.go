@@ -82,6 +82,37 @@ func TestANodeLeavesIsWokenAgainAndSends(t *testing.T) {
 	})
 }
 
+// A repeater is a task on two nodes that sends each message twice.
+type repeater struct{ realTask }
+
+func (t repeater) SendTo(_, id int) error { return termination.SendTwice(t.Task, 0, id) }
+
+func TestRepeatsOnEverySchedule(t *testing.T) {
+	repeating := func(ctx context.Context, n *netsim.Node, _ plan, _ []int, h func(context.Context, task, int) error) error {
+		return termination.DiffuseRepeating(ctx, n, 0, 0, func(ctx context.Context, t *intTask, id int) error {
+			return h(ctx, repeater{realTask{t}}, id)
+		})
+	}
+	for _, c := range []struct {
+		name  string
+		large bool
+		links netsim.Option
+		first *job
+	}{
+		{"one message, reordered", false, netsim.Reorder(), at(0, at(1))},
+		{"back to the root", true, netsim.Option{}, at(0, at(1, at(0)))},
+		{"leave and join again", true, netsim.Option{}, at(0, at(1), at(1))},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p := plan{g: two, first: []*job{c.first}, repeats: 1}
+			holds(t, c.large, func(ctx context.Context, opt netsim.Option) error {
+				_, err := p.check(ctx, repeating, opt, c.links)
+				return err
+			})
+		})
+	}
+}
+
 // Loss and crashes may stall a computation, but never end it early.
 func TestFaultsOnlyStall(t *testing.T) {
 	p := from(two, at(0, at(1)))

@@ -20,10 +20,15 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // A plan is a computation whose work is known beforehand, so that a test can tell
 // whether all of it is done.
 type plan struct {
-	g     topology.Graph
-	first []*job // one, at the root, unless all is set
-	all   bool   // use DiffuseAll
-	limit int
+	g       topology.Graph
+	first   []*job // one, at the root, unless all is set
+	all     bool   // use DiffuseAll
+	limit   int
+	repeats int // of each message and ack, made by the implementation
+
+	// The top of a part knows first, so it is the one that could be early. Watching
+	// the others too multiplies the schedules.
+	watchAll bool
 }
 
 // A job runs at a node, takes some time, and then starts others.
@@ -136,8 +141,7 @@ func (p plan) check(ctx context.Context, impl implementation, opts ...netsim.Opt
 	var err error
 	rec.Stats, err = netsim.Run(ctx, p.g, func(ctx context.Context, n *netsim.Node) error {
 		err := impl(ctx, n, p, first[n.Index()], do)
-		// The top of a part knows first, so it is the one that could be early.
-		if i := n.Index(); err == nil && (p.all && i == part[i] || !p.all && i == p.first[0].node) {
+		if i := n.Index(); err == nil && (p.watchAll || p.all && i == part[i] || !p.all && i == p.first[0].node) {
 			n.Shared(func() {
 				if left[part[i]] > 0 {
 					err = fmt.Errorf("%w, with %d jobs left", errEarly, left[part[i]])
@@ -152,7 +156,7 @@ func (p plan) check(ctx context.Context, impl implementation, opts ...netsim.Opt
 	if id := slices.IndexFunc(runs, func(n int) bool { return n != 1 }); id >= 0 {
 		return rec, fmt.Errorf("job %d ran %d times", id, runs[id])
 	}
-	want := 2 * messages
+	want := 2 * messages * (1 + p.repeats)
 	for node, top := range part {
 		if p.all && node != top {
 			want += 2

@@ -28,6 +28,8 @@ func randomPlan(t *rapid.T, maxNodes, maxJobs int, longest time.Duration) plan {
 		g:     topology.Shuffle(graph(nodes, rapid.Bool().Draw(t, "directed"), ends...), r.Uint64()),
 		all:   rapid.Bool().Draw(t, "all"),
 		limit: rapid.IntRange(0, 3).Draw(t, "limit"),
+
+		watchAll: true,
 	}
 	for len(p.first) == 0 || p.all && r.IntN(5) > 0 {
 		p.first = append(p.first, at(r.IntN(nodes)))

@@ -1,0 +1,32 @@
+package termination
+
+import (
+	"context"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// Explore does not allow links that duplicate, so with these two the sender makes
+// the repeats. They are for computations without Task.Go.
+
+// DiffuseRepeating is Diffuse that numbers what it sends, and sends each ack twice.
+func DiffuseRepeating[M any](ctx context.Context, n *netsim.Node, root int, first M, h Handler[M]) error {
+	c := open(n, h)
+	c.numbers = &numbering{last: map[topology.Port]uint64{}}
+	c.books.ack = func(to topology.Port) {
+		if c.acknowledge(to); to != outside {
+			c.tell(to, kindAck, c.numbers.last[to])
+		}
+	}
+	return c.diffuse(ctx, root, first, nil)
+}
+
+// SendTwice sends m and then a repeat of it.
+func SendTwice[M any](t *Task[M], p topology.Port, m M) error {
+	if err := t.Send(p, m); err != nil {
+		return err
+	}
+	c := t.seat.computation
+	return c.conn.Send(p, message[M]{head(kindWork, c.numbers.last[p]), m})
+}
