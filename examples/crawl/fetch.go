@@ -9,7 +9,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -93,25 +92,4 @@ func (s *site) fetch(ctx context.Context, address string) ([]string, error) {
 		return nil, err
 	}
 	return s.links(doc, resp.Request.URL), nil
-}
-
-func (s *site) links(doc *html.Node, base *url.URL) (found []string) {
-	for n := range doc.Descendants() {
-		for _, a := range n.Attr {
-			if a.Key != "href" && a.Key != "src" {
-				continue
-			}
-			ref := strings.TrimSpace(a.Val)
-			switch u, err := base.Parse(ref); {
-			case err != nil:
-				found = append(found, ref) // fetch refuses it too, and so it is reported
-			case n.Data == "base":
-				base = u
-			case s.has(u):
-				found = append(found, canonical(u).String())
-			}
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found)
 }

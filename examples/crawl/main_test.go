@@ -85,6 +85,23 @@ func TestAnUntidySite(t *testing.T) {
 	}
 }
 
+func TestLinksAreReadAsABrowserWould(t *testing.T) {
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/":
+			fmt.Fprint(w, `<html><link href="style"><base href="/docs/"><base href="/ignored/">
+				<a href="wrap&#10;&#9;ped"> <a href="wrapped#100%"> <a href="javascript:a();&#10;b()">
+				<img src="data:image/svg+xml,<svg fill='#fff' width='100%'/>">`)
+		case "/docs/style", "/docs/wrapped":
+		default:
+			http.NotFound(w, r)
+		}
+	})
+	if got, err := crawlOutput(t.Context(), address); err != nil || got != "3 checked, 0 broken\n" {
+		t.Errorf("got the error %v and:\n%s", err, got)
+	}
+}
+
 // The server holds every request until the limit is reached, so the crawl must
 // reach it, and may not pass it.
 func TestFetchesEachPageOnceWithinTheLimit(t *testing.T) {
