@@ -12,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
-	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/topology"
 )
 
@@ -63,7 +62,11 @@ func TestGraphML(t *testing.T) {
 }
 
 func TestNervousSystem(t *testing.T) {
-	got := output(t, "-graph", testenv.Data(t, "graphs/C-elegans-frontal.txt"), "-directed", "-from", "0")
+	path := filepath.FromSlash("../../../shared/data/graphs/C-elegans-frontal.txt")
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("the public data is not part of the repository: %v", err)
+	}
+	got := output(t, "-graph", path, "-directed", "-from", "0")
 	if want := `"0" reaches 118 of 131 nodes. The farthest is at 7, and the distances sum to 501.`; !strings.Contains(got, want) {
 		t.Error(got)
 	}
