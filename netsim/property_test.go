@@ -134,7 +134,7 @@ func TestEndingAtAnyMomentLeavesNothingBehind(t *testing.T) {
 	property := func(run func(*rapid.T, func() error) error, engine netsim.Option) func(*testing.T) {
 		return func(t *testing.T) {
 			others := goleak.IgnoreCurrent()
-			rapid.Check(t, func(t *rapid.T) {
+			testenv.Property(t, func(t *rapid.T) {
 				seed, size := rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 5).Draw(t, "size")
 				at := rapid.Int64Range(1, 60*int64(size)).Draw(t, "at")
 				way := rapid.SampledFrom([]string{"cancel", "stop", "fail", "panic"}).Draw(t, "way")

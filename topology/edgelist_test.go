@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/topology"
 )
 
@@ -186,7 +187,7 @@ func TestIndexTakesEitherSpelling(t *testing.T) {
 
 // Whatever encoding/csv writes comes back as the graph that FromEdges builds.
 func TestReadEdgeListInvertsCSV(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		name := rapid.StringMatching(`[a-cЖ1"][a-c,;"'{}% \t\n]{0,4}[a-c"中]`)
 		pool := rapid.SampledFrom(rapid.SliceOfN(name, 1, 5).Draw(t, "names"))
 		var text strings.Builder

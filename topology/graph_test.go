@@ -1,7 +1,6 @@
 package topology_test
 
 import (
-	"flag"
 	"fmt"
 	"math"
 	"slices"
@@ -15,19 +14,7 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-func TestMain(m *testing.M) {
-	// These are only defaults: the command line is parsed later.
-	for name, value := range map[string]string{
-		"rapid.seed":       "1",
-		"rapid.checks":     fmt.Sprint(testenv.Size(200, 20_000)),
-		"rapid.nofailfile": "true",
-	} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // opaque hides a graph's type, and with it every formula and short cut.
 type opaque struct{ topology.Graph }
@@ -110,7 +97,7 @@ func peers(g topology.Graph, u int) []int {
 }
 
 func TestGraphContract(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		g := drawGraph(t)
 		if err := checkContract(g); err != nil {
 			t.Fatal(err)
@@ -178,7 +165,7 @@ func TestEmptyGraphs(t *testing.T) {
 }
 
 func TestShuffleKeepsLinks(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		g := drawGraph(t)
 		s := topology.Shuffle(g, rapid.Uint64().Draw(t, "seed"))
 		for u := range g.Len() {

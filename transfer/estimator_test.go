@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/transfer"
 )
 
@@ -36,7 +37,7 @@ func TestEstimatorWorkedExample(t *testing.T) {
 
 func TestEstimatorMatchesTheFormula(t *testing.T) {
 	path := rapid.SliceOfN(rapid.IntRange(0, 2), 0, 5)
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		b, target := rapid.Float64Range(1, 5).Draw(t, "b"), path.Draw(t, "target")
 		e := estimator(t, b)
 		var xs, ws []float64

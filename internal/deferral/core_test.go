@@ -10,6 +10,8 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/parley/parley/internal/testenv"
 )
 
 // A twin follows the rules as the docs give them, by sorting and scanning all
@@ -121,7 +123,7 @@ func TestCoreAgreesWithItsNaiveTwin(t *testing.T) {
 		func(v View) time.Duration { return v.Until - v.Wire },
 		func(v View) time.Duration { return v.Until - 2*v.Backlog },
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		m := &twin{
 			policy: rapid.SampledFrom(policies).Draw(t, "policy"), budget: rapid.Int64Range(0, 8).Draw(t, "budget"),
 			streams: rapid.IntRange(1, 2).Draw(t, "streams"), items: map[Slot[int]]*twinItem{}, gaps: map[[2]string][]time.Duration{},

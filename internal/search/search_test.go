@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/parley/parley/internal/search"
+	"github.com/parley/parley/internal/testenv"
 )
 
 // run runs threads that each write to a list of places, and returns the order of
@@ -64,7 +65,7 @@ func Example() {
 }
 
 func TestReductionKeepsEveryOutcome(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		threads := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(0, 2), 1, 2), 2, 3).Draw(t, "threads")
 		want, _ := outcomes(search.Search{Unreduced: true}, threads, truthfully)
 		got, _ := outcomes(search.Search{}, threads, truthfully)

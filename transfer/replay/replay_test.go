@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/transfer"
 )
 
@@ -147,7 +148,7 @@ func randomWorkflow(t *rapid.T) *Workload {
 func TestEveryRunEndsWithinItsBounds(t *testing.T) {
 	policies := []transfer.Policy{transfer.Eager(), transfer.OnDemand(), transfer.Static(3 * sec),
 		transfer.Adaptive(nil), transfer.JustInTime(), transfer.Backlog()}
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		w, c := randomWorkflow(t), Cluster{Nodes: rapid.IntRange(1, 4).Draw(t, "nodes"), Bandwidth: 1}
 		s := Strategy{
 			Policy: rapid.SampledFrom(policies).Draw(t, "policy"), Budget: rapid.Int64Range(0, 12).Draw(t, "budget"),
