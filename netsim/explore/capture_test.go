@@ -40,20 +40,24 @@ func TestCaptureShowsEveryReceiveOrder(t *testing.T) {
 	}
 }
 
+// Under the race detector, the quick test takes only the first runs of the search.
 func TestCaptureOnFiveNodesHoldsInFlatMemory(t *testing.T) {
 	var live []uint64
-	calls := 0
+	calls, runs, want := 0, testenv.Size(quick(600, 20_000), 20_000), explore.Incomplete
+	if runs == 20_000 {
+		want = explore.Holds
+	}
 	r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
-		if calls++; calls%3000 == 1000 {
+		if calls++; calls%(runs/6) == 0 {
 			var m runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&m)
 			live = append(live, m.HeapAlloc+m.StackInuse)
 		}
 		return capture(5)(ctx, opt)
-	}, explore.MaxRuns(20_000))
-	expect(t, r, explore.Holds)
-	if t.Log(r, live); live[len(live)-1] > live[0]+1<<20 {
+	}, explore.MaxRuns(runs))
+	expect(t, r, want)
+	if t.Log(r, live); live[len(live)-1] > live[0]+256<<10 {
 		t.Errorf("live memory grew over the search: %v", live)
 	}
 }

@@ -161,9 +161,10 @@ func (x *explorer) fail(ctx context.Context, t *trial) *Report {
 // divergence. Once is too few: a small map often keeps its order by chance.
 const confirmations = 4
 
-// confirm repeats t several times, and returns a Report if a run differs.
+// confirm repeats t several times, and returns a Report if a run differs. A run that
+// was cut short is dear to repeat, and already rules out Holds.
 func (x *explorer) confirm(ctx context.Context, t *trial) (r *Report) {
-	for i := 0; i < confirmations && r == nil; i++ {
+	for i := 0; i < confirmations && r == nil && !t.cut; i++ {
 		r = x.repeat(ctx, t)
 	}
 	return r

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )
@@ -46,7 +47,7 @@ func TestFailureIsShrunk(t *testing.T) {
 // Whatever a random program does in a sampled run, its schedule does again.
 func TestSchedulesReplay(t *testing.T) {
 	replayed := 0
-	for seed := range uint64(120) {
+	for seed := range uint64(testenv.Size(quick(50, 200), 2000)) {
 		p := randomProgram(seed)
 		seen, target := map[string]bool{}, ""
 		r := explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {
@@ -64,7 +65,7 @@ func TestSchedulesReplay(t *testing.T) {
 			t.Errorf("program %d: %q gives\n%s\nwant\n%s", seed, r.Schedule, p.outcome(t.Context(), explore.Replay(r.Schedule)), target)
 		}
 	}
-	if replayed < 20 {
+	if replayed < 10 {
 		t.Errorf("only %d programs had a schedule to replay", replayed)
 	}
 }

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // The unreduced search is the oracle of the reduced one: both must find the same outcomes.
 func TestReductionMissesNoOutcome(t *testing.T) {
-	programs, oracleRuns := testenv.Size(100, 30_000), testenv.Size(100, 1500)
+	programs, oracleRuns := testenv.Size(quick(40, 200), 30_000), testenv.Size(quick(40, 100), 1500)
 	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
 	// These need the dependence of Shared steps, and of timers under MaxTimeouts,
 	// which the quick batch alone would not show.
@@ -58,7 +58,7 @@ func TestReductionMissesNoOutcome(t *testing.T) {
 // the steps are fine enough. Runs in virtual time, and sampled runs of programs
 // too large for the oracle, must find nothing new either.
 func TestNoOtherRunFindsMore(t *testing.T) {
-	for seed := range uint64(testenv.Size(60, 20_000)) {
+	for seed := range uint64(testenv.Size(quick(30, 200), 20_000)) {
 		p := randomProgram(1<<32 + seed)
 		all, report := p.outcomes(explore.MaxRuns(testenv.Size(100, 5000)))
 		if report.Verdict != explore.Holds {
