@@ -41,7 +41,7 @@ func (m *machine) withLiveTimeout(parent context.Context, d time.Duration) (cont
 	ctx, cancel := context.WithDeadline(parent, due)
 	var once sync.Once
 	report := func() {
-		if at, _ := ctx.Deadline(); at.Equal(due) && ctx.Err() == context.DeadlineExceeded { //nolint:errorlint // as package context sets it
+		if at, _ := ctx.Deadline(); at.Equal(due) && ctx.Err() == context.DeadlineExceeded {
 			once.Do(func() { m.fired(d) })
 		}
 	}
