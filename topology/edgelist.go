@@ -68,6 +68,7 @@ type edgeList struct {
 	rows      *rowScanner
 	columns   columns
 	marks     decimalMarks
+	numerals  numerals
 	firstLine int // of the header, or the first edge
 
 	// A column that is the weight by its place alone may turn out to hold words.
@@ -170,7 +171,12 @@ func (e *edgeList) end(f field, side string) (int, error) {
 	if e.rows.konect == "bip" {
 		name = append([]byte(side), name...)
 	}
+	number := numeral(name)
+	if node, ok := e.numerals.node(number); ok {
+		return node, nil
+	}
 	if node, ok := e.index[string(name)]; ok {
+		e.numerals.remember(number, int(node), len(e.names))
 		return int(node), nil
 	}
 	if err := e.checkName(f); err != nil {

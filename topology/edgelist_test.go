@@ -48,6 +48,7 @@ var goodEdgeLists = []struct{ name, text, want string }{
 	{"spellings that look alike", "Zu\u0308rich,a b\nZ\u00fcrich\u00a0,a\u00a0b", "Zu\u0308rich>a b|Zu\u0308rich>a b"},
 	{"spellings that differ", "a A\n1 01", "a>A|1>01"},
 	{"ids with gaps", "1 900000000000000000000\n7 1", "1>900000000000000000000|7>1"},
+	{"numbers that come again", "1 0\n1 0\n01 00\n+1 1\n0 999999999\n999999999 01", "1>0|1>0|0>999999999|01>00|+1>1|999999999>01"},
 	{"loops and parallels", "a a\na b\na b", "a>a|a>b|a>b"},
 	{"comments", "# a,b\n  % \xe9\n1 2 # x, y\n2 3 4 # z\n#3 4", "1>2|2>3=4"},
 	{"comment after a weight", "a,b,2 # x", "a>b=2"},
