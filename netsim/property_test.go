@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
@@ -192,5 +193,51 @@ func TestTracesAreTheSameEverywhere(t *testing.T) {
 	}
 	if got := fmt.Sprintf("%x", h.Sum(nil)[:12]); got != want {
 		t.Errorf("the traces of seeds 0 to 99 hash to %s, want %s", got, want)
+	}
+}
+
+// A receiver keeps its turn when the next event is its own message, but not on a
+// node with a time-out pending. So one that never fires must change no trace.
+func TestKeepingTheTurnChangesNoTrace(t *testing.T) {
+	walk := func(ctx context.Context, n *netsim.Node, c *netsim.Conn[int], name string) error {
+		for hops := 20; ; {
+			for range min(hops, 1+hops/18) {
+				if err := c.Send(topology.Port(n.Rand().IntN(3)-1), hops-1); err != nil {
+					return err
+				}
+			}
+			msg, err := c.Recv(ctx)
+			if err != nil {
+				return err
+			}
+			hops = msg.Body
+			n.Logf("%s has %d", name, hops)
+		}
+	}
+	story := func(seed uint64, timeout bool) string {
+		var b strings.Builder
+		observe := netsim.Observe(func(e netsim.Event) { fmt.Fprintln(&b, e.Kind, int64(e.Time), e.Node, e.ID, e.Body) })
+		_, err := runVirtual(t.Context(), topology.Ring(3), func(ctx context.Context, n *netsim.Node) error {
+			_, cancel := n.WithTimeout(ctx, time.Hour) // in both, since Reorder numbers the events
+			defer cancel()
+			if !timeout {
+				cancel()
+			}
+			shared := netsim.Open[int](n, "shared")
+			for _, name := range []string{"first", "second"} {
+				n.Go(ctx, name, func(ctx context.Context, n *netsim.Node) error { return walk(ctx, n, shared, name) })
+			}
+			n.Go(ctx, "alone", func(ctx context.Context, n *netsim.Node) error { return walk(ctx, n, netsim.Open[int](n, "own"), "alone") })
+			return n.Sleep(ctx, time.Minute)
+		}, append(weather(seed, 3, time.Second), netsim.Drop(0), netsim.Duplicate(0), observe)...)
+		if err != nil && !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+		return b.String()
+	}
+	for seed := range uint64(testenv.Size(30, 2000)) {
+		if diff := cmp.Diff(story(seed, true), story(seed, false)); diff != "" {
+			t.Fatalf("seed %d (-with a time-out +without):\n%s", seed, diff)
+		}
 	}
 }

@@ -117,7 +117,7 @@ func (e *End[M]) recvLetter(ctx context.Context) (msg Message[M], err error) {
 			e.received++
 			break
 		}
-		if m.park(ctx, &e.receivers, due) {
+		if !e.landEarly() && m.park(ctx, &e.receivers, due) {
 			m.report(e.segment.Name, "")
 		}
 	}

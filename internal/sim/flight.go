@@ -116,4 +116,17 @@ func (e *End[M]) land(cell int32) {
 	m.mu.Unlock()
 }
 
+// landEarly spares a receiver its wait, if it can. It needs machine.mu.
+func (e *End[M]) landEarly() bool {
+	t := e.machine.run.taking()
+	if t == nil || e.receivers.first != nil {
+		return false
+	}
+	cell := t.timeline.shortcut(e.machine, e)
+	if cell != 0 {
+		e.virtual.land(cell)
+	}
+	return cell != 0
+}
+
 func (e *End[M]) gone() closing { return e.closing }

@@ -52,9 +52,25 @@ func (ps *pipes[T]) pop() (pipe chan T, o origin, v T) {
 		v = ps.overflow.pop()
 	}
 	if s.piped|s.spilled == 0 {
-		ps.order.pop()
+		if ps.order.pop(); ps.order.head%lookAhead == 0 && ps.order.size >= lookAhead {
+			ps.warm()
+		}
 	}
 	return pipe, o, v
+}
+
+// lookAhead is a power of two, so that a batch never wraps round the ring.
+const lookAhead = 16
+
+// warm touches the next channels all at once. On a complete graph each is a miss
+// in the cache, and a receive takes a lock, so they would otherwise miss in turn.
+//
+//go:noinline
+func (ps *pipes[T]) warm() (queued int) {
+	for _, s := range ps.order.items[ps.order.head:][:lookAhead] {
+		queued += len(s.pipe)
+	}
+	return queued
 }
 
 // size counts the values.

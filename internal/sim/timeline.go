@@ -45,14 +45,31 @@ func (l *timeline) step() bool {
 			return false
 		}
 		if e := l.events.pop(); !e.value.to.gone().closed {
-			if e.at != t.now.Load() {
-				t.now.Store(e.at)
-			}
+			l.reach(e.at)
 			e.value.to.land(e.value.cell)
 		}
 	}
 	t.give(t.ready.pop())
 	return true
+}
+
+func (l *timeline) reach(at int64) {
+	if now := &l.run.turns.now; at != now.Load() {
+		now.Store(at)
+	}
+}
+
+// shortcut takes the next event for a goroutine of m that is about to wait for
+// it, if step would do nothing else before giving that goroutine its next turn.
+// It changes no order, and saves two switches: under jitter, a FIFO link bunches
+// its messages. It needs machine.mu, and returns 0 or the cell that must land.
+func (l *timeline) shortcut(m *machine, to destination) int32 {
+	if len(l.events) == 0 || l.events[0].value.to != to || !l.run.turns.renew(m) {
+		return 0
+	}
+	e := l.events.pop()
+	l.reach(e.at)
+	return e.value.cell
 }
 
 // A doom is a machine as the destination of its own crash.

@@ -181,6 +181,15 @@ func (t *turns) give(c *coroutine) {
 	t.sweepAll = false
 }
 
+// renew begins another turn for the goroutine of m that has this one, unless
+// something is due in between.
+func (t *turns) renew(m *machine) bool {
+	now := t.turn.Load()
+	return turn(now).seat() != noSeat && turn(now)&lostTurn == 0 && t.ready.size == 0 &&
+		!t.sweepAll && m.wild == 0 && !m.stirred && len(m.timeouts) == 0 && t.run.ctx.Err() == nil &&
+		t.turn.CompareAndSwap(now, now+uint64(nextTurn))
+}
+
 // sweep wakes the goroutines whose contexts a turn of m has cancelled. Package
 // context can only announce that from another goroutine, which no seed controls.
 func (t *turns) sweep(m *machine) {
