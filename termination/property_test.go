@@ -2,8 +2,6 @@ package termination_test
 
 import (
 	"context"
-	"flag"
-	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -14,6 +12,8 @@ import (
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
+
+var mostJobs = testenv.Size(100, 500)
 
 // randomPlan has loops, parallel edges, arcs and several parts, as chance has it.
 // Each job's successors are more likely to follow recent jobs, so chains get long.
@@ -57,24 +57,10 @@ func randomFaults(t *rapid.T) []netsim.Option {
 	return opts
 }
 
-// checkProperty is rapid.Check with a fixed seed, unless the flags say otherwise.
-func checkProperty(t *testing.T, cases int, property func(*rapid.T)) {
-	given := map[string]bool{}
-	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, value := range map[string]int{"rapid.checks": cases, "rapid.seed": 1} {
-		if f := flag.Lookup(name); !given[name] {
-			if err := f.Value.Set(fmt.Sprint(value)); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	rapid.Check(t, property)
-}
-
 func TestRandomPlansInVirtualTime(t *testing.T) {
 	const delay = time.Second
-	checkProperty(t, testenv.Size(25, 10_000), func(t *rapid.T) {
-		p := randomPlan(t, 200, 500, 10*delay)
+	testenv.Property(t, func(t *rapid.T) {
+		p := randomPlan(t, 200, mostJobs, 10*delay)
 		rec, err := p.check(context.Background(), diffuse, append(randomFaults(t), netsim.Virtual(), netsim.Jitter(0, delay))...)
 		if err != nil {
 			t.Fatal(err)
@@ -86,8 +72,8 @@ func TestRandomPlansInVirtualTime(t *testing.T) {
 }
 
 func TestRandomPlansLive(t *testing.T) {
-	checkProperty(t, testenv.Size(25, 10_000), func(t *rapid.T) {
-		if _, err := randomPlan(t, 200, 500, 0).check(context.Background(), diffuse, randomFaults(t)...); err != nil {
+	testenv.Property(t, func(t *rapid.T) {
+		if _, err := randomPlan(t, 200, mostJobs, 0).check(context.Background(), diffuse, randomFaults(t)...); err != nil {
 			t.Fatal(err)
 		}
 	})
