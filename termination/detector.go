@@ -13,7 +13,8 @@ var ErrTaskDone = errors.New("termination: the task is done, and no longer holds
 var errNoAck = errors.New("termination: the Detector cannot send acks: make it with NewDetector, and a function that is not nil")
 
 // A Detector keeps one process's books for a diffusing computation. P names the
-// other processes; a process that sends to itself uses its own name.
+// other processes; a process that sends to itself uses its own name. Make one with
+// [NewDetector].
 //
 // The transport must deliver every message and every ack exactly once, in any
 // order. A repeat may end the computation early, so drop repeats before they
@@ -149,7 +150,8 @@ func (d *Detector[P]) balance() balance[P] {
 func (b balance[P]) idle() bool { return b.working == 0 && b.owed.total == 0 }
 
 // A Work is one piece of a process's activity. The computation stays open until
-// it ends, and only until then may it cause more.
+// it ends, and only until then may it cause more. It comes from [Detector.Start],
+// [Detector.Received] or [Work.Fork]; the zero value is not usable.
 type Work[P comparable] struct {
 	detector *Detector[P]
 	piece    piece

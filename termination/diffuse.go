@@ -26,17 +26,21 @@ type Option struct {
 
 // Limit lets at most n [Task.Go] functions run at once on the node. The rest wait
 // their turn, oldest first. n must be at least 1; the default is no limit.
+// Under a limit, one such function must not wait for another.
 func Limit(n int) Option { return Option{limit: n, limited: true} }
 
-// Diffuse runs a diffusing computation. Every node calls it, with the same root.
-// The root handles first, which the others ignore, and each node handles the
-// messages sent to it. Every call returns nil once no work is left anywhere, and
-// never sooner; a node that no chain of links joins to the root, at once. The
-// node's handlers and [Task.Go] functions have all returned by then, as they have
-// when it returns an error.
+// Diffuse runs a diffusing computation. Every node must call it with the same root;
+// roots that differ are not always noticed. The root begins by handling the argument
+// first, which the other nodes ignore. Each node handles the messages sent to it.
 //
-// A node's k-th call meets every other node's k-th call. To run computations side
-// by side, give each a goroutine from [netsim.Node.Go].
+// Every call returns nil once no work is left anywhere, and never sooner, except that
+// a node that no chain of links joins to the root returns at once. The node's handlers
+// and [Task.Go] functions have all returned by then, as they have when it returns an
+// error.
+//
+// A node's k-th call meets every other node's k-th call; calls of [DiffuseAll] and
+// calls that fail count too. To run computations side by side, give each a goroutine
+// from [netsim.Node.Go].
 //
 // If the run is cancelled or deadlocks, its error says which nodes were still
 // working and which were owed acks. If just this call's ctx ends, it returns this

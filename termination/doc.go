@@ -14,7 +14,9 @@
 // there is none.
 //
 // It never ends early. It costs one ack for each message and one notice for each
-// node but the root, and every node knows within 2n-1 link delays of the last
+// node but the root, and every node knows within 2n−1 link delays of the last
 // piece of work. Links may reorder and duplicate. A lost message or a crashed
 // node may stall it, and the error then says who was waiting for whom.
+//
+// Work, acks and notices may cross a link either way, even in a directed graph.
 package termination

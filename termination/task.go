@@ -34,7 +34,8 @@ func (t *Task[M]) Node() *netsim.Node { return t.seat.node }
 func (t *Task[M]) From() int { return int(t.from) }
 
 // Send gives m to the handler at the other end of port p, which may be
-// [netsim.Self]. As with [netsim.Conn.Send], the sender gives up m.
+// [netsim.Self]. As with [netsim.Conn.Send], the sender gives up m. A port that does
+// not exist is an error, which by itself aborts nothing.
 func (t *Task[M]) Send(p topology.Port, m M) error {
 	c := t.seat.computation
 	if c.stopped() {
@@ -65,9 +66,11 @@ func (t *Task[M]) SendTo(node int, m M) error {
 }
 
 // Go runs f on a goroutine of its own, with a Task of its own, as soon as [Limit]
-// allows. The node stays active until f has returned, whether or not this task
-// has. f overlaps the node's handlers, so state that it shares with them needs a
-// lock. An error from f aborts the computation.
+// allows. The computation stays open until f has returned, whether or not this task
+// has. An error from f aborts it, and after an abort f may never start.
+//
+// f overlaps the node's handlers and other such functions, so state that they share
+// needs a lock. Under [netsim.Virtual], do not hold it while waiting in netsim.
 func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
 	c := t.seat.computation
 	if f == nil {
