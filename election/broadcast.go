@@ -10,7 +10,7 @@ import (
 // Broadcast elects the largest id on a complete graph, in constant time. Each
 // node asks all the others, and only a smaller one consents.
 //
-// It sends at most (N-1)(3N+2)/2 messages. If no message takes more than one unit
+// It sends at most (N−1)(3N+2)/2 messages. If no message takes more than one unit
 // of time, all know the leader four units after the first node starts. It takes
 // [Starters] and [Among].
 func Broadcast[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error) {

@@ -5,8 +5,12 @@
 //
 // The algorithms assume that no node crashes and no message is lost during an
 // election; if one does they may stall, but never elect two. They give no lease
-// and no fencing. All refuse links that duplicate. Equal ids are told apart by
-// node index, or give [ErrDuplicateID].
+// and no fencing.
+//
+// Every algorithm refuses a graph that does not suit it with [ErrTopology], links
+// that duplicate with [errors.ErrUnsupported], and an id that is NaN. Equal ids are
+// told apart by node index, except that [Run] and [TimeSlice] give [ErrDuplicateID].
+// Counts of messages include telling everyone the result.
 package election
 
 import (
@@ -20,14 +24,21 @@ import (
 
 // An Outcome is what one node knows at the end of an election.
 type Outcome[ID cmp.Ordered] struct {
-	Leader  ID    // the winner's id
-	Node    int   // the winner's index
-	Elected bool  // this node won
-	Round   int64 // on synchronous rings, the round in which the winner knew; otherwise 0
+	Leader  ID    // the leader's id
+	Node    int   // the leader's index
+	Elected bool  // this node is the leader
+	Round   int64 // on synchronous rings, the round in which the leader knew that it had won; otherwise 0
 }
 
 // An Algorithm is one node's part in an election. Every node calls the same
 // one, with the same options; a node's k-th call meets every other's k-th.
+//
+// A call returns once its own node knows the leader, which may be before the others
+// do. If ctx has ended by then it returns ctx.Err(), even on the node that won, and
+// the others may stall. With any error the Outcome is zero.
+//
+// A function of your own with this shape can be given to [Run]. It cannot read the
+// options, only pass them on.
 type Algorithm[ID cmp.Ordered] func(ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error)
 
 var (

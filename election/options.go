@@ -12,7 +12,9 @@ import (
 )
 
 // An Option changes an election. All nodes must be given the same ones. Of repeats
-// the last wins, and one that does not apply to the algorithm is an error.
+// the last wins, and one that does not apply to the algorithm gives
+// [errors.ErrUnsupported]. The zero Option changes nothing. An Option keeps a copy
+// of its arguments, and may be used for any number of calls.
 type Option struct {
 	kind   optionKind
 	nodes  []int // sorted
@@ -46,12 +48,13 @@ func (o Option) has(node int) bool {
 
 // Starters names the nodes that start by themselves, in an asynchronous algorithm.
 // The others sleep until a message arrives, and then stand as candidates too. By
-// default all start.
+// default all start. At least one must be named, and under [Among] be a member.
 func Starters(nodes ...int) Option { return nodeSet(starters, nodes) }
 
 // Among holds an election on a complete graph between these nodes only, such as the
-// survivors of a crash. The others do not call the algorithm, and do not fall behind:
-// each set of members counts its elections apart. [Run] leaves them out by itself.
+// survivors of a crash. The others need not call the algorithm, and get an error if
+// they do; [Run] ignores that error. They do not fall behind, since each set of
+// members counts its elections apart.
 func Among(nodes ...int) Option {
 	o := nodeSet(among, nodes)
 	if o.label = fmt.Sprint(o.nodes); len(o.nodes) > listedMembers {
@@ -66,7 +69,8 @@ func Among(nodes ...int) Option {
 const listedMembers = 16
 
 // WakeRounds gives, by node, the round in which each wakes by itself in
-// [VariableSpeeds], or [netsim.Never]. By default all wake in round 1.
+// [VariableSpeeds], or [netsim.Never]. It needs an entry for every node, none below 1
+// and not all Never. By default all wake in round 1.
 func WakeRounds(rounds []int64) Option {
 	o := Option{kind: wakeRounds, rounds: slices.Clone(rounds)}
 	if node := slices.IndexFunc(rounds, func(r int64) bool { return r < 1 }); node >= 0 {
@@ -77,7 +81,8 @@ func WakeRounds(rounds []int64) Option {
 	return o
 }
 
-// With returns a with opts already given, for [Run] or anything else that takes an Algorithm.
+// With binds opts to an algorithm, for [Run] or anything else that takes an
+// [Algorithm]. The options of a call come after these.
 func With[ID cmp.Ordered](a Algorithm[ID], opts ...Option) Algorithm[ID] {
 	if a == nil {
 		return nil

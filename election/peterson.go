@@ -15,7 +15,7 @@ import (
 // half stay active.
 //
 // It sends at most 2n⌊log₂n⌋ + 2n messages, as it does for bit-reversed ids. It
-// refuses links that reorder. It takes [Starters].
+// refuses links that reorder, with [errors.ErrUnsupported]. It takes [Starters].
 func Peterson[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error) {
 	v := wake(ctx, model{name: "Peterson", graph: onRing, fifo: true, takes: []optionKind{starters}}, n, id, opts)
 	standsFor, nearer, relay := v.self, v.self, false

@@ -13,15 +13,17 @@ import (
 
 // A Result is what all the nodes of an election agreed on.
 type Result[ID cmp.Ordered] struct {
-	Leader ID
-	Node   int
+	Leader ID           // the leader's id
+	Node   int          // the leader's index
 	Round  int64        // as in Outcome
 	Stats  netsim.Stats // valid even when Run fails
 }
 
 // Run holds one election on g, node i having ids[i], and checks that the nodes
 // agree on one leader that knows it has won. It refuses equal ids, naming them.
-// Nodes that crash, that run on other hosts or that [Among] leaves out have no say.
+// Nodes that crash, that run on other hosts or that [Among] leaves out have no say,
+// so the leader that the rest agree on may be a node that has crashed since. It
+// fails if no node has a say.
 func Run[ID cmp.Ordered](ctx context.Context, g topology.Graph, ids []ID, a Algorithm[ID], opts ...netsim.Option) (Result[ID], error) {
 	if err := checkEntry(g, ids, a); err != nil {
 		return Result[ID]{}, fmt.Errorf("election: %w", err)

@@ -13,8 +13,9 @@ import (
 // once round the ring. The last node hears in round n·(id+1).
 //
 // The winner returns only when its announcement is back, so that a loss, a crash
-// or an equal id never leaves two nodes Elected. It fails if even the smallest
-// id's round would overflow. It takes no option.
+// or an equal id never leaves two nodes Elected. The others may then name a node
+// that is not. It fails if even the smallest id's round would overflow. It takes no
+// option.
 func TimeSlice(ctx context.Context, n *netsim.Node, id uint64, opts ...Option) (Outcome[uint64], error) {
 	t, _ := newTicker(ctx, model{name: "TimeSlice", graph: onRing}, n, id, opts)
 	slice := roundAfter(1, uint64(n.Graph().Len()), id)

@@ -33,8 +33,8 @@ const maxNodes = 4096
 
 // A Result is a ring and a schedule on which an algorithm sends many messages.
 type Result[ID cmp.Ordered] struct {
-	Ring     []ID   // the ids in the order that it chose
-	Received int64  // with the link from the last node to the first never delivering
+	Ring     []ID   // the ids, by node of a topology.Ring
+	Received int64  // messages, while the link between the last node and the first delivers nothing
 	Schedule string // for explore.Replay, with election.Run on Ring; the election then finishes
 }
 
@@ -47,11 +47,14 @@ func Bound(n int) float64 {
 	return float64(n)/4*math.Log2(float64(n)) + 0.5
 }
 
-// Force arranges from 2 to 4,096 distinct ids on a ring, and delays messages, so
-// that a receives as many as it can be made to: at least [Bound], if their number
-// is a power of two. All nodes must start by themselves, and return outcomes that
-// [election.Run] accepts. It runs a about 2n times, which on thousands of nodes
-// takes minutes or more; ctx stops it.
+// Force arranges n distinct ids on a ring, and delays messages, so that the
+// algorithm's nodes receive at least [Bound](n) of them if n is a power of two. That
+// need not be the algorithm's worst case. n may be from 2 to 4,096.
+//
+// All nodes must start by themselves, and return outcomes that [election.Run]
+// accepts. An algorithm that the proof does not cover gets [ErrNotUniform] if that
+// shows in a run. Force holds about 2n elections, which on thousands of nodes takes
+// minutes or more; ctx stops it. With any error the Result is zero.
 func Force[ID cmp.Ordered](ctx context.Context, ids []ID, a election.Algorithm[ID]) (Result[ID], error) {
 	result, err := adversary[ID]{ids, a}.force(ctx)
 	if err != nil {
