@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,6 +20,9 @@ const plotFile = "../../docs/img/election-messages.svg"
 func TestPlot(t *testing.T) {
 	if !*update && os.Getenv("PARLEY_LONG") == "" {
 		t.Skip("set PARLEY_LONG to check the plot, or pass -update to draw it")
+	}
+	if _, err := os.Stat(filepath.Dir(plotFile)); err != nil {
+		t.Skipf("this copy of the example has no manual beside it: %v", err)
 	}
 	const seeds = 5
 	sizes := []int{4, 8, 16, 32, 64, 128, 256, 512}
