@@ -70,7 +70,7 @@ func TestScenarioThatFailsTheTestByItself(t *testing.T) {
 func TestCheckFailsOnIncomplete(t *testing.T) {
 	s := &spy{TB: t}
 	explore.Check(s, firstWins, explore.MaxRuns(1))
-	contains(t, s.errors.String(), "Incomplete after 1 run", "MaxRuns(1)")
+	contains(t, s.errors.String(), "Incomplete after 1 run", "MaxRuns(1)", "use Sample")
 }
 
 func TestCheckCatchesUndeclaredSharing(t *testing.T) {

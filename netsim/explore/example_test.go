@@ -3,14 +3,19 @@ package explore_test
 import (
 	"context"
 	"fmt"
+	"log"
+	"os"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
+	"github.com/parley/parley/netsim/trace"
 	"github.com/parley/parley/topology"
 )
 
-// firstWins wrongly expects node 0 to hear from node 1 before node 2.
-func firstWins(ctx context.Context, opt netsim.Option) error {
+func firstWins(ctx context.Context, opt netsim.Option) error { return greet(ctx, opt) }
+
+// greet wrongly expects node 0 to hear from node 1 before node 2.
+func greet(ctx context.Context, opts ...netsim.Option) error {
 	var first int
 	_, err := netsim.Run(ctx, topology.Complete(3), func(ctx context.Context, n *netsim.Node) error {
 		c := netsim.Open[string](n, "greeting")
@@ -20,7 +25,7 @@ func firstWins(ctx context.Context, opt netsim.Option) error {
 		msg, err := c.Recv(ctx)
 		first = msg.From
 		return err
-	}, opt)
+	}, opts...)
 	if err == nil && first != 1 {
 		err = fmt.Errorf("node %d came first", first)
 	}
@@ -36,6 +41,31 @@ func Example() {
 	// To run it again, pass this option to the scenario:
 	// 	explore.Replay("v1:058362::m2-0,m1-0")
 	// node 2 came first
+}
+
+// Code that takes any number of options can be replayed and traced at once.
+func ExampleReplay() {
+	var rec trace.Recorder
+	fmt.Println(greet(context.Background(), explore.Replay("v1:058362::m2-0,m1-0"), rec.Option()))
+	if err := rec.WriteText(os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// node 2 came first
+	// node 1  send     #1 to 0    greeting: "hello"
+	// node 1  return
+	// node 2  send     #2 to 0    greeting: "hello"
+	// node 2  return
+	// node 0  recv     #2 from 2  greeting: "hello"
+	// node 0  discard  #1 from 1  greeting: "hello"
+	// node 0  return
+}
+
+func ExampleSample() {
+	if r := explore.Sample(context.Background(), firstWins, explore.MaxRuns(200)); r.Err != nil {
+		fmt.Println(r.Verdict, r.Err) // in a test, t.Fatal(r)
+	}
+	// Output: Fails node 2 came first
 }
 
 // A crash in the middle of a broadcast leaves one node waiting for ever.

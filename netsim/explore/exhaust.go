@@ -12,8 +12,8 @@ import (
 // schedules are equivalent if they differ only in the order of steps that cannot
 // affect each other. It stops at the first failure, which it confirms and shrinks.
 //
-// It ends [Incomplete] only because of [MaxRuns], [MaxSteps] or ctx. Its memory
-// follows the length of a run, not the number of runs.
+// Given valid arguments, it ends [Incomplete] only because of [MaxRuns], [MaxSteps]
+// or ctx. Its memory follows the length of a run, not the number of runs.
 func Exhaust(ctx context.Context, s Scenario, opts ...Option) Report {
 	return explore(s, exhaustRuns, opts, func(x *explorer) Report { return *x.exhaust(ctx) })
 }
@@ -25,7 +25,7 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 	var last *trial
 	for more := true; more; more = tree.Next() {
 		if x.tried == x.runs {
-			return x.unfinished(fmt.Errorf("MaxRuns(%d) was reached with schedules left to try", x.runs))
+			return x.unfinished(fmt.Errorf("MaxRuns(%d) was reached with schedules left to try; raise it, make the scenario smaller, or use Sample", x.runs))
 		}
 		var r *Report
 		if last, r = x.next(ctx, tree); r != nil {

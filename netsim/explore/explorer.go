@@ -12,8 +12,9 @@ import (
 )
 
 // A Scenario makes fresh state, passes opt to one [netsim.Run] (or to anything
-// that takes netsim options), and checks the result. It is called once for each
-// schedule, never concurrently, and must behave the same under the same choices.
+// that takes netsim options), and checks the result. It is called for each schedule,
+// for some more than once, and never concurrently. It must behave the same under the
+// same choices. One that gives opt to no run, or to several, [Fails].
 type Scenario func(ctx context.Context, opt netsim.Option) error
 
 // An explorer is the state of one search.

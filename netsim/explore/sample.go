@@ -10,7 +10,8 @@ import (
 )
 
 // Sample runs s under random schedules, for programs too large to exhaust. It
-// never returns [Holds]. A failure is confirmed and shrunk as in [Exhaust].
+// never returns [Holds], so a test should fail if the Report's Err is not nil. A
+// failure is confirmed and shrunk as in [Exhaust].
 //
 // The first run is in the fixed order. Of the others, half pick each step at
 // random. The rest give each link, node and timer a random priority, and lower up
