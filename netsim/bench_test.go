@@ -3,6 +3,7 @@ package netsim_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -12,10 +13,7 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-// Each benchmark runs beside its baseline:
-//
-//	go test -run '^$' -bench . -count 10 ./netsim > new.txt
-//	benchstat -col /impl new.txt
+// Each benchmark runs beside its baseline; .ci/bench compares them.
 
 const (
 	ringSize = 1000
@@ -77,6 +75,24 @@ func BenchmarkVirtualToken(b *testing.B) {
 func BenchmarkVirtualChangRoberts(b *testing.B) {
 	b.Run("impl=baseline", inBubble(func() { sleepyChangRoberts(ringSize) }))
 	b.Run("impl=netsim", timed(topology.Ring(ringSize), changRoberts, votes, jittered...))
+}
+
+// BenchmarkBareTurn is the least that a turn of the virtual engine can cost: to
+// resume one coroutine of many, and have it yield.
+func BenchmarkBareTurn(b *testing.B) {
+	var resume [ringSize]func() (struct{}, bool)
+	for i := range resume {
+		next, stop := iter.Pull(func(yield func(struct{}) bool) {
+			for more := true; more; {
+				more = yield(struct{}{})
+			}
+		})
+		b.Cleanup(stop)
+		resume[i] = next
+	}
+	for i := 0; b.Loop(); i++ {
+		resume[i%ringSize]()
+	}
 }
 
 // BenchmarkMillionNodes starts a ring in which each node sends one message, reads

@@ -227,7 +227,9 @@ func TestKeepingTheTurnChangesNoTrace(t *testing.T) {
 			for _, name := range []string{"first", "second"} {
 				n.Go(ctx, name, func(ctx context.Context, n *netsim.Node) error { return walk(ctx, n, shared, name) })
 			}
-			n.Go(ctx, "alone", func(ctx context.Context, n *netsim.Node) error { return walk(ctx, n, netsim.Open[int](n, "own"), "alone") })
+			n.Go(ctx, "alone", func(ctx context.Context, n *netsim.Node) error {
+				return walk(ctx, n, netsim.Open[int](n, "own"), "alone")
+			})
 			return n.Sleep(ctx, time.Minute)
 		}, append(weather(seed, 3, time.Second), netsim.Drop(0), netsim.Duplicate(0), observe)...)
 		if err != nil && !errors.Is(err, context.Canceled) {

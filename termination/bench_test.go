@@ -11,10 +11,7 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-// Each benchmark runs beside the same messages with no detection:
-//
-//	go test -run '^$' -bench Million -count 10 ./termination > new.txt
-//	benchstat -col /impl new.txt
+// Each benchmark runs beside the same messages with no detection; .ci/bench compares them.
 
 // A traffic is some walkers that leave node 0 and take so many hops each.
 type traffic struct {
