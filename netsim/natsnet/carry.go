@@ -35,7 +35,8 @@ func (*host) Inspector(message reflect.Type) func(reflect.Value) error {
 // A survey is what a type shows about how gob treats its values.
 type survey struct {
 	err      error // every value may lose something
-	indirect bool  // it has pointers or interfaces, or holds itself, so some values may
+	indirect bool  // it has pointers, interfaces or embedded marshalers, or holds itself, so some values may
+	embeds   bool  // it is a struct whose marshaler may be that of just one of its fields
 }
 
 var surveys sync.Map // reflect.Type to survey
@@ -46,6 +47,7 @@ func surveyOf(t reflect.Type) survey {
 	}
 	var s survey
 	s.err = s.visit(t, map[reflect.Type]bool{})
+	s.embeds = embeddedMarshaler(t) >= 0
 	surveys.Store(t, s)
 	return s
 }
@@ -59,6 +61,7 @@ func (s *survey) visit(t reflect.Type, seen map[reflect.Type]bool) error {
 	seen[t] = true
 	defer func() { seen[t] = false }()
 	if own, err := marshals(t); own {
+		s.indirect = s.indirect || embeddedMarshaler(t) >= 0
 		return err
 	}
 	switch t.Kind() {
@@ -133,15 +136,26 @@ func inspect(v reflect.Value, field bool, depth int) error {
 	if depth++; depth > maxDepth {
 		return fmt.Errorf("the message has a cycle, or is more than %d levels deep", maxDepth)
 	}
+	if s.embeds {
+		return tryEmbedded(reflect.Indirect(v))
+	}
 	switch v.Kind() {
-	case reflect.Interface, reflect.Pointer:
+	case reflect.Interface:
 		if v.IsNil() {
 			return nil
 		}
-		if field && v.Kind() == reflect.Pointer && omitted(v.Elem()) {
+		if err := inspect(v.Elem(), false, depth); err != nil {
+			return err
+		}
+		return tryInterface(v.Elem())
+	case reflect.Pointer:
+		if v.IsNil() {
+			return nil
+		}
+		if field && omitted(v.Elem()) {
 			return fmt.Errorf("gob would turn a %v that points to a zero value into nil: send the value, or point to a struct", v.Type())
 		}
-		return inspect(v.Elem(), field && v.Kind() == reflect.Pointer, depth)
+		return inspect(v.Elem(), field, depth)
 	case reflect.Struct:
 		for i := range v.NumField() {
 			if f := v.Field(i); f.CanInterface() {

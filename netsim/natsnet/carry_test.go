@@ -51,11 +51,32 @@ type (
 		Next  *chain
 	}
 	oneWay struct{ N int }
+
+	// An embedded marshaler becomes that of the whole struct, unless it has its own.
+	stamp   struct{ time.Time }
+	stamped struct {
+		time.Time
+		Name string
+	}
+	signed stamped
+
+	triangle struct{ Side int } // registered as a pointer
 )
 
 func (s square) Area() int { return s.Side * s.Side }
 func (c circle) Area() int { return 3 * c.Radius * c.Radius }
 func (s secret) Area() int { return s.key }
+
+func (t triangle) Area() int { return t.Side * t.Side / 2 }
+
+func (s signed) GobEncode() ([]byte, error) { return fmt.Append(nil, s.Unix(), " ", s.Name), nil }
+
+func (s *signed) GobDecode(b []byte) error {
+	var seconds int64
+	_, err := fmt.Sscan(string(b), &seconds, &s.Name)
+	s.Time = time.Unix(seconds, 0)
+	return err
+}
 
 func (oneWay) MarshalBinary() ([]byte, error) { return nil, nil }
 
@@ -91,6 +112,27 @@ func TestValuesThatGobWouldChangeFailTheRun(t *testing.T) {
 	mentions(t, cross[shape](t, c, circle{1}), "not registered")
 	mentions(t, cross(t, c, struct{ Count *int }{new(0)}), "points to a zero value")
 	mentions(t, cross(t, c, loop), "cycle")
+}
+
+func TestEmbeddedMarshalerThatDropsFields(t *testing.T) {
+	t.Parallel()
+	c, when := cluster{nc: fresh(t), hosts: 2}, time.Unix(5, 0)
+	check(t, cross(t, c, stamp{when}))
+	check(t, cross(t, c, signed{when, "a"}, signed{when, "b"}))
+	mentions(t, cross(t, c, stamped{Time: when}, stamped{when, "a"}), "would drop the field Name", "embedded Time")
+	type Stamped = stamped
+	mentions(t, cross(t, c, struct{ Stamped }{stamped{when, "a"}}), "would drop the field Name", "embedded Time")
+	mentions(t, cross(t, c, []*stamped{{when, "a"}}), "would drop the field Name", "embedded Time")
+}
+
+func TestPointerOrValueBehindAnInterface(t *testing.T) {
+	t.Parallel()
+	gob.Register(square{})
+	gob.Register(&triangle{})
+	c := cluster{nc: fresh(t), hosts: 2}
+	check(t, cross[shape](t, c, &triangle{1}, square{1}, &triangle{}))
+	mentions(t, cross[shape](t, c, &square{1}), "would turn a *natsnet_test.square", "into a natsnet_test.square")
+	mentions(t, cross(t, c, []any{1, triangle{1}}), "would turn a natsnet_test.triangle", "into a *natsnet_test.triangle")
 }
 
 func TestHostsThatDifferInType(t *testing.T) {
