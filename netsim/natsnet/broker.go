@@ -217,11 +217,8 @@ func (b *broker) publish(subject string, data []byte) error {
 	return b.retry(func(ctx context.Context) error {
 		known := b.reached()
 		ack, err := b.js.Publish(ctx, subject, data)
-		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.Code < 500 {
-			return finalError{fmt.Errorf("the broker refuses a frame of %d bytes: %w", len(data), err)}
-		}
 		if err != nil {
-			return err
+			return unstored(len(data), err)
 		}
 		if ack.Sequence <= known {
 			return rolledBack(ack.Sequence-1, known)
@@ -229,6 +226,27 @@ func (b *broker) publish(subject string, data []byte) error {
 		b.stored.Store(ack.Sequence)
 		return nil
 	})
+}
+
+// The broker's codes for a want of room, which the client does not name.
+const (
+	codeAccountFull jetstream.ErrorCode = 10002
+	codeServerFull  jetstream.ErrorCode = 10023
+	codeBusy        jetstream.ErrorCode = 10167
+)
+
+// unstored tells a frame that the broker may take later from one that it never will.
+func unstored(size int, err error) error {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	switch {
+	case !ok:
+		return err
+	case refusal.ErrorCode == codeAccountFull, refusal.ErrorCode == codeServerFull:
+		return fmt.Errorf("the broker is full: %w", err)
+	case refusal.ErrorCode == codeBusy, refusal.Code >= 500:
+		return err
+	}
+	return finalError{fmt.Errorf("the broker refuses a frame of %d bytes: %w", size, err)}
 }
 
 // reached returns a place that the stream is known to have reached.

@@ -35,6 +35,7 @@ type host struct {
 	serving  chan struct{} // inbox is set
 	decided  chan struct{} // the run has succeeded or failed
 	finished chan struct{} // there is nothing more to read
+	mute     chan struct{} // nothing more can be said to all
 
 	mu     sync.Mutex
 	ledger *ledger
@@ -50,7 +51,7 @@ func newHost(nc *nats.Conn, n names, nodes []int, s settings) *host {
 	h := &host{
 		settings: s, nc: nc, names: n, nodes: nodes,
 		started: make(chan struct{}), serving: make(chan struct{}),
-		decided: make(chan struct{}), finished: make(chan struct{}),
+		decided: make(chan struct{}), finished: make(chan struct{}), mute: make(chan struct{}),
 	}
 	rand.Read(h.id[:])
 	h.all, h.ledger = newLane(h.id, n.from(h.id)), newLedger(h.id)
@@ -154,6 +155,7 @@ func (h *host) Leave(ctx context.Context) error {
 	if !h.isKnown() && h.broker.connected.Load() {
 		select {
 		case <-h.all.flushed():
+		case <-h.mute:
 		case <-time.After(grace):
 		}
 	}
@@ -183,6 +185,7 @@ func (h *host) linger(ctx context.Context, event <-chan struct{}, limit <-chan t
 	case <-event:
 	case <-limit:
 	case <-h.finished:
+	case <-h.mute:
 	case <-ctx.Done():
 	}
 }

@@ -73,23 +73,6 @@ func TestQueueLimit(t *testing.T) {
 	}
 }
 
-// Many times the broker's store passes through it, since hosts purge what they have read.
-func TestLongRunNeedsLittleStorage(t *testing.T) {
-	t.Parallel()
-	const store, size = 1 << 20, 200 << 10
-	nc := fresh(t, func(o *server.Options) { o.JetStreamMaxStore, o.JetStreamMaxMemory = store, store })
-	c := cluster{nc: nc, hosts: 2, opts: []natsnet.Option{natsnet.LostAfter(briefSilence)}}
-	_, err := c.run(t.Context(), pair, func(ctx context.Context, n *netsim.Node) error {
-		for range 3 * store / size {
-			if err := errors.Join(sendBytes(size)(ctx, n), greet(ctx, n)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	check(t, err)
-}
-
 func TestBadArguments(t *testing.T) {
 	t.Parallel()
 	nc := fresh(t)

@@ -10,15 +10,16 @@ import (
 // work starts a worker, whose error fails the run.
 func (h *host) work(f func() error) { h.workers.Go(func() { h.failIf(f()) }) }
 
-func (h *host) publishFrom(l *lane) { h.work(func() error { return l.run(h.broker) }) }
-
 // follow opens the stream and acts on its frames, for as long as they matter.
 // After a failure here, that is until the stream holds word of one.
 func (h *host) follow() error {
 	if err := h.broker.open(); err != nil {
 		return commonError{err} // no other host has heard of this one
 	}
-	h.publishFrom(h.all)
+	h.work(func() error {
+		defer close(h.mute)
+		return h.all.run(h.broker)
+	})
 	r := reader{broker: h.broker, self: h.id}
 	defer r.stop()
 	undecided := func() bool { return !closed(h.decided) }
@@ -89,8 +90,9 @@ func (h *host) start() {
 	h.lanes = make([]*lane, len(h.ledger.members))
 	for id, m := range h.ledger.byID {
 		if id != h.id {
-			h.lanes[m.index] = newLane(h.id, h.names.to(id))
-			h.publishFrom(h.lanes[m.index])
+			l := newLane(h.id, h.names.to(id))
+			h.lanes[m.index] = l
+			h.work(func() error { return l.run(h.broker) })
 		}
 	}
 	h.work(func() error { return h.everyBeat(h.beat) })
