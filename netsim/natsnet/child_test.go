@@ -134,6 +134,8 @@ func exchange(ctx context.Context, n *netsim.Node, commands <-chan string) error
 			fmt.Println("progress")
 		case command == "fail":
 			return errors.New("the disk is on fire")
+		case command == "panic":
+			panic("the disk is on fire")
 		case command == "finish":
 			end = round
 		}
@@ -169,7 +171,7 @@ func exchange(ctx context.Context, n *netsim.Node, commands <-chan string) error
 type child struct {
 	t       *testing.T
 	cmd     *exec.Cmd
-	input   io.Writer
+	input   io.WriteCloser
 	lines   chan string
 	wait    func() error
 	started bool // some process code has run

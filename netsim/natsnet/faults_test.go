@@ -13,11 +13,12 @@ import (
 
 // A site is a broker and its hosts, each an OS process.
 type site struct {
-	t      *testing.T
-	store  string
-	broker *child
-	proxy  *proxy
-	role   role // what the hosts have in common
+	t       *testing.T
+	store   string
+	broker  *child
+	address string // the broker's own
+	proxy   *proxy
+	role    role // what the hosts have in common
 }
 
 func newSite(t *testing.T) *site {
@@ -29,7 +30,8 @@ func newSite(t *testing.T) *site {
 
 func (s *site) startBroker() {
 	s.broker = spawn(s.t, role{Store: s.store})
-	s.proxy.point(s.broker.expect("listening"))
+	s.address = s.broker.expect("listening")
+	s.proxy.point(s.address)
 }
 
 func (s *site) killBroker() {
@@ -109,6 +111,31 @@ var faults = map[string]func(*site){
 		}
 		s.succeed(hosts...)
 	},
+	"broker shut down and restarted": func(s *site) {
+		hosts := s.running()
+		for range 3 {
+			check(s.t, s.broker.input.Close())
+			check(s.t, s.broker.wait())
+			s.proxy.point("")
+			s.startBroker()
+			hosts[0].progress()
+		}
+		s.succeed(hosts...)
+	},
+	"two brief cuts, far apart, while waiting for a late starter": func(s *site) {
+		s.role.BrokerTimeout = briefSilence
+		pulls := overhear(s.t, connect(s.t, "nats://"+s.address), "$JS.API.CONSUMER.MSG.NEXT.>")
+		first := s.host(0, 1)
+		consumer := next(s.t, pulls).Subject
+		for _, quiet := range []time.Duration{time.Second, briefSilence} {
+			<-time.After(quiet) // the distance between the faults
+			s.proxy.point(s.address)
+			for old := consumer; consumer == old; {
+				consumer = next(s.t, pulls).Subject
+			}
+		}
+		s.succeed(first, s.host(2, 3))
+	},
 	"broker restarted, with the client's defaults": func(s *site) {
 		s.role.ClientDefaults = true
 		first := s.joined(0, 1)
@@ -157,6 +184,18 @@ var faults = map[string]func(*site){
 		s.signal(hosts[1], syscall.SIGCONT)
 		s.fail(hosts[1:2], "lost=true", "from the host of node 1")
 	},
+	"a host cut off alone": func(s *site) {
+		s.role.LostAfter = briefSilence
+		hosts := []*child{s.host(0), s.host(1)}
+		way := startProxy(s.t, s.address)
+		s.role.URL = way.url()
+		alone := s.host(2, 3)
+		hosts[0].progress()
+		way.point("")
+		s.fail(hosts, "lost=true", "from the host of nodes 2-3")
+		way.point(s.address)
+		s.fail([]*child{alone}, "lost=true", "from the host of nodes 2-3")
+	},
 	"a broker paused for longer than LostAfter": func(s *site) {
 		s.role.LostAfter = briefSilence
 		hosts := s.running()
@@ -182,6 +221,11 @@ var faults = map[string]func(*site){
 		hosts := s.running()
 		hosts[0].tell("fail")
 		s.fail(hosts, "node 0: the disk is on fire", "lost=false")
+	},
+	"a process panics": func(s *site) {
+		hosts := s.running()
+		hosts[0].tell("panic")
+		s.fail(hosts, "the disk is on fire", "lost=false")
 	},
 	"broker gone": func(s *site) {
 		s.role.BrokerTimeout = briefSilence

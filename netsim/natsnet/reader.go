@@ -24,6 +24,7 @@ type reader struct {
 	serial    int
 	delivered uint64 // by this consumer
 	absences  int    // times in a row that the stream was not found
+	outage    outage // ends when a frame comes, or when a new consumer has none to give
 }
 
 const (
@@ -35,17 +36,17 @@ var errSkipped = errors.New("frames went missing on their way from the broker")
 
 // next returns the next frame. While needed reports true, it outlasts errors.
 func (r *reader) next(needed func() bool) ([]byte, error) {
-	var o outage
 	for {
 		data, err := r.pull()
 		if err == nil {
+			r.outage = outage{}
 			return data, nil
 		}
 		r.stop()
 		if errors.Is(err, jetstream.ErrConsumerDeleted) && !needed() {
 			return nil, err
 		}
-		if err := r.endure(&o, err); err != nil {
+		if err := r.endure(&r.outage, err); err != nil {
 			return nil, err
 		}
 	}
@@ -101,6 +102,9 @@ func (r *reader) subscribe(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if consumer.CachedInfo().NumPending == 0 {
+		r.outage = outage{}
 	}
 	r.messages, err = consumer.Messages(
 		jetstream.PullMaxMessagesWithBytesLimit(pullFrames, max(pullBytes, 2*r.maxPayload)),
