@@ -164,3 +164,16 @@ func TestAmongThenAll(t *testing.T) {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }
+
+func TestAStalledElectionNamesTheCallersLine(t *testing.T) {
+	stall := func(ctx context.Context, n *netsim.Node) error {
+		_, err := election.ChangRoberts(ctx, n, n.Index())
+		return err
+	}
+	_, err := netsim.Run(t.Context(), topology.Ring(2), stall, netsim.Drop(1))
+	wantError(t, err, nil, "deadlock", "election/input_test.go:")
+
+	// Here no code of the caller's is on the stack.
+	_, err = election.Run(t.Context(), topology.Ring(2), []int{1, 2}, election.ChangRoberts[int], netsim.Drop(1))
+	wantError(t, err, nil, "deadlock", "election/voter.go:")
+}

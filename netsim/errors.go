@@ -28,7 +28,7 @@ type Waiter struct {
 	Node  int
 	Conn  string // the conversation on which it waits, if it does
 	Child string // otherwise the name, as given to Go, of the goroutine that it waits for
-	Where string // file:line of the call
+	Where string // file:line of your call; in a goroutine that is all Parley's, of its own
 }
 
 func newDeadlockError(waiting []sim.Waiter) error {

@@ -93,7 +93,7 @@ func (p *player) refuseStep() error {
 
 func (p *player) verify() error {
 	if !p.checked && p.seal(p.hash) != p.check {
-		return p.refuse("its steps could be taken, but the graph, the conversations or the messages differ")
+		return p.refuse("its steps could be taken, but the graph, the conversations or the messages differ, or it was cut short in copying")
 	}
 	p.checked = true
 	return nil

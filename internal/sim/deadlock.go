@@ -71,23 +71,35 @@ func (m *machine) answerProbe(w *Waiter) {
 	r.probe.answered.Done()
 }
 
-// caller returns the file and line at which the goroutine called into netsim.
-func caller() string {
-	var pcs [16]uintptr
+// caller returns the file and line at which the user's code called into Parley. If
+// the goroutine is all Parley's, it is the line that called into netsim.
+func caller() (where string) {
+	var pcs [32]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
-	for {
-		f, more := frames.Next()
-		if !inEngine(f.Function) || !more {
-			return fmt.Sprintf("%s:%d", f.File, f.Line)
+	for more := true; more; {
+		var f runtime.Frame
+		if f, more = frames.Next(); f.Function == simPackage+".(*Node).call" {
+			break
+		}
+		line := fmt.Sprintf("%s:%d", f.File, f.Line)
+		switch {
+		case inEngine(f.Function):
+		case !inPackage(f.Function, "election", "termination"):
+			return line
+		case where == "":
+			where = line
 		}
 	}
+	return where
 }
 
 var (
-	simPackage    = reflect.TypeFor[Node]().PkgPath()
-	netsimPackage = strings.TrimSuffix(simPackage, "internal/sim") + "netsim"
+	simPackage = reflect.TypeFor[Node]().PkgPath()
+	module     = strings.TrimSuffix(simPackage, "internal/sim")
 )
 
-func inEngine(function string) bool {
-	return strings.HasPrefix(function, simPackage+".") || strings.HasPrefix(function, netsimPackage+".")
+func inEngine(function string) bool { return inPackage(function, "internal/sim", "netsim") }
+
+func inPackage(function string, packages ...string) bool {
+	return slices.ContainsFunc(packages, func(p string) bool { return strings.HasPrefix(function, module+p+".") })
 }
