@@ -21,6 +21,7 @@ var (
 	ErrHostLost = errors.New("a host was lost")
 	// ErrRefused is returned to a host that comes to a run which has already
 	// started or failed. None of its processes has run, and the run is unharmed.
+	// Before the start, a second host for a node fails the run instead.
 	ErrRefused = errors.New("this host is refused")
 	// ErrQueueFull is returned by a Send that passes [MaxQueue], and fails the run.
 	ErrQueueFull = errors.New("the queue to another host is full")
