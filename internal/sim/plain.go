@@ -13,8 +13,8 @@ import (
 // Send and Recv are long on purpose. A goroutine starts with a stack of 2 KB, of
 // which about half can be used, and one more frame under either doubles it.
 
-// A camp is where a receiver waits on the channel of the link that it last heard
-// from. If the next message comes that way too, one send delivers it and wakes
+// A camp is where a receiver waits on the channel of the link that it expects to
+// hear from. If the next message does come that way, one send delivers it and wakes
 // the receiver; anything else wakes it with a zero value. Until the receiver is
 // back, nothing more may enter that channel. It is guarded by machine.mu.
 type camp[M any] struct {
@@ -22,6 +22,18 @@ type camp[M any] struct {
 	pipe   chan M
 	origin origin
 	handed bool // what it got is a message, already counted as received
+
+	lastPipe   chan M
+	lastOrigin origin
+}
+
+// heard notes the link of a message, and expects that of the one before. That is
+// right for one link, and for two that take turns, as work and its acks do.
+func (c *camp[M]) heard(pipe chan M, o origin) {
+	if c.lastPipe == nil {
+		c.lastPipe, c.lastOrigin = pipe, o
+	}
+	c.pipe, c.origin, c.lastPipe, c.lastOrigin = c.lastPipe, c.lastOrigin, pipe, o
 }
 
 func (c *camp[M]) ring() {
@@ -95,7 +107,7 @@ func (e *End[M]) Recv(ctx context.Context) (Message[M], error) {
 		if !e.pipes.empty() {
 			pipe, o, body := e.pipes.pop()
 			if e.received++; camp.wait == nil {
-				camp.pipe, camp.origin = pipe, o
+				camp.heard(pipe, o)
 			}
 			e.passOn()
 			m.mu.Unlock()
@@ -113,6 +125,7 @@ func (e *End[M]) Recv(ctx context.Context) (Message[M], error) {
 		m.mu.Lock()
 		if e.decamp(ctx, body) {
 			o := camp.origin
+			camp.heard(camp.pipe, o)
 			m.mu.Unlock()
 			return message(o, body), nil
 		}
