@@ -97,7 +97,8 @@ func BenchmarkBareTurn(b *testing.B) {
 
 // BenchmarkMillionNodes starts a ring in which each node sends one message, reads
 // one, and waits for the next. It reports the time until all wait, and the memory
-// that they then hold.
+// that they then hold. Run each half in a process of its own: the runtime keeps
+// dead goroutines, so the second would get a million of them for nothing.
 func BenchmarkMillionNodes(b *testing.B) {
 	const size = 1_000_000
 	// measure times ring, whose nodes call ready, until node 0 calls pause.
