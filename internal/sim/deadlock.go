@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"reflect"
 	"runtime"
 	"slices"
@@ -83,8 +84,8 @@ func caller() (where string) {
 		}
 		line := fmt.Sprintf("%s:%d", f.File, f.Line)
 		switch {
-		case inEngine(f.Function):
-		case !inPackage(f.Function, "election", "termination"):
+		case inPackage(f.File, "internal/sim", "netsim"):
+		case !inPackage(f.File, "election", "termination"):
 			return line
 		case where == "":
 			where = line
@@ -94,12 +95,23 @@ func caller() (where string) {
 }
 
 var (
-	simPackage = reflect.TypeFor[Node]().PkgPath()
-	module     = strings.TrimSuffix(simPackage, "internal/sim")
+	simPackage    = reflect.TypeFor[Node]().PkgPath()
+	netsimPackage = strings.TrimSuffix(simPackage, "internal/sim") + "netsim"
 )
 
-func inEngine(function string) bool { return inPackage(function, "internal/sim", "netsim") }
+func inEngine(function string) bool {
+	return strings.HasPrefix(function, simPackage+".") || strings.HasPrefix(function, netsimPackage+".")
+}
 
-func inPackage(function string, packages ...string) bool {
-	return slices.ContainsFunc(packages, func(p string) bool { return strings.HasPrefix(function, module+p+".") })
+// sourceRoot is Parley's directory, as stacks give it.
+var sourceRoot = func() string {
+	_, file, _, _ := runtime.Caller(0)
+	return strings.TrimSuffix(path.Dir(file), "internal/sim")
+}()
+
+// inPackage reports whether file belongs to one of these packages of Parley. A
+// function's name cannot tell: a closure is named after wherever its maker is inlined.
+func inPackage(file string, packages ...string) bool {
+	dir, ok := strings.CutPrefix(path.Dir(file), sourceRoot)
+	return ok && slices.Contains(packages, dir) && !strings.HasSuffix(file, "_test.go")
 }
