@@ -3,6 +3,7 @@
 package natsnet_test
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"testing"
@@ -85,7 +86,16 @@ func (s *site) neverStart(hosts []*child, words ...string) {
 	}
 }
 
-func (s *site) signal(c *child, sig syscall.Signal) { check(s.t, c.cmd.Process.Signal(sig)) }
+// signal returns once a SIGSTOP has taken effect. Until every thread has seen it,
+// the process goes on working.
+func (s *site) signal(c *child, sig syscall.Signal) {
+	check(s.t, c.cmd.Process.Signal(sig))
+	for status := syscall.WaitStatus(0); sig == syscall.SIGSTOP && !status.Stopped(); {
+		if _, err := syscall.Wait4(c.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
+			check(s.t, err)
+		}
+	}
+}
 
 var faults = map[string]func(*site){
 	"late starters": func(s *site) {
