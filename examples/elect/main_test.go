@@ -49,6 +49,7 @@ func TestWorstOrdersReachTheirBounds(t *testing.T) {
 func TestBadFlags(t *testing.T) {
 	for want, change := range map[string]func(*config){
 		"-n 0":        func(c *config) { c.n = 0 },
+		"200000":      func(c *config) { c.n = 1e9 },
 		"Broadcast":   func(c *config) { c.n = 5000 },
 		"-order":      func(c *config) { c.order = "sideways" },
 		"-algorithm":  func(c *config) { c.algorithm = "Raft" },
