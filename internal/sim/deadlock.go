@@ -84,7 +84,7 @@ func caller() (where string) {
 		}
 		line := fmt.Sprintf("%s:%d", f.File, f.Line)
 		switch {
-		case inPackage(f.File, "internal/sim", "netsim"):
+		case inEngine(f.File):
 		case !inPackage(f.File, "election", "termination"):
 			return line
 		case where == "":
@@ -94,14 +94,9 @@ func caller() (where string) {
 	return where
 }
 
-var (
-	simPackage    = reflect.TypeFor[Node]().PkgPath()
-	netsimPackage = strings.TrimSuffix(simPackage, "internal/sim") + "netsim"
-)
+var simPackage = reflect.TypeFor[Node]().PkgPath()
 
-func inEngine(function string) bool {
-	return strings.HasPrefix(function, simPackage+".") || strings.HasPrefix(function, netsimPackage+".")
-}
+func inEngine(file string) bool { return inPackage(file, "internal/sim", "netsim") }
 
 // sourceRoot is Parley's directory, as stacks give it.
 var sourceRoot = func() string {

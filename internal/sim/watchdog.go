@@ -141,12 +141,13 @@ func (b *blockage) parse(stack string) {
 		b.state = strings.TrimSuffix(state[:end], " (durable)") // as testing/synctest marks it
 	}
 	for i := 1; i+1 < len(lines); i += 2 {
-		file, _, _ := strings.Cut(strings.TrimSpace(lines[i+1]), " +0x")
+		where, _, _ := strings.Cut(strings.TrimSpace(lines[i+1]), " +0x")
+		file := strings.TrimRight(where, ":0123456789")
 		if strings.HasPrefix(lines[i], simPackage+".(*handoff).yield") {
 			b.state = "runnable" // the turn is changing hands, on a busy machine
 		}
-		if !inEngine(lines[i]) && !inStandardLibrary(file) {
-			b.where = file
+		if !inEngine(file) && !inStandardLibrary(file) {
+			b.where = where
 			return
 		}
 	}
