@@ -57,10 +57,8 @@ func (t *Task[M]) SendTo(node int, m M) error {
 	if node == here {
 		return t.Send(netsim.Self, m)
 	}
-	if node >= 0 && node < g.Len() {
-		if p, ok := topology.PortTo(g, here, node); ok {
-			return t.Send(p, m)
-		}
+	if p, ok := topology.PortTo(g, here, node); ok {
+		return t.Send(p, m)
 	}
 	return fmt.Errorf("termination: node %d is not a neighbour of node %d", node, here)
 }

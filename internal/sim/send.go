@@ -12,10 +12,8 @@ func (e *End[M]) SendTo(node int, body M) error {
 	if node == m.index {
 		return e.Send(Self, body)
 	}
-	if g := m.run.graph; node >= 0 && node < g.Len() {
-		if p, ok := topology.PortTo(g, m.index, node); ok {
-			return e.Send(p, body)
-		}
+	if p, ok := topology.PortTo(m.run.graph, m.index, node); ok {
+		return e.Send(p, body)
 	}
 	return fmt.Errorf("node %d is not a neighbour of node %d", node, m.index)
 }
