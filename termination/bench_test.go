@@ -3,9 +3,9 @@ package termination_test
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"testing"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/termination"
 	"github.com/parley/parley/topology"
@@ -120,14 +120,6 @@ func BenchmarkMillion(b *testing.B) {
 	}
 }
 
-// liveHeap is the heap that is still in use.
-func liveHeap() int64 {
-	var m runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&m)
-	return int64(m.HeapAlloc)
-}
-
 // BenchmarkMemory reports the heap in use at the last hop of one walker, so the
 // work outstanding is the same however much has been done.
 func BenchmarkMemory(b *testing.B) {
@@ -136,10 +128,10 @@ func BenchmarkMemory(b *testing.B) {
 			tr := traffic{topology.Ring(1000), 1, hops}
 			var held int64
 			for b.Loop() {
-				before := liveHeap()
+				before := testenv.LiveHeap()
 				_, err := termination.Run(b.Context(), tr.g, 0, walker{Left: -1}, func(ctx context.Context, t *termination.Task[walker], w walker) error {
 					if w.Left == 0 {
-						held = liveHeap() - before
+						held = testenv.LiveHeap() - before
 					}
 					return tr.handle(ctx, t, w)
 				})

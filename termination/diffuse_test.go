@@ -300,7 +300,7 @@ func TestMemoryFollowsTheWorkOutstanding(t *testing.T) {
 	var grown int64
 	_, err := termination.Run(t.Context(), topology.Ring(3), 0, warm+hops, func(_ context.Context, t *intTask, left int) error {
 		if left == hops || left == 0 {
-			grown = liveHeap() - grown
+			grown = testenv.LiveHeap() - grown
 		}
 		return t.Go(func(ctx context.Context, t *intTask) error { return relay(ctx, t, left) })
 	}, netsim.Duplicate(0.5), netsim.Reorder())
@@ -316,7 +316,7 @@ func TestComputationsInARowRetainNothing(t *testing.T) {
 	_, err := netsim.Run(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
 		for round := range warm + rounds + 1 {
 			if n.Index() == 0 && (round == warm || round == warm+rounds) {
-				grown = liveHeap() - grown
+				grown = testenv.LiveHeap() - grown
 			}
 			err := termination.Diffuse(ctx, n, round%2, 1, func(_ context.Context, t *intTask, left int) error {
 				return t.Go(func(ctx context.Context, t *intTask) error { return relay(ctx, t, left) })

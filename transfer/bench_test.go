@@ -8,15 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/transfer"
 )
-
-func heapInUse() float64 {
-	var m runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&m)
-	return float64(m.HeapAlloc)
-}
 
 // BenchmarkWaiting times one item's Ready, Request, send and Forget while many
 // others, in random order of rank and need, wait for the same receiver.
@@ -44,7 +38,7 @@ func benchmarkWaiting(b *testing.B, policy transfer.Policy, waiting int) {
 			b.Fatal(err)
 		}
 	}
-	heap, goroutines := heapInUse(), runtime.NumGoroutine()
+	heap, goroutines := testenv.LiveHeap(), runtime.NumGoroutine()
 	s, err := transfer.New(transfer.Config[int]{Policy: policy, Budget: 1,
 		Send: func(context.Context, transfer.Item[int]) error { return nil }})
 	check(err)
@@ -57,14 +51,14 @@ func benchmarkWaiting(b *testing.B, policy transfer.Policy, waiting int) {
 	for range waiting {
 		ready()
 	}
-	heap, goroutines = heapInUse()-heap, runtime.NumGoroutine()-goroutines
+	heap, goroutines = testenv.LiveHeap()-heap, runtime.NumGoroutine()-goroutines
 
 	for b.Loop() {
 		ready()
 		check(s.Request(b.Context(), key, "b"))
 		s.Forget(key, "b")
 	}
-	b.ReportMetric(heap/float64(waiting), "B/waiting")
+	b.ReportMetric(float64(heap)/float64(waiting), "B/waiting")
 	b.ReportMetric(float64(goroutines), "goroutines")
 	unsent, err := s.Shutdown(b.Context())
 	check(err)

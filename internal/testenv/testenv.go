@@ -1,5 +1,5 @@
-// Package testenv tells tests what their surroundings offer: whether long
-// searches are wanted, and where the optional public data sets are.
+// Package testenv tells tests about their surroundings: whether long searches are
+// wanted, where the optional public data sets are, and how much heap is in use.
 package testenv
 
 import (
