@@ -34,7 +34,7 @@ type broker struct {
 	js         jetstream.JetStream
 	stream     jetstream.Stream
 	created    time.Time
-	maxPayload int
+	maxPayload atomic.Int64 // a run may fail, and ask for it, before then
 
 	ctx       context.Context
 	connected atomic.Bool
@@ -198,7 +198,8 @@ func (b *broker) open() (err error) {
 		refusal, refused := errors.AsType[*jetstream.APIError](err)
 		switch {
 		case err == nil:
-			b.created, b.maxPayload = b.stream.CachedInfo().Created, int(b.nc.MaxPayload())
+			b.created = b.stream.CachedInfo().Created
+			b.maxPayload.Store(b.nc.MaxPayload())
 			return nil
 		case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled),
 			errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):

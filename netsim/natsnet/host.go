@@ -119,7 +119,7 @@ func (h *host) Serve(in sim.Inbox) {
 
 // Forward implements [sim.Host].
 func (h *host) Forward(p sim.Parcel) error {
-	return h.lanes[h.ledger.owner[p.To]-1].forward(&p, h.broker.maxPayload, h.maxQueue)
+	return h.lanes[h.ledger.owner[p.To]-1].forward(&p, int(h.broker.maxPayload.Load()), h.maxQueue)
 }
 
 // End implements [sim.Host].
@@ -225,7 +225,7 @@ func (h *host) failIf(err error) {
 		return
 	}
 	if !h.known {
-		h.all.say(frame{kind: kindFail, lost: errors.Is(err, ErrHostLost), text: shorten(err.Error())})
+		h.all.say(frame{kind: kindFail, lost: errors.Is(err, ErrHostLost), text: shorten(err.Error(), int(h.broker.maxPayload.Load()))})
 	}
 	h.err = fmt.Errorf("run %q: %w", h.names, err)
 	close(h.decided)
@@ -234,9 +234,14 @@ func (h *host) failIf(err error) {
 	}
 }
 
-// shorten keeps a panic's stack, and the like, within any usual max_payload.
-func shorten(text string) string {
-	const most = 8 << 10
+// shorten keeps a panic's stack, and the like, within one frame. maxPayload is 0
+// while the broker has not told it.
+func shorten(text string, maxPayload int) string {
+	const rest = headerSize + 8 // with the flag, the length and the ellipsis
+	most := 8 << 10
+	if maxPayload > rest {
+		most = min(most, maxPayload-rest)
+	}
 	if len(text) <= most {
 		return text
 	}

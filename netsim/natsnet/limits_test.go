@@ -46,6 +46,19 @@ func TestMessageSize(t *testing.T) {
 	}
 }
 
+func TestLongErrorReachesTheOtherHosts(t *testing.T) {
+	t.Parallel()
+	const maxPayload = 4 << 10
+	c := cluster{nc: fresh(t, func(o *server.Options) { o.MaxPayload = maxPayload }), hosts: 2}
+	errs := c.errors(t.Context(), pair, func(ctx context.Context, n *netsim.Node) error {
+		if n.Index() == 0 {
+			return errors.New("the disk is full" + strings.Repeat("é", maxPayload))
+		}
+		return listen(ctx, n)
+	})
+	mentions(t, errs[1], "the disk is full", "é…")
+}
+
 func TestQueueLimit(t *testing.T) {
 	t.Parallel()
 	const limit, size = 100_000, 1000

@@ -107,7 +107,7 @@ func (r *reader) subscribe(ctx context.Context) error {
 		r.outage = outage{}
 	}
 	r.messages, err = consumer.Messages(
-		jetstream.PullMaxMessagesWithBytesLimit(pullFrames, max(pullBytes, 2*r.maxPayload)),
+		jetstream.PullMaxMessagesWithBytesLimit(pullFrames, max(pullBytes, 2*int(r.maxPayload.Load()))),
 		jetstream.PullHeartbeat(max(r.firstTry/2, 500*time.Millisecond))) // the least that the client allows
 	return err
 }
