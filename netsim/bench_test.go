@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -109,11 +110,11 @@ func BenchmarkMillionNodes(b *testing.B) {
 			for b.Loop() {
 				var started sync.WaitGroup
 				started.Add(size)
-				before, began := memoryInUse(), time.Now()
+				before, began := testenv.LiveMemory(), time.Now()
 				ring(started.Done, func() {
 					started.Wait()
 					startUp += time.Since(began)
-					bytes = max(bytes, memoryInUse()-before)
+					bytes = max(bytes, testenv.LiveMemory()-before)
 				})
 			}
 			b.ReportMetric(float64(startUp)/float64(b.N), "ns/op")

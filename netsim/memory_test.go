@@ -3,7 +3,6 @@ package netsim_test
 import (
 	"context"
 	"errors"
-	"runtime"
 	"testing"
 	"time"
 
@@ -11,14 +10,6 @@ import (
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
-
-// memoryInUse is the live heap and the stacks.
-func memoryInUse() int64 {
-	var m runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&m)
-	return int64(m.HeapAlloc + m.StackInuse)
-}
 
 // growth is how much more memory is in use after a further count calls of step.
 func growth(t *testing.T, count int, step netsim.Process, opts ...netsim.Option) (bytes int64) {
@@ -28,7 +19,7 @@ func growth(t *testing.T, count int, step netsim.Process, opts ...netsim.Option)
 				return err
 			}
 			if n.Index() == 0 {
-				bytes = memoryInUse() - bytes
+				bytes = testenv.LiveMemory() - bytes
 			}
 		}
 		return exchange(ctx, n) // node 1 is still there for the measurement

@@ -1,5 +1,5 @@
 // Package testenv tells tests about their surroundings: whether long searches are
-// wanted, where the optional public data sets are, and how much heap is in use.
+// wanted, where the optional public data sets are, and how much memory is in use.
 package testenv
 
 import (

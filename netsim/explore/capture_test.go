@@ -3,7 +3,6 @@ package explore_test
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"testing"
 
 	"github.com/parley/parley/election"
@@ -42,17 +41,14 @@ func TestCaptureShowsEveryReceiveOrder(t *testing.T) {
 
 // Under the race detector, the quick test takes only the first runs of the search.
 func TestCaptureOnFiveNodesHoldsInFlatMemory(t *testing.T) {
-	var live []uint64
+	var live []int64
 	calls, runs, want := 0, testenv.Size(quick(600, 20_000), 20_000), explore.Incomplete
 	if runs == 20_000 {
 		want = explore.Holds
 	}
 	r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 		if calls++; calls%(runs/6) == 0 {
-			var m runtime.MemStats
-			runtime.GC()
-			runtime.ReadMemStats(&m)
-			live = append(live, m.HeapAlloc+m.StackInuse)
+			live = append(live, testenv.LiveMemory())
 		}
 		return capture(5)(ctx, opt)
 	}, explore.MaxRuns(runs))
