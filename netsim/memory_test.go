@@ -3,6 +3,7 @@ package netsim_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"testing"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 
 // growth is how much more memory is in use after a further count calls of step.
 func growth(t *testing.T, count int, step netsim.Process, opts ...netsim.Option) (bytes int64) {
+	// One processor for each node: the runtime keeps a thread and caches for each further one that it uses.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	_, err := netsim.Run(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
 		for _, times := range []int{500, count} {
 			if err := repeat(times, step)(ctx, n); err != nil {
