@@ -14,6 +14,8 @@ type Event struct {
 	Conn string        // the name of a message's conversation
 	ID   uint64        // the same for a message's send and its fate, and for its copy; otherwise 0
 	Body any           // the message, or as the Kind says; read it during the call, before its receiver can change it
+
+	Round int64 // on a conversation from OpenRounds, the round of a send or a receipt; otherwise 0
 }
 
 // An EventKind says what an [Event] is.
@@ -31,11 +33,13 @@ const (
 	EventTimer                          // a Sleep or WithTimeout ran out; Body is its time.Duration
 	EventNote                           // Node called Logf; Body is the string
 	EventReturn                         // the process of Node returned; Body is its error, or nil
+	EventRestart                        // Node began a new life, after a crash
+	EventFault                          // a fault struck, and Body is a fmt.Stringer; or Serve lost a packet, and Body is the error
 )
 
 // String returns one word, such as "send".
 func (k EventKind) String() string {
-	names := [...]string{"send", "recv", "drop", "duplicate", "discard", "crash", "timer", "note", "return"}
+	names := [...]string{"send", "recv", "drop", "duplicate", "discard", "crash", "timer", "note", "return", "restart", "fault"}
 	if k < EventSend || int(k) > len(names) {
 		return fmt.Sprintf("EventKind(%d)", int(k))
 	}

@@ -131,7 +131,7 @@ func MaxMessages(n int64) Option {
 func Observe(f func(Event)) Option {
 	return set(unless(f != nil, "Observe: the function is nil"), func(c *sim.Config) {
 		c.Observers = append(c.Observers, func(e sim.Event) {
-			f(Event{EventKind(e.Kind), e.Time, e.Node, e.Peer, e.Conn, e.ID, e.Body})
+			f(Event{EventKind(e.Kind), e.Time, e.Node, e.Peer, e.Conn, e.ID, e.Body, e.Round})
 		})
 	})
 }

@@ -95,7 +95,7 @@ func TestLongDeadlockReportIsCutShort(t *testing.T) {
 func TestEventKindString(t *testing.T) {
 	for kind, want := range map[netsim.EventKind]string{
 		netsim.EventSend: "send", netsim.EventDiscard: "discard", netsim.EventReturn: "return",
-		0: "EventKind(0)", netsim.EventReturn + 1: "EventKind(10)",
+		0: "EventKind(0)", netsim.EventFault: "fault", netsim.EventFault + 1: "EventKind(12)",
 	} {
 		if got := kind.String(); got != want {
 			t.Errorf("got %q, want %q", got, want)

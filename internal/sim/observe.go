@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/parley/parley/internal/sim/fault"
 )
 
 // An EventKind is netsim.EventKind.
@@ -21,6 +23,8 @@ const (
 	Fired
 	Noted
 	Returned
+	Restarted
+	Faulted
 )
 
 // An Event is netsim.Event.
@@ -31,6 +35,7 @@ type Event struct {
 	Conn       string
 	ID         uint64
 	Body       any
+	Round      int64
 }
 
 var errObserverExit = errors.New("an observer called runtime.Goexit, as t.Fatal does; use t.Error instead")
@@ -97,4 +102,15 @@ func (m *machine) note(e Event) {
 //go:noinline
 func trace[M any](m *machine, k EventKind, peer int, conn string, id uint64, body M) uint64 {
 	return m.run.observer.emit(m, Event{Kind: k, Peer: peer, Conn: conn, ID: id, Body: body})
+}
+
+// An Ending is how a run ended, for those who record it.
+type Ending struct {
+	Err        error    // what Run returns
+	Node       int      // whose error, panic, limit or Stop ended the run; -1 if no one node's
+	Stopped    bool     // a node called Stop
+	Waiting    []Waiter // in a deadlock, or when a limit or the caller's context ended the run
+	Warning    string   // Stats.Warning
+	Elapsed    time.Duration
+	Partitions []fault.Fault // these cause no event
 }

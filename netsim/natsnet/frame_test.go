@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/remote"
 	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/topology"
 )
@@ -75,9 +76,9 @@ func TestParcelsSurviveBatching(t *testing.T) {
 	segment := func(t *rapid.T, child bool) sim.Segment {
 		return sim.Segment{Name: rapid.SampledFrom([]string{"", "a", "é."}).Draw(t, "name"), Seq: rapid.Uint64Max(1).Draw(t, "seq"), Child: child}
 	}
-	parcel := rapid.Custom(func(t *rapid.T) sim.Parcel {
+	parcel := rapid.Custom(func(t *rapid.T) remote.Envelope {
 		node := rapid.IntRange(0, sim.MaxNodes-1)
-		return sim.Parcel{
+		return remote.Envelope{
 			Path: []sim.Segment{segment(t, true), segment(t, false)}[rapid.IntRange(0, 1).Draw(t, "skip"):],
 			Type: "int", From: node.Draw(t, "from"), To: node.Draw(t, "to"), Port: topology.Port(node.Draw(t, "port")),
 			Delay: time.Duration(rapid.Int64Min(0).Draw(t, "delay")), ID: rapid.Uint64().Draw(t, "id"),
@@ -86,11 +87,11 @@ func TestParcelsSurviveBatching(t *testing.T) {
 	})
 	testenv.Property(t, func(t *rapid.T) {
 		l, sent := newLane(hostID{}, ""), rapid.SliceOf(parcel).Draw(t, "parcels")
-		var got []sim.Parcel
+		var got []remote.Envelope
 		publish := func(data []byte) {
 			f, err := decodeFrame(data)
 			if err == nil {
-				err = readParcels(f.parcels, func(p sim.Parcel) error { got = append(got, p); return nil })
+				err = readParcels(f.parcels, func(p remote.Envelope) error { got = append(got, p); return nil })
 			}
 			if l.pop(); err != nil || len(data) > maxPayload || f.number != l.stored.Load() {
 				t.Fatalf("frame %d has %d bytes, the number %d and the error %v", l.stored.Load(), len(data), f.number, err)
@@ -140,7 +141,7 @@ func FuzzFrames(f *testing.F) {
 				return
 			}
 			size := 0
-			_ = readParcels(got.parcels, func(p sim.Parcel) error { size += len(p.Body); return nil })
+			_ = readParcels(got.parcels, func(p remote.Envelope) error { size += len(p.Body); return nil })
 			if size > len(data) {
 				t.Fatalf("%d bytes of messages came out of %d", size, len(data))
 			}

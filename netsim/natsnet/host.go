@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/remote"
 	"github.com/parley/parley/topology"
 )
 
@@ -39,7 +39,7 @@ type host struct {
 
 	mu     sync.Mutex
 	ledger *ledger
-	inbox  *sim.Inbox
+	inbox  *remote.Receiver
 	err    error // set before decided
 	known  bool  // the other hosts can read that the run has failed
 }
@@ -58,7 +58,7 @@ func newHost(nc *nats.Conn, n names, nodes []int, s settings) *host {
 	return h
 }
 
-// Join implements [sim.Host].
+// Join implements [remote.Host].
 func (h *host) Join(ctx context.Context, g topology.Graph, seed uint64, chosen bool) ([]int, uint64, error) {
 	h.all.say(frame{kind: kindJoin, claim: claim{
 		size: g.Len(), graph: fingerprintOf(g), seed: seed, chosen: chosen, lostAfter: h.lostAfter, nodes: spansOf(h.nodes),
@@ -106,8 +106,8 @@ func (h *host) unstarted(err error) error {
 	return fmt.Errorf("%w: %w", err, why)
 }
 
-// Serve implements [sim.Host].
-func (h *host) Serve(in sim.Inbox) {
+// Serve implements [remote.Host].
+func (h *host) Serve(in remote.Receiver) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.inbox = &in
@@ -117,12 +117,12 @@ func (h *host) Serve(in sim.Inbox) {
 	close(h.serving)
 }
 
-// Forward implements [sim.Host].
-func (h *host) Forward(p sim.Parcel) error {
+// Forward implements [remote.Host].
+func (h *host) Forward(p remote.Envelope) error {
 	return h.lanes[h.ledger.owner[p.To]-1].forward(&p, int(h.broker.maxPayload.Load()), h.maxQueue)
 }
 
-// End implements [sim.Host].
+// End implements [remote.Host].
 func (h *host) End(cause error) {
 	if cause != nil {
 		h.failIf(cause)
@@ -135,7 +135,7 @@ func (h *host) End(cause error) {
 	}
 }
 
-// Leave implements [sim.Host].
+// Leave implements [remote.Host].
 func (h *host) Leave(ctx context.Context) error {
 	defer h.close()
 	for _, l := range h.lanesIfStarted() {

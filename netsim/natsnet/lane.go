@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/remote"
 )
 
 // batchBytes is the size at which a data frame takes no more parcels. It is well
@@ -114,7 +114,7 @@ func (l *lane) push(f frame) {
 }
 
 // forward queues a parcel.
-func (l *lane) forward(p *sim.Parcel, maxPayload, maxQueue int) error {
+func (l *lane) forward(p *remote.Envelope, maxPayload, maxQueue int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.scratch = appendAddress(l.scratch[:0], p)

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/remote"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -53,8 +54,7 @@ func Host(nc *nats.Conn, run string, nodes []int, opts ...Option) netsim.Option 
 				return fmt.Errorf("natsnet: %w", err)
 			}
 		}
-		c.Host = newHost(nc, names(run), nodes, s)
-		return nil
+		return remote.Use(c, newHost(nc, names(run), nodes, s))
 	}))
 }
 

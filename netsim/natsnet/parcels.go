@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/remote"
 	"github.com/parley/parley/topology"
 )
 
 // appendAddress encodes the conversation that a parcel belongs to.
-func appendAddress(b []byte, p *sim.Parcel) []byte {
+func appendAddress(b []byte, p *remote.Envelope) []byte {
 	b = appendInts(appendBytes(b, p.Type), len(p.Path))
 	for _, s := range p.Path {
 		b = binary.AppendUvarint(appendBytes(b, s.Name), s.Seq)
@@ -22,7 +23,7 @@ func appendAddress(b []byte, p *sim.Parcel) []byte {
 
 // appendParcel encodes a parcel. An empty address stands for that of the parcel
 // before it in the frame.
-func appendParcel(b, address []byte, p *sim.Parcel) []byte {
+func appendParcel(b, address []byte, p *remote.Envelope) []byte {
 	b = appendInts(appendBytes(b, address), p.From, p.To, int(p.Port))
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(p.Delay)), p.ID)
 	return appendBytes(b, p.Body)
@@ -32,8 +33,8 @@ func appendParcel(b, address []byte, p *sim.Parcel) []byte {
 const parcelOverhead = 5*binary.MaxVarintLen32 + 2*binary.MaxVarintLen64
 
 // readParcels passes the parcels of a data frame to deliver, until either fails.
-func readParcels(b []byte, deliver func(sim.Parcel) error) error {
-	var p sim.Parcel
+func readParcels(b []byte, deliver func(remote.Envelope) error) error {
+	var p remote.Envelope
 	for s := (scanner{rest: b}); len(s.rest) > 0; {
 		if address := s.bytes(); len(address) > 0 {
 			if err := readAddress(address, &p); err != nil {
@@ -55,7 +56,7 @@ func readParcels(b []byte, deliver func(sim.Parcel) error) error {
 	return nil
 }
 
-func readAddress(b []byte, p *sim.Parcel) error {
+func readAddress(b []byte, p *remote.Envelope) error {
 	s := scanner{rest: b}
 	p.Type = string(s.bytes())
 	p.Path = make([]sim.Segment, s.count())

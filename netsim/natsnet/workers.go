@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/remote"
 )
 
 // work starts a worker, whose error fails the run.
@@ -68,7 +68,7 @@ func (h *host) act(sender *member, f *frame) error {
 	case f.kind == kindJoin && l.started():
 		h.start()
 	case f.kind == kindData:
-		err := readParcels(f.parcels, func(p sim.Parcel) error { return h.inbox.Deliver(p) })
+		err := readParcels(f.parcels, func(p remote.Envelope) error { return h.inbox.Deliver(p) })
 		if err != nil {
 			return fmt.Errorf("receiving from %v: %w", sender, err)
 		}

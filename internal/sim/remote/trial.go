@@ -1,4 +1,4 @@
-package natsnet
+package remote
 
 import (
 	"bytes"

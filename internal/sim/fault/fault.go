@@ -1,0 +1,71 @@
+// Package fault holds the rules by which links and nodes misbehave. Faults are
+// data, and the rules are pure: they know no clock, lock or goroutine.
+package fault
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// Forever is a time that never comes.
+const Forever time.Duration = math.MaxInt64
+
+// A Kind says what a Fault does.
+type Kind uint8
+
+// The kinds of fault.
+const (
+	Restart   Kind = iota + 1 // Nodes crash at From, and come back at Until
+	Pause                     // no goroutine of Nodes runs
+	Cut                       // messages from Nodes to Peers are lost
+	Isolate                   // messages between Nodes and the rest are lost, both ways
+	Slow                      // messages from Nodes to Peers take Delay longer
+	Muffle                    // Nodes hear the rest Delay late, and are not heard
+	Partition                 // messages between Nodes and the rest wait until it heals
+	Drift                     // the clock of Nodes runs at Rate, in the life that begins at From
+)
+
+// A Fault lasts from From to just before Until, on the run's clock.
+type Fault struct {
+	Kind         Kind
+	Nodes, Peers []int
+	From, Until  time.Duration
+	Delay        time.Duration
+	Rate         float64
+}
+
+// String says in words what the fault does, and until when.
+func (f Fault) String() string {
+	nodes, until := list(f.Nodes), "for good"
+	if f.Until != Forever {
+		until = fmt.Sprint("until ", f.Until)
+	}
+	switch f.Kind {
+	case Restart:
+		return fmt.Sprintf("%s: down %s", nodes, until)
+	case Pause:
+		return fmt.Sprintf("%s: paused %s", nodes, until)
+	case Cut:
+		return fmt.Sprintf("%s to %s: messages lost %s", nodes, list(f.Peers), until)
+	case Isolate:
+		return fmt.Sprintf("%s: cut off both ways %s", nodes, until)
+	case Slow:
+		return fmt.Sprintf("%s to %s: messages %v late %s", nodes, list(f.Peers), f.Delay, until)
+	case Muffle:
+		return fmt.Sprintf("%s: unheard, and hearing %v late, %s", nodes, f.Delay, until)
+	case Partition:
+		return fmt.Sprintf("%s: partitioned from the rest %s", nodes, until)
+	default:
+		return fmt.Sprintf("%s: clock runs at %.4g times the true rate", nodes, f.Rate)
+	}
+}
+
+func list(nodes []int) string {
+	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprint(nodes), "[]"), " ", ", ")
+	if len(nodes) == 1 {
+		return "node " + numbers
+	}
+	return "nodes " + numbers
+}
