@@ -122,9 +122,12 @@ func TestLinksLeadSomewhere(t *testing.T) {
 }
 
 // An example must still build when its Go files alone are copied into another module.
+// It may import graphflag and plot, which any module can.
 func TestExamplesStandAlone(t *testing.T) {
 	tied := regexp.MustCompile(`parley/(internal|examples)/|(?m)^//go:embed`)
+	importable := regexp.MustCompile(`parley/examples/(graphflag|plot)"`)
 	for path, source := range files(t, ".go") {
+		source = importable.ReplaceAllString(source, "")
 		example := strings.HasPrefix(path, filepath.Join(root, "examples"))
 		if example && tied.MatchString(source) {
 			t.Errorf("%s uses %q", path, tied.FindString(source))
