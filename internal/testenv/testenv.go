@@ -5,7 +5,6 @@ package testenv
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -22,14 +21,17 @@ func Size(quick, long int) int {
 }
 
 // Data returns the path of a file or folder among the public data sets, which
-// are kept outside the repository, in ../shared/data. It skips the test when
-// that is absent.
+// are kept outside the repository, in the folder that the environment variable
+// PARLEY_DATA names. It skips the test when that is unset or lacks the data set.
 func Data(t testing.TB, name string) string {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(here), "..", "..", "..", "shared", "data", filepath.FromSlash(name))
+	dir := os.Getenv("PARLEY_DATA")
+	if dir == "" {
+		t.Skipf("set PARLEY_DATA to a folder that holds the public data set %s", name)
+	}
+	path := filepath.Join(dir, filepath.FromSlash(name))
 	if _, err := os.Stat(path); err != nil {
-		t.Skipf("the public data set %s is not beside this checkout: %v", name, err)
+		t.Skipf("the public data set %s is not in PARLEY_DATA: %v", name, err)
 	}
 	return path
 }
