@@ -59,7 +59,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	title := fmt.Sprintf("%v, on %d nodes at %g Mbit/s", w, *nodes, *bandwidth)
 	if *svg != "" {
-		if err := os.WriteFile(*svg, plot(title, c), 0o666); err != nil {
+		if err := c.draw(*svg, title); err != nil {
 			return err
 		}
 	}
