@@ -23,6 +23,8 @@ type Adjacency struct {
 	weights []float64 // beside ends; nil if all are 1
 	names   []string  // nil if the nodes go by their numbers
 	index   map[string]int32
+
+	weightName string
 }
 
 type end struct{ peer, back int32 }
@@ -120,6 +122,11 @@ func (a *Adjacency) Weight(node int, p Port) float64 {
 	}
 	return a.weights[a.first[node]:a.first[node+1]][p]
 }
+
+// WeightName says where a reader found the weights: the name of a GraphML key, the
+// title of a column, or the number of a column that has no title. It returns "" if
+// the file gave no edge a weight, or if the graph came from [FromEdges].
+func (a *Adjacency) WeightName() string { return a.weightName }
 
 // Name returns what node is called in its file, or its number if the graph came
 // from [FromEdges]. It returns "" if there is no such node.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -30,7 +32,11 @@ import (
 // input with no edge, or past a limit: 50 million edges, 50 million nodes, 4 GiB
 // in all, and 1 MiB in a row. Below those, time and memory are linear.
 func ReadEdgeList(r io.Reader, directed bool) (*Adjacency, error) {
-	return readEdgeList(r, directed, stated)
+	g, err := readEdgeList(r, directed, stated)
+	if err != nil {
+		return nil, fmt.Errorf("%w. To state the layout instead of having it guessed, use EdgeListFormat", err)
+	}
+	return g, nil
 }
 
 func readEdgeList(r io.Reader, directed bool, l limits) (*Adjacency, error) {
@@ -182,25 +188,34 @@ func (e *edgeList) end(f field, side string) (int, error) {
 	if err := e.checkName(f); err != nil {
 		return 0, err
 	}
-	if !slices.ContainsFunc(name, func(c byte) bool { return c >= utf8.RuneSelf }) {
-		return e.node(name)
+	return e.newSpelling(name)
+}
+
+// newSpelling returns the node for a name that the index lacks.
+func (b *builder) newSpelling(name []byte) (int, error) {
+	if !slices.ContainsFunc(name, func(c byte) bool { return c >= utf8.RuneSelf || c == '+' }) {
+		return b.node(name)
 	}
 	// The index holds each spelling that was seen, and the plain one.
 	plain := plainSpelling(string(name))
-	if node, ok := e.index[plain]; ok {
-		e.index[string(name)] = node
+	if node, ok := b.index[plain]; ok {
+		b.index[string(name)] = node
 		return int(node), nil
 	}
-	node, err := e.node(name)
-	if err == nil {
-		e.index[plain] = int32(node)
-	}
+	node, err := b.node(name)
+	b.index[plain] = int32(node)
 	return node, err
 }
 
-// plainSpelling undoes two differences between names that cannot be seen: an
-// accent stored apart from its letter, and a no-break space.
+var exponentForm = regexp.MustCompile(`^\d(\.\d+)?[eE]\+(0\d|1[0-5])$`)
+
+// plainSpelling undoes differences between names that no one meant: an accent
+// stored apart from its letter, a no-break space, and R's 1e+05 for 100000.
 func plainSpelling(name string) string {
+	if exponentForm.MatchString(name) {
+		number, _ := strconv.ParseFloat(name, 64)
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
 	return norm.NFC.String(strings.ReplaceAll(name, "\u00a0", " "))
 }
 

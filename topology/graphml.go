@@ -16,16 +16,31 @@ import (
 // any letter case, or else that key's default, or else 1.
 //
 // The graph is directed if its edges are; with no edgedefault they are not. If
-// only some are, each of the others becomes two arcs. The text is UTF-8, or
-// UTF-16 after a byte-order mark.
+// only some are, each of the others becomes two arcs. A graph inside a node or an
+// edge, such as a group of yEd's, joins the outer one, and the group stays a node.
+// The text is UTF-8, or UTF-16 after a byte-order mark.
 //
 // Whatever is malformed gets an error that says "line N". So do hyperedges,
-// nested graphs, a second graph, a graph with no node, and input past a limit:
+// a second graph, a graph with no node, and input past a limit:
 // 50 million edges, 50 million nodes, 4 GiB in all, 16 MiB in one tag or text,
 // and elements 1,000 deep. Below those, time and memory are linear.
-func ReadGraphML(r io.Reader) (*Adjacency, error) { return readGraphML(r, stated) }
+func ReadGraphML(r io.Reader) (*Adjacency, error) { return GraphMLFormat{}.Read(r) }
 
-func readGraphML(r io.Reader, l limits) (*Adjacency, error) {
+// A GraphMLFormat says which keys of a GraphML file to read, each by its exact
+// attr.name, or by its id if it has none. The zero format is that of [ReadGraphML].
+type GraphMLFormat struct {
+	// Weight is the key that holds the weights of edges, such as "length".
+	Weight string
+	// Name is the key that holds the names of nodes, such as "label". A node that
+	// has no value for it goes by its id. No two nodes may have the same name.
+	Name string
+}
+
+// Read is [ReadGraphML] with these keys. A key that gives no edge a weight, or no
+// node a name, is an error that lists the keys which the file has.
+func (f GraphMLFormat) Read(r io.Reader) (*Adjacency, error) { return f.read(r, stated) }
+
+func (f GraphMLFormat) read(r io.Reader, l limits) (*Adjacency, error) {
 	text, start, err := l.text(r)
 	if err != nil {
 		return nil, atLine(1, err)
@@ -33,7 +48,7 @@ func readGraphML(r io.Reader, l limits) (*Adjacency, error) {
 	if start = trim(start); len(start) > 0 && start[0] != '<' {
 		return nil, atLine(1, notXML(start))
 	}
-	g := &graphML{builder: newBuilder(l), xml: newXMLScanner(text, l), weightKeys: map[string]bool{}}
+	g := &graphML{builder: newBuilder(l), xml: newXMLScanner(text, l), keys: newKeys(f)}
 	if err := g.document(); err != nil {
 		return nil, atLine(g.xml.line, err)
 	}
@@ -45,12 +60,13 @@ type graphML struct {
 	*builder
 	xml *xmlScanner
 
-	weightKeys map[string]bool // by id: whether the key holds the weight of an edge
-	fallback   *float64        // the default of such a key
-	graphs     int
-	directed   bool   // the graph's default, and in the end the verdict
-	arcs       []bool // by edge: it is directed
-	wanted     []int  // by node: the line of an edge that names it, until it is declared
+	keys keys
+
+	graphs   int
+	directed bool    // the default of the graph being read, and in the end the verdict
+	arcs     []bool  // by edge: it is directed
+	wanted   []int   // by node: the line of an edge that names it, until it is declared
+	labels   []label // by node, if the format has a key for names
 }
 
 func (g *graphML) document() error {
@@ -76,6 +92,9 @@ func (g *graphML) document() error {
 	if len(g.names) == 0 {
 		return errors.New("the input has no graph with any node")
 	}
+	if err := g.applyKeys(); err != nil {
+		return err
+	}
 	return g.xml.end()
 }
 
@@ -84,75 +103,17 @@ func (g *graphML) other(e xml.StartElement) error {
 	switch e.Name.Local {
 	case "data", "desc", "port":
 		return g.xml.skip()
-	case "graph":
-		return errors.New("a graph inside a node or edge is not supported; ungroup its nodes")
 	case "hyperedge", "locator":
 		return fmt.Errorf("a %s is not supported", e.Name.Local)
 	}
 	return fmt.Errorf("the element %s does not belong here", excerpt(e.Name.Local))
 }
 
-func (g *graphML) key(e xml.StartElement) error {
-	id, name, domain := attr(e, "id"), attr(e, "attr.name"), attr(e, "for")
-	if name == "" {
-		name = id
-	}
-	isWeight := weightTitle.MatchString(title(field{text: []byte(name)})) && (domain == "edge" || domain == "all" || domain == "")
-	if !isWeight {
-		// A writer may use one id for a key of nodes and a key of edges.
-		g.weightKeys[id] = g.weightKeys[id] && domain != "edge"
-		return g.xml.skip()
-	}
-	if g.graphs > 0 {
-		return errors.New("the key for weights must come before the graph")
-	}
-	g.weightKeys[id] = true
-	return g.xml.children(e, func(e xml.StartElement) error {
-		if e.Name.Local != "default" {
-			return g.other(e)
-		}
-		return g.weight(&g.fallback)
-	})
-}
-
-// weight reads an element's text into *w, unless it is empty.
-func (g *graphML) weight(w **float64) error {
-	text, err := g.xml.text()
-	if err != nil || len(text) == 0 {
-		return err
-	}
-	value, err := parseWeight(text)
-	if err != nil {
-		return err
-	}
-	if *w != nil && **w != value {
-		return fmt.Errorf("two weights, %v and %v", **w, value)
-	}
-	*w = &value
-	return nil
-}
-
 func (g *graphML) topGraph(e xml.StartElement) error {
 	if g.graphs++; g.graphs > 1 {
 		return errors.New("a second graph; save each in a file of its own")
 	}
-	switch kind := attr(e, "edgedefault"); strings.ToLower(kind) {
-	case "directed":
-		g.directed = true
-	case "undirected", "":
-	default:
-		return fmt.Errorf("edgedefault is %s, not directed or undirected", excerpt(kind))
-	}
-	err := g.xml.children(e, func(e xml.StartElement) error {
-		switch e.Name.Local {
-		case "node":
-			return g.nodeElement(e)
-		case "edge":
-			return g.edgeElement(e)
-		}
-		return g.other(e)
-	})
-	if err != nil {
+	if err := g.graphElement(e); err != nil {
 		return err
 	}
 	for node, line := range g.wanted {
@@ -164,10 +125,32 @@ func (g *graphML) topGraph(e xml.StartElement) error {
 	return g.settleDirection()
 }
 
-func (g *graphML) settleDirection() error {
-	if len(g.arcs) > 0 {
-		g.directed = slices.Contains(g.arcs, true)
+// graphElement reads a graph at any depth. Ids are unique in the whole document,
+// so an inner graph needs nothing of its own but its edgedefault.
+func (g *graphML) graphElement(e xml.StartElement) error {
+	defer func(outer bool) { g.directed = outer }(g.directed)
+	switch kind := attr(e, "edgedefault"); strings.ToLower(kind) {
+	case "directed":
+		g.directed = true
+	case "undirected":
+		g.directed = false
+	case "":
+	default:
+		return fmt.Errorf("edgedefault is %s, not directed or undirected", excerpt(kind))
 	}
+	return g.xml.children(e, func(e xml.StartElement) error {
+		switch e.Name.Local {
+		case "node":
+			return g.nodeElement(e)
+		case "edge":
+			return g.edgeElement(e)
+		}
+		return g.other(e)
+	})
+}
+
+func (g *graphML) settleDirection() error {
+	g.directed = slices.Contains(g.arcs, true)
 	for i, arc := range g.arcs {
 		if e := g.edge(i); g.directed && !arc {
 			if err := g.add(Edge{From: e.To, To: e.From, Weight: e.Weight}); err != nil {
@@ -200,7 +183,15 @@ func (g *graphML) nodeElement(e xml.StartElement) error {
 		return fmt.Errorf("a second node has the id %s", excerpt(g.names[node]))
 	}
 	g.wanted[node] = 0
-	return g.xml.children(e, g.other)
+	return g.xml.children(e, func(e xml.StartElement) error {
+		switch {
+		case e.Name.Local == "graph":
+			return g.graphElement(e)
+		case e.Name.Local == "data" && g.keys.names.has(attr(e, "key")):
+			return g.label(node)
+		}
+		return g.other(e)
+	})
 }
 
 func (g *graphML) edgeElement(e xml.StartElement) error {
@@ -225,9 +216,10 @@ func (g *graphML) edgeElement(e xml.StartElement) error {
 
 	var weight *float64
 	err = g.xml.children(e, func(e xml.StartElement) error {
-		key := attr(e, "key")
-		isWeight, declared := g.weightKeys[key]
-		if e.Name.Local == "data" && (isWeight || !declared && strings.EqualFold(key, "weight")) {
+		switch {
+		case e.Name.Local == "graph":
+			return g.graphElement(e)
+		case e.Name.Local == "data" && g.keys.weights.has(attr(e, "key")):
 			return g.weight(&weight)
 		}
 		return g.other(e)
@@ -236,8 +228,8 @@ func (g *graphML) edgeElement(e xml.StartElement) error {
 		return err
 	}
 	edge := Edge{From: from, To: to, Weight: 1}
-	if w := cmp.Or(weight, g.fallback); w != nil {
-		edge.Weight = *w
+	if w := cmp.Or(weight, g.keys.fallback); w != nil {
+		edge.Weight, g.weightName = *w, g.keys.weights.name
 	}
 	g.arcs = append(g.arcs, arc)
 	return g.add(edge)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -78,6 +79,8 @@ type builder struct {
 	index  map[string]int32
 	blocks [][]Edge // not one slice, whose growth would copy it and need twice the room
 	edges  int
+
+	weightName string // set once an edge has a weight
 }
 
 const blockLen = 1 << 12
@@ -117,8 +120,16 @@ func (b *builder) edge(i int) Edge { return b.blocks[i/blockLen][i%blockLen] }
 
 func (b *builder) graph(directed bool) *Adjacency {
 	a := link(len(b.names), b.blocks, directed)
-	a.names, a.index = b.names, b.index
+	a.names, a.index, a.weightName = b.names, b.index, b.weightName
 	return a
+}
+
+// columnName returns the title of a column, or else its number.
+func columnName(header []string, column int) string {
+	if column < len(header) && header[column] != "" {
+		return header[column]
+	}
+	return strconv.Itoa(column + 1)
 }
 
 // atLine gives an error the form that all the readers' errors have.
@@ -136,4 +147,17 @@ func excerpt[T string | []byte](text T) string {
 		}
 	}
 	return strconv.Quote(string(text))
+}
+
+// excerpts lists the first few of a user's texts.
+func excerpts(texts []string) string {
+	const most = 20
+	var quoted []string
+	for _, text := range texts[:min(len(texts), most)] {
+		quoted = append(quoted, excerpt(text))
+	}
+	if len(texts) > most {
+		quoted = append(quoted, "...")
+	}
+	return strings.Join(quoted, ", ")
 }

@@ -30,7 +30,7 @@ var small = limits{nodes: 10, edges: 20, bytes: 1 << 15, line: 100, token: 100, 
 
 func readSmall(r io.Reader, xml bool) (*Adjacency, error) {
 	if xml {
-		return readGraphML(r, small)
+		return GraphMLFormat{}.read(r, small)
 	}
 	return readEdgeList(r, false, small)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -42,23 +43,11 @@ func newRowScanner(r io.Reader, limit int) *rowScanner {
 
 // scanLine is bufio.ScanLines, but a lone CR ends a line too.
 func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	for i, c := range data {
-		switch {
-		case c == '\n':
-			return i + 1, data[:i], nil
-		case c != '\r':
-		case i+1 == len(data) && !atEOF:
-			return 0, nil, nil
-		case i+1 < len(data) && data[i+1] == '\n':
-			return i + 2, data[:i], nil
-		default:
-			return i + 1, data[:i], nil
-		}
+	i := slices.IndexFunc(data, func(c byte) bool { return c == '\n' || c == '\r' })
+	if 0 <= i && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
 	}
-	if atEOF && len(data) > 0 {
-		return len(data), data, nil
-	}
-	return 0, nil, nil
+	return bufio.ScanLines(data, atEOF)
 }
 
 func (s *rowScanner) nextLine() ([]byte, error) {
@@ -74,6 +63,17 @@ func (s *rowScanner) nextLine() ([]byte, error) {
 		return nil, io.EOF
 	}
 	return s.lines.Bytes(), nil
+}
+
+// continueQuote returns the next line of a row that has size bytes so far.
+func (s *rowScanner) continueQuote(size *int) ([]byte, error) {
+	next, err := s.nextLine()
+	if *size += 1 + len(next); *size > s.limit {
+		return nil, fmt.Errorf("a quote is still open at the limit of %d bytes", s.limit)
+	} else if isEnd(err) {
+		return nil, errors.New("a quote is never closed")
+	}
+	return next, err
 }
 
 // scan moves to the next row that holds anything, or returns io.EOF.
@@ -175,12 +175,8 @@ func (s *rowScanner) split(line []byte) error {
 		case quoted:
 			var closed bool
 			for s.text, line, closed = unquote(s.text, line[1:]); !closed; {
-				next, err := s.nextLine()
-				if size += 1 + len(next); size > s.limit {
-					return fmt.Errorf("a quote is still open at the limit of %d bytes", s.limit)
-				} else if isEnd(err) {
-					return errors.New("a quote is never closed")
-				} else if err != nil {
+				next, err := s.continueQuote(&size)
+				if err != nil {
 					return err
 				}
 				s.text, line, closed = unquote(append(s.text, '\n'), next)

@@ -139,7 +139,7 @@ func (s *xmlScanner) text() ([]byte, error) {
 				err = s.window.err
 			}
 		case xml.StartElement:
-			err = fmt.Errorf("the element %s stands where a number should", excerpt(t.Name.Local))
+			err = fmt.Errorf("the element %s stands where a number or a name should", excerpt(t.Name.Local))
 		case xml.EndElement:
 			return trim(text), nil
 		}
