@@ -23,6 +23,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/parley/parley/examples/graphflag"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/trace"
 )
@@ -39,6 +40,7 @@ func main() {
 func run(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("tour", flag.ContinueOnError)
 	graphFile := flags.String("graph", "", "read the general graph from this `file`: GraphML if it ends in .graphml or .xml, else an edge list")
+	readGraph := graphflag.Add(flags)
 	htmlFile := flags.String("html", "", "write a diagram to this `file`: of the first election, or with -graph of the run on that graph")
 	virtual := flags.Bool("virtual", false, "run in virtual time, where one seed gives one result (the transfers stay live)")
 	seed := rand.Uint64N(1e6)
@@ -58,7 +60,11 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	} else if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
 	}
-	general, err := loadNetwork(*graphFile)
+	g, err := readGraph(*graphFile, false)
+	if err != nil {
+		return err
+	}
+	general, err := newNetwork(g, *graphFile)
 	if err != nil {
 		return err
 	}

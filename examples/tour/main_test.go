@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
+	"github.com/parley/parley/examples/graphflag"
 	"github.com/parley/parley/netsim"
 )
 
@@ -86,6 +88,19 @@ func TestVirtualTourRepeatsAndDrawsItsRun(t *testing.T) {
 	}
 }
 
+func loadNetwork(path string) (*network, error) {
+	g, err := graphflag.Add(flag.NewFlagSet("", flag.ContinueOnError))(path, false)
+	if err != nil {
+		return nil, err
+	}
+	return newNetwork(g, path)
+}
+
+func TestStatedFormat(t *testing.T) {
+	path := file(t, "calls.txt", "Caller|Callee\na|b\nb|c\n")
+	expect(t, tour(t, "-virtual", "-graph", path, "-separator", "|", "-header"), `with 3 nodes and 2 edges$`)
+}
+
 // surveyed runs just the stop that -graph changes.
 func surveyed(t *testing.T, path string) string {
 	t.Helper()
@@ -125,9 +140,9 @@ func TestPublicGraphs(t *testing.T) {
 		"UsSignal.graphml":      `63 nodes and 79 edges\nIt is in 3 parts; .* 61 nodes and 79 edges$`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			path := filepath.Join("../../../shared/data/graphs", name)
+			path := filepath.Join(os.Getenv("PARLEY_DATA"), "graphs", name)
 			if _, err := os.Stat(path); err != nil {
-				t.Skipf("the public data is not part of the repository: %v", err)
+				t.Skipf("set PARLEY_DATA to the folder of public data sets: %v", err)
 			}
 			expect(t, surveyed(t, path), want)
 		})

@@ -2,11 +2,9 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/parley/parley/topology"
 )
@@ -19,31 +17,16 @@ type network struct {
 	summary string
 }
 
-// loadNetwork reads a graph from a file or, with no path, makes a grid.
-func loadNetwork(path string) (*network, error) {
-	if path == "" {
-		g, err := grid(6)
-		if err != nil {
-			return nil, err
-		}
-		return largestPart(g, "a 6 by 6 grid")
+// newNetwork takes the graph that was read from path or, if there is none, makes a grid.
+func newNetwork(g *topology.Adjacency, path string) (*network, error) {
+	if g != nil {
+		return largestPart(g, filepath.Base(path))
 	}
-	f, err := os.Open(path)
+	g, err := grid(6)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	var g *topology.Adjacency
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".graphml", ".xml":
-		g, err = topology.ReadGraphML(f)
-	default:
-		g, err = topology.ReadEdgeList(f, false)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return largestPart(g, filepath.Base(path))
+	return largestPart(g, "a 6 by 6 grid")
 }
 
 func grid(side int) (*topology.Adjacency, error) {
