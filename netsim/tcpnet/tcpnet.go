@@ -1,0 +1,158 @@
+// Package tcpnet is a [netsim.Transport] on TCP, with mutual TLS.
+//
+// Without TLS, anyone who can reach a member's port is a member.
+package tcpnet
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/parley/parley/netsim"
+)
+
+// A Transport is one member of a cluster. It keeps one connection to each peer
+// that it sends to, and dials again when that fails. It is safe for concurrent use.
+type Transport struct {
+	self     int
+	peers    []*peer // nil at self
+	timing   timing
+	listener net.Listener
+	tls      *tls.Config // for accepted connections; nil for none
+
+	strangers pool // accepted connections that have yet to greet
+	members   pool // those that have
+	packets   chan []byte
+
+	ctx        context.Context // ends at Close
+	cancel     context.CancelFunc
+	goroutines sync.WaitGroup
+	close      func() error
+}
+
+var _ netsim.Transport = (*Transport)(nil)
+
+// Listen listens at addrs[self], and returns that member's transport. It does not
+// wait for the others. Every member lists the same members in the same order, each
+// as host:port. A name is looked up again at each dial.
+//
+// With a nil cfg nothing is encrypted, and anyone who can reach the port is a
+// member. Otherwise both ends of every connection must show a certificate from an
+// authority in cfg.RootCAs, which must be set. A member's certificate serves it as
+// both client and server, and must name the host by which the others dial it, or
+// cfg.ServerName if that is set. Listen refuses a cfg that could weaken these checks.
+func Listen(addrs []string, self int, cfg *tls.Config) (*Transport, error) {
+	t, err := listen(addrs, self, cfg, standard)
+	if err != nil {
+		return nil, fmt.Errorf("tcpnet: %w", err)
+	}
+	return t, nil
+}
+
+func listen(addrs []string, self int, cfg *tls.Config, timing timing) (*Transport, error) {
+	if err := checkAddresses(addrs, self); err != nil {
+		return nil, err
+	}
+	cfg, err := mutual(cfg)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", addrs[self])
+	if err != nil {
+		return nil, err
+	}
+	t := &Transport{
+		self: self, peers: make([]*peer, len(addrs)), timing: timing, listener: listener, tls: cfg,
+		strangers: pool{limit: len(addrs) + spareStrangers},
+		members:   pool{limit: len(addrs) + spareMembers},
+		packets:   make(chan []byte, unreadPackets),
+	}
+	for i, addr := range addrs {
+		if i != self {
+			t.peers[i] = &peer{transport: t, addr: addr, tls: forDialing(cfg, addr), turn: make(chan struct{}, 1)}
+		}
+	}
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	t.close = sync.OnceValue(t.shutDown)
+	t.goroutines.Go(t.accept)
+	return t, nil
+}
+
+func checkAddresses(addrs []string, self int) error {
+	if self < 0 || self >= len(addrs) {
+		return fmt.Errorf("there is no member %d among %d addresses", self, len(addrs))
+	}
+	seen := map[string]int{}
+	for i, addr := range addrs {
+		if strings.ContainsFunc(addr, unicode.IsSpace) {
+			return fmt.Errorf("the address %q of member %d has a space in it", addr, i)
+		}
+		_, port, err := net.SplitHostPort(addr)
+		if err == nil {
+			_, err = net.LookupPort("tcp", port)
+		}
+		if err != nil {
+			return fmt.Errorf("the address %q of member %d is not host:port: %w", addr, i, err)
+		}
+		if first, twice := seen[addr]; twice {
+			return fmt.Errorf("members %d and %d have the same address, %s", first, i, addr)
+		}
+		seen[addr] = i
+	}
+	return nil
+}
+
+// Members returns this member's index, and the number of members.
+func (t *Transport) Members() (self, size int) { return t.self, len(t.peers) }
+
+// Send writes a packet of at most 1 MiB to another member, and dials that member
+// first if it has no connection. A nil error does not mean that the packet arrived.
+// Send gives up when ctx ends, after 3 seconds of dialing, or after 10 of writing.
+func (t *Transport) Send(ctx context.Context, to int, packet []byte) error {
+	switch {
+	case to < 0 || to >= len(t.peers) || to == t.self:
+		return fmt.Errorf("tcpnet: member %d of %d has no peer %d", t.self, len(t.peers), to)
+	case len(packet) > maxPacket:
+		return fmt.Errorf("tcpnet: the packet has %d bytes, and the limit is %d", len(packet), maxPacket)
+	}
+	if err := t.peers[to].send(ctx, packet); err != nil {
+		return fmt.Errorf("tcpnet: member %d at %s: %w", to, t.peers[to].addr, err)
+	}
+	return nil
+}
+
+// Recv waits for the next packet. It fails only with the error of ctx or, after
+// Close, with one that wraps [net.ErrClosed].
+func (t *Transport) Recv(ctx context.Context) ([]byte, error) {
+	if t.ctx.Err() == nil {
+		select {
+		case packet := <-t.packets:
+			return packet, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-t.ctx.Done():
+		}
+	}
+	return nil, fmt.Errorf("tcpnet: %w", net.ErrClosed)
+}
+
+// Close stops listening, waits up to a second for peers to read what was sent to
+// them, and closes every connection. Closing twice is harmless.
+func (t *Transport) Close() error { return t.close() }
+
+func (t *Transport) shutDown() error {
+	t.cancel()
+	err := t.listener.Close()
+	for _, p := range t.peers {
+		if p != nil {
+			p.turn <- struct{}{} // after this, no Send starts a goroutine
+			<-p.turn
+		}
+	}
+	t.goroutines.Wait()
+	return err
+}

@@ -1,0 +1,96 @@
+package tcpnet
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"time"
+)
+
+// Each end of a connection begins with the greeting. Then the end that dialed
+// writes packets, each after its length in four big-endian bytes. The other end
+// writes a byte at every beat, and the dialer answers with the length alive.
+const (
+	magic     = "PRLT"
+	version   = 1
+	greeting  = magic + string(rune(version))
+	alive     = math.MaxUint32
+	maxPacket = 1 << 20
+
+	// What is in a socket's buffer can no longer be overtaken. Left to itself the
+	// system would put megabytes of bulk traffic there, ahead of an urgent packet.
+	socketBuffer = 256 << 10
+)
+
+type timing struct {
+	beat    time.Duration
+	silence time.Duration // ends a connection; also the limit for making one
+	write   time.Duration // for one packet
+	linger  time.Duration // at Close
+}
+
+var standard = timing{beat: time.Second, silence: 3 * time.Second, write: 10 * time.Second, linger: time.Second}
+
+// greet exchanges greetings, after the TLS handshake if there is one. Under TLS
+// 1.3 this is also how a dialer learns that its certificate was refused.
+func greet(conn net.Conn, deadline time.Time) error {
+	if err := conn.SetDeadline(deadline); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(conn, greeting); err != nil {
+		return err
+	}
+	var got [len(greeting)]byte
+	switch _, err := io.ReadFull(conn, got[:]); {
+	case err != nil:
+		return fmt.Errorf("no greeting came (do both ends use tcpnet, and the same TLS authority or none?): %w", err)
+	case string(got[:len(magic)]) != magic:
+		return fmt.Errorf("it does not speak tcpnet: it began with %q", got)
+	case got[len(magic)] != version:
+		return fmt.Errorf("it speaks version %d of tcpnet, and this is version %d", got[len(magic)], version)
+	}
+	return conn.SetDeadline(time.Time{})
+}
+
+func writeFrame(w *bufio.Writer, length uint32, packet []byte) error {
+	// A Writer keeps its first error for Flush.
+	_, _ = w.Write(binary.BigEndian.AppendUint32(w.AvailableBuffer(), length))
+	_, _ = w.Write(packet)
+	return w.Flush()
+}
+
+func readPacket(r *bufio.Reader) ([]byte, error) {
+	for {
+		prefix, err := r.Peek(4)
+		if err != nil {
+			return nil, err
+		}
+		length := binary.BigEndian.Uint32(prefix)
+		_, _ = r.Discard(4) // they are in the buffer
+		switch {
+		case length == alive:
+		case length > maxPacket:
+			return nil, fmt.Errorf("a packet has %d bytes, and the limit is %d", length, maxPacket)
+		default:
+			packet := make([]byte, length)
+			_, err := io.ReadFull(r, packet)
+			return packet, err
+		}
+	}
+}
+
+// An impatient reader fails when its connection stays silent.
+type impatient struct {
+	conn    net.Conn
+	silence time.Duration
+}
+
+func (r impatient) Read(b []byte) (int, error) {
+	if err := r.conn.SetReadDeadline(time.Now().Add(r.silence)); err != nil {
+		return 0, err
+	}
+	return r.conn.Read(b)
+}
