@@ -23,6 +23,14 @@ func Text(s string, room int) string {
 	return p.String()
 }
 
+// Lines is [Text] for something of several lines, such as a stack: it keeps line
+// feeds and tabs.
+func Lines(s string, room int) string {
+	p := printer{room: room, keep: "\n\t"}
+	p.write(s)
+	return p.String()
+}
+
 // Value words v, escaped and cut as by [Text]. It uses Error and String methods,
 // and follows a pointer only if that is v itself.
 func Value[T any](v T, room int) string {

@@ -23,3 +23,9 @@ func TestACutSplitsNoCharacter(t *testing.T) {
 		}
 	}
 }
+
+func TestLinesKeepsOnlyLineFeedsAndTabs(t *testing.T) {
+	if got, want := Lines("a\n\tb\r\x1b\xff\nand more", 18), "a\n\tb\\r\\x1b\\xff\nand…"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

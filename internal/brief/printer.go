@@ -18,6 +18,7 @@ const maxEntries = 32
 type printer struct {
 	strings.Builder
 	room int
+	keep string // unprintable characters that are not escaped
 	cut  bool
 }
 
@@ -26,7 +27,7 @@ func (p *printer) write(s string) {
 	for s != "" && !p.cut {
 		r, size := utf8.DecodeRuneInString(s)
 		piece := s[:size]
-		if !strconv.IsGraphic(r) || r == utf8.RuneError {
+		if r == utf8.RuneError || !strconv.IsGraphic(r) && !strings.ContainsRune(p.keep, r) {
 			piece = strings.Trim(strconv.Quote(piece), `"`)
 		}
 		if p.room -= len(piece); p.room < 0 {

@@ -59,6 +59,7 @@ func ExampleReplay() {
 	// node 0  recv     #2 from 2  greeting: "hello"
 	// node 0  discard  #1 from 1  greeting: "hello"
 	// node 0  return
+	// The run ended without an error.
 }
 
 func ExampleSample() {

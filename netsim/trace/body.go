@@ -11,14 +11,17 @@ import (
 
 // The lengths, in bytes, after which text is cut.
 const (
-	maxBody = 200
-	maxNote = 1000
-	maxWord = 24 // a longer first word is data, not the name of a kind
+	maxBody  = 200
+	maxNote  = 1000
+	maxLines = 16000 // room for a stack, or for a deadlock's waiters
+	maxName  = 60
+	maxWord  = 24 // a longer first word is data, not the name of a kind
 )
 
-// A description is the body of an event as text. Each field is one printable line.
+// A description is the body of an event as text.
 type description struct {
-	text     string
+	text     string // one printable line
+	lines    string // of a note or an error, if it has several
 	word     string // the word that a message begins with, if it is a string or a Stringer
 	typeName string // of a message
 }
@@ -30,10 +33,27 @@ func describeEvent(e netsim.Event) description {
 	case e.Body == nil:
 		return description{}
 	}
-	if note, ok := e.Body.(string); ok {
-		return description{text: brief.Text(note, maxNote)}
+	whole := wholeText(e.Body)
+	d := description{text: brief.Text(whole, maxNote)}
+	if strings.Contains(whole, "\n") {
+		d.lines = manyLines(whole)
 	}
-	return description{text: brief.Value(e.Body, maxNote)}
+	if p, ok := e.Body.(*netsim.PanicError); ok && p != nil {
+		// A stack is unreadable on one line, and the outcome has it.
+		d.text = brief.Text(strings.TrimSuffix(whole, "\n\n"+string(p.Stack)), maxNote)
+	}
+	return d
+}
+
+// wholeText returns what a note, an error or a fault says, not yet escaped or cut.
+func wholeText(body any) string {
+	if s, ok := body.(string); ok {
+		return s
+	}
+	if s, ok := brief.OwnText(reflect.ValueOf(body)); ok {
+		return s
+	}
+	return brief.Value(body, maxNote)
 }
 
 // describe turns the body of a message into text.
@@ -72,3 +92,8 @@ func firstWord(s string) string {
 
 // oneLine returns s escaped, and cut like a body.
 func oneLine(s string) string { return brief.Text(s, maxBody) }
+
+// manyLines returns s escaped and cut, but with its lines and tabs.
+func manyLines(s string) string { return brief.Lines(strings.TrimRight(s, "\r\n"), maxLines) }
+
+func errorLines(err error) string { return manyLines(wholeText(err)) }

@@ -66,7 +66,7 @@ func TestDescribe(t *testing.T) {
 		{entry{2, 1, time.Second, "k", nil, nil}, `entry{Term:2 phase:commit wait:1s Key:"k" Next:nil Extra:nil}`, "", "entry"},
 		{ring, `&entry{Term:1 phase:prepare wait:0s Key:"" Next:*entry Extra:*entry}`, "", "entry"},
 	} {
-		if got, want := describe(c.body), (description{c.text, c.word, c.typeName}); got != want {
+		if got, want := describe(c.body), (description{text: c.text, word: c.word, typeName: c.typeName}); got != want {
 			t.Errorf("%T: got %q, want %q", c.body, got, want)
 		}
 	}

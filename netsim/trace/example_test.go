@@ -63,6 +63,31 @@ func Example() {
 	// 4ms  node 0  recv    #2 from 1  vote: grant term=3
 	// 4ms  node 0  note    elected
 	// 4ms  node 0  return
+	// The run ended without an error.
+}
+
+// A run can end well and still give a wrong result. Fail puts that in the trace.
+func ExampleRecorder_Fail() {
+	var rec trace.Recorder
+	rec.SetTitle("An election of two")
+	rec.SetNames("candidate", "voter")
+	stats, err := netsim.Run(context.Background(), topology.Complete(2), vote, netsim.Virtual(), rec.Option())
+	if err == nil && stats.Sent > 1 {
+		rec.Fail(fmt.Errorf("%d messages were sent, and the budget is 1", stats.Sent))
+	}
+	if err := rec.WriteText(os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// node 0 (candidate)  send    #1 to 1    vote: ask term=3
+	// node 1 (voter)      recv    #1 from 0  vote: ask term=3
+	// node 1 (voter)      send    #2 to 0    vote: grant term=3
+	// node 1 (voter)      return
+	// node 0 (candidate)  recv    #2 from 1  vote: grant term=3
+	// node 0 (candidate)  note    elected
+	// node 0 (candidate)  return
+	// A check failed after the run:
+	// 	2 messages were sent, and the budget is 1
 }
 
 func ExampleRecorder_WriteShiViz() {

@@ -45,9 +45,10 @@ func recordRun(t testing.TB, g topology.Graph, p netsim.Process, opts ...netsim.
 	return r, stats
 }
 
-// replay records events that a test has made up.
+// replay records events that a test has made up, as a run that has not ended.
 func replay(events ...netsim.Event) *Recorder {
 	r := new(Recorder)
+	r.join()
 	for _, e := range events {
 		r.observe(e)
 	}
@@ -103,7 +104,7 @@ func eachRandomTrace(t *testing.T, check func(t *testing.T, r *Recorder)) {
 		}
 		whole, _ := recordRun(t, topology.Complete(nodes), chatter(12), opts...)
 
-		skewed, host := new(Recorder), new(Recorder)
+		skewed, host := replay(), replay()
 		skew := rand.New(rand.NewPCG(seed, 0)).Perm(nodes)
 		for _, e := range whole.Events() {
 			seen[e.Kind] = true

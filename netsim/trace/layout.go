@@ -62,7 +62,8 @@ const absent = -1
 // below its send, and below every event that is known to be clearly earlier.
 // But a send that directly follows a receive may share its row, so that a chain
 // of replies reads as one line.
-func layOut(records []record) *diagram {
+func layOut(r *recording) *diagram {
+	records := r.records
 	d := &diagram{Events: len(records)}
 	laneOf := d.addLanes(records)
 	kinds, kindOf := classify(records)

@@ -138,7 +138,7 @@ func TestRowsFollowOnlyASharedClock(t *testing.T) {
 		{"a clock each", []time.Duration{0, time.Hour, 0}, []int{0, 0, 0}, nil},
 		{"one clock", []time.Duration{0, 1, time.Hour}, []int{0, 0, 1}, []string{"0s", "1h0m0s"}},
 	} {
-		var r Recorder
+		r := replay()
 		for node, at := range c.at {
 			r.observe(local(netsim.EventNote, node, at, "x"))
 		}
@@ -154,7 +154,7 @@ func TestRowsFollowOnlyASharedClock(t *testing.T) {
 }
 
 func TestKindsOfMessage(t *testing.T) {
-	var r Recorder
+	r := replay()
 	send := func(conn string, body any) {
 		r.observe(netsim.Event{Kind: netsim.EventSend, Peer: 1, Conn: conn, Body: body})
 	}

@@ -4,6 +4,12 @@
 // Pass a [Recorder]'s Option to netsim.Run, or to anything that takes netsim
 // options, and write the trace afterwards, whether or not the run failed.
 //
+// # Outcomes
+//
+// The transcript ends, and the page begins, with how the run ended. A Recorder
+// learns of the run's error by itself. If your own check of the results fails
+// afterwards, pass that error to [Recorder.Fail].
+//
 // # Bodies
 //
 // A message becomes text when it is sent, since its receiver may change it. Give
@@ -13,15 +19,19 @@
 //
 // A body is cut after 200 bytes, and a note or an error after 1,000. Line breaks
 // and other unprintable characters are escaped as in Go, so an event is always
-// one line. A String method that panics is reported in the text, and does not
-// fail the run.
+// one line of a transcript. The outcome, and notes and errors on the page, keep
+// their lines and are cut after 16,000 bytes. A String method that panics is
+// reported in the text, and does not fail the run.
 package trace
 
 import (
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
 )
 
 // A Recorder keeps the events of a run in memory. The zero value is ready, and
@@ -31,9 +41,24 @@ import (
 // Runs that use it one after another are recorded one after another. Runs that
 // overlap need a Recorder each, unless they are hosts of the same run.
 type Recorder struct {
-	mu      sync.Mutex
-	records []record        // only ever appended to
-	sends   map[message]int // the index of each message's send
+	mu sync.Mutex
+	recording
+	sends map[message]int // the index of each message's send
+}
+
+// A recording is all that the writers need.
+type recording struct {
+	caption
+	records []record // only ever appended to
+	runs    []run
+}
+
+// span returns the indices between which the records of the i-th run lie.
+func (r *recording) span(i int) (first, end int) {
+	if i+1 < len(r.runs) {
+		return r.runs[i].first, r.runs[i+1].first
+	}
+	return r.runs[i].first, len(r.records)
 }
 
 // A record is an event, with what had to be worked out when it was observed.
@@ -55,13 +80,46 @@ type message struct {
 }
 
 // Option returns the option that makes a run report to r.
-func (r *Recorder) Option() netsim.Option { return netsim.Observe(r.observe) }
+func (r *Recorder) Option() netsim.Option {
+	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
+		// A run counts from its first word, since another option may yet refuse it.
+		join := sync.OnceValue(r.join)
+		c.Ended = append(c.Ended, func(e sim.Ending) { r.end(join(), e) })
+		return c.Apply(g, sim.Option(netsim.Observe(func(e netsim.Event) {
+			join()
+			r.observe(e)
+		})))
+	}))
+}
+
+// join counts a host into the run that is going on, or else into a new one, and
+// returns the index of that run.
+func (r *Recorder) join() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if n := len(r.runs); n == 0 || len(r.runs[n-1].endings) == r.runs[n-1].hosts {
+		r.runs = append(r.runs, run{first: len(r.records)})
+	}
+	r.runs[len(r.runs)-1].hosts++
+	return len(r.runs) - 1
+}
+
+// end records that one host of the i-th run has finished.
+func (r *Recorder) end(i int, e sim.Ending) {
+	end := ending{Ending: e}
+	if e.Err != nil {
+		end.text = errorLines(e.Err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.runs[i].endings = append(r.runs[i].endings, end)
+}
 
 // Events returns the events so far, in the order in which they were observed.
 // The slice is the caller's. Each Body is the value that was sent, not a copy,
 // so whatever it points to is as its receiver left it.
 func (r *Recorder) Events() []netsim.Event {
-	records := r.snapshot()
+	records := r.snapshot().records
 	events := make([]netsim.Event, len(records))
 	for i := range records {
 		events[i] = records[i].Event
@@ -103,11 +161,11 @@ func (r *Recorder) sendOf(e netsim.Event) (int, description) {
 	return i, r.records[i].description
 }
 
-// snapshot returns the records so far, which the caller must not change.
-func (r *Recorder) snapshot() []record {
+// snapshot returns the recording so far, which the caller must not change.
+func (r *Recorder) snapshot() *recording {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.records
+	return &recording{r.caption, r.records, slices.Clone(r.runs)}
 }
 
 // isMessage reports whether events of kind k concern a message.

@@ -86,6 +86,7 @@ func TestMessagesWithOneIDAreKeptApart(t *testing.T) {
 		"node 1  recv  #1 from 0  c: ours",
 		"node 0  send  #1 to 1    c: the next run's",
 		"node 1  recv  #1 from 0  c: the next run's",
+		"The run has not ended.",
 	}
 	if diff := cmp.Diff(want, lines(written(t, r.WriteText))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -118,6 +119,7 @@ func TestTranscriptOfEveryKind(t *testing.T) {
 		`1.235ms  node 0   timer      1ms`,
 		`     1s  node 10  crash`,
 		`     1s  node 0   return     no\nquorum`,
+		`The run has not ended.`,
 	}
 	if diff := cmp.Diff(want, lines(written(t, r.WriteText))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

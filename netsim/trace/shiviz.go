@@ -24,7 +24,7 @@ const shiVizHeader = `(?<host>\S*) (?<clock>{.*})\n(?<event>.*)` + "\n\n"
 // message told its receiver nothing. A clock names every node that its own has
 // heard of, so the log grows as events times nodes.
 func (r *Recorder) WriteShiViz(w io.Writer) error {
-	records := r.snapshot()
+	records := r.snapshot().records
 	unread := make(map[int]int) // by send: receives still to come
 	for i := range records {
 		if rec := &records[i]; rec.Kind == netsim.EventRecv && rec.send != noSend {
