@@ -49,6 +49,10 @@ func BenchmarkReadEdgeList(b *testing.B) {
 	})
 }
 
+func BenchmarkReadEdgeListFormat(b *testing.B) {
+	benchmarkReader(b, "", "", "%d,%d,%d\n", "", topology.EdgeListFormat{Separator: ',', Weight: "3"}.Read)
+}
+
 func BenchmarkReadGraphML(b *testing.B) {
 	benchmarkReader(b, "<graphml>"+weightKey+"<graph>\n", "<node id='%d'/>\n",
 		"<edge source='%d' target='%d'><data key='w'>%d</data></edge>\n", "</graph></graphml>", topology.ReadGraphML)

@@ -23,14 +23,14 @@ import (
 // Fields are split by tabs, semicolons, commas or spaces: the first of these
 // four that the first row has, outside quotes and a NetworkX dict. The quoting is
 // that of CSV. Empty rows, and lines that begin with # or %, are skipped. A header
-// such as Source,Target,Weight or from,to, in any letter case, says which
-// columns to read. A weight is a number, with a decimal comma beside semicolons,
-// or the 'weight' of a NetworkX dict. The text is UTF-8, or UTF-16 after a
-// byte-order mark.
+// such as Source,Target,Weight or from,to says which columns to read. A weight is
+// a number, with a decimal comma beside semicolons, or the 'weight' of a NetworkX
+// dict. The text is UTF-8, or UTF-16 after a byte-order mark.
 //
-// Whatever is malformed or ambiguous gets an error that says "line N". So does
-// input with no edge, or past a limit: 50 million edges, 50 million nodes, 4 GiB
-// in all, and 1 MiB in a row. Below those, time and memory are linear.
+// This is guesswork: a header that it does not know may be read as an edge. If you
+// know the layout, use [EdgeListFormat]. Malformed input gets an error that says
+// "line N". So does input with no edge, or past a limit: 50 million edges or nodes,
+// 4 GiB in all, and 1 MiB in a row. Below those, time and memory are linear.
 func ReadEdgeList(r io.Reader, directed bool) (*Adjacency, error) {
 	g, err := readEdgeList(r, directed, stated)
 	if err != nil {
@@ -41,14 +41,11 @@ func ReadEdgeList(r io.Reader, directed bool) (*Adjacency, error) {
 
 func readEdgeList(r io.Reader, directed bool, l limits) (*Adjacency, error) {
 	text, start, err := l.text(r)
-	if err != nil {
-		return nil, atLine(1, err)
-	}
-	if err := otherFormat(start); err != nil {
+	if err = cmp.Or(err, otherFormat(start)); err != nil {
 		return nil, atLine(1, err)
 	}
 
-	e := &edgeList{builder: newBuilder(l), rows: newRowScanner(text, l.line), columns: columns{from: 0, to: 1, weight: 2}}
+	e := &edgeList{builder: newBuilder(l), rows: newRowScanner(text, l.line), directed: directed, columns: columns{from: 0, to: 1, weight: 2}}
 	for err = e.begin(); err == nil; err = e.rows.scan() {
 		if err = e.row(e.rows.fields); err != nil {
 			break
@@ -62,7 +59,7 @@ func readEdgeList(r io.Reader, directed bool, l limits) (*Adjacency, error) {
 	case e.numbers && e.firstWord != nil:
 		return nil, e.firstWord
 	}
-	if err := cmp.Or(e.marks.finish(), e.checkUnknownHeader()); err != nil {
+	if err := cmp.Or(e.marks.finish(), e.checkMarked(), e.checkRowNumbers(), e.checkCounts(), e.checkUnknownHeader()); err != nil {
 		return nil, err
 	}
 	return e.graph(directed), nil
@@ -72,6 +69,7 @@ func readEdgeList(r io.Reader, directed bool, l limits) (*Adjacency, error) {
 type edgeList struct {
 	*builder
 	rows      *rowScanner
+	directed  bool
 	columns   columns
 	marks     decimalMarks
 	numerals  numerals
@@ -89,66 +87,41 @@ func (e *edgeList) begin() error {
 	}
 	e.firstLine = e.rows.line
 	row := e.rows.fields
-	if c, ok, err := parseHeader(row); ok {
-		if err != nil {
-			return err
-		}
-		if c.weight >= len(row) && row[0].quoted && e.rows.sep == ' ' {
-			c.weight = -1 // R's write.table, where a field more is a row's name
-		}
+	if c, ok, err := parseHeader(row); err != nil && ok {
+		return err
+	} else if ok {
 		e.columns = c
 		return e.rows.scan()
 	}
-	if stem := numberedStem(row); stem != "" {
-		return e.beginNumbered(stem)
+	plain, _ := titles(row)
+	if !numberedEnds.MatchString(strings.Join(plain, ",")) {
+		return e.checkSeparator(row)
 	}
-	return e.checkSeparator(row)
-}
-
-// beginNumbered decides by the second row whether a first one like node1,node2
-// is a header, as in SNAP's CSV files, or an edge.
-func (e *edgeList) beginNumbered(stem string) error {
-	first := slices.Clone(e.rows.fields)
-	for i := range first {
-		first[i].text = slices.Clone(first[i].text)
-	}
-	next := e.rows.scan()
-	if second := e.rows.fields; next == nil && len(second) >= 2 {
-		if isInteger(second[0].text) && isInteger(second[1].text) {
-			e.columns.titles = titles(first)
-			return nil
-		}
-		if !strings.HasPrefix(title(second[0]), stem) && !strings.HasPrefix(title(second[1]), stem) {
-			e.rows.line = e.firstLine
-			return headerOrEdge(string(first[0].text), string(first[1].text))
-		}
-	}
-	if err := e.row(first); err != nil {
+	if err := e.row(row); err != nil {
 		return err
 	}
-	return next
+	err := e.rows.scan()
+	if row = e.rows.fields; err == nil && len(row) >= 2 && isInteger(row[0].text) && isInteger(row[1].text) {
+		e.builder, e.columns.titles = newBuilder(e.limits), plain // that was no edge
+	}
+	return err
 }
 
 // row adds the edge in a row.
 func (e *edgeList) row(row []field) error {
-	c := e.columns
-	if err := e.checkWidth(row); err != nil {
+	c := &e.columns
+	if err := e.checkWidth(row); err != nil || e.isHeaderAgain(row) {
 		return err
-	}
-	if e.isHeaderAgain(row) {
-		return nil
 	}
 	nodes := len(e.names)
-	from, err := e.end(row[c.from], "L")
-	if err != nil {
-		return err
-	}
-	to, err := e.end(row[c.to], "R")
-	if err != nil {
+	from, fromErr := e.end(row[c.from], "L")
+	to, toErr := e.end(row[c.to], "R")
+	if err := cmp.Or(fromErr, toErr); err != nil {
 		return err
 	}
 	var weight []byte
-	if 0 <= c.weight && c.weight < len(row) {
+	// A column titled Time holds how long an edge takes, unless it holds Unix times.
+	if 0 <= c.weight && c.weight < len(row) && (!c.guessed || c.titles[c.weight] != "time" || !isUnixTime(row[c.weight].text)) {
 		weight = row[c.weight].text
 	}
 	if len(e.names) > nodes && !looksNumeric(weight) && !isDict(weight) {
@@ -164,10 +137,13 @@ func (e *edgeList) row(row []field) error {
 			e.firstWord = atLine(e.rows.line, e.explainWeight(notNumber(weight), weight))
 		}
 	}
-	if err != nil {
-		return err
+	if e.weightName == "" && (w != 1 || looksNumeric(weight)) {
+		e.weightName = columnName(c.written, c.weight)
 	}
-	return e.add(Edge{From: from, To: to, Weight: w})
+	if err == nil && e.directed && c.bothWays(row) {
+		err = e.add(Edge{From: to, To: from, Weight: w})
+	}
+	return cmp.Or(err, e.add(Edge{From: from, To: to, Weight: w}))
 }
 
 // end returns the node that a field names. KONECT numbers the two sides of a
@@ -178,8 +154,8 @@ func (e *edgeList) end(f field, side string) (int, error) {
 		name = append([]byte(side), name...)
 	}
 	number := numeral(name)
-	if node, ok := e.numerals.node(number); ok {
-		return node, nil
+	if e.numerals.has(number) {
+		return int(e.numerals[number]) - 1, nil
 	}
 	if node, ok := e.index[string(name)]; ok {
 		e.numerals.remember(number, int(node), len(e.names))
@@ -241,7 +217,7 @@ func (e *edgeList) weight(text []byte) (float64, error) {
 
 // explainWeight adds the likely cure to the error about a weight.
 func (e *edgeList) explainWeight(err error, text []byte) error {
-	switch c := e.columns; {
+	switch c := &e.columns; {
 	case looksNumeric(text) && slices.Contains(text, ','):
 		err = fmt.Errorf("%w; a decimal comma needs semicolons between the fields, and digits may not be grouped", err)
 	case c.titles == nil && e.rows.sep == ' ':

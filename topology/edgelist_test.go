@@ -85,6 +85,25 @@ var goodEdgeLists = []struct{ name, text, want string }{
 	{"NetworkX", "a b {'c': 'x, y; }', 'weight': 4}\nb c {}\nc d {'weight': np.float64(0.5)}", "a>b=4|b>c|c>d=0.5"},
 	{"NetworkX nested", `a b {'x': {'weight': 9}, "it's": ['\'', (1, 2)], 'max_weight': 8}`, "a>b"},
 	{"NetworkX with commas", "a x,b,{'weight': 4, 'c': 1}\nb,c,\"{'weight': 2}\"", "a x>b=4|b>c=2"},
+	{"Gephi's undirected rows", "Source,Target,Type\na,b,Directed\nb,c,Undirected", "a>b|b>c|c>b"},
+	{"undirected rows with weights", "type;from;to;weight\nMUTUAL;a;b;2\n;b;c;3", "a>b=2|b>a=2|b>c=3"},
+	{"R's round numbers", "99999 1e+05\n100000 100001", "99999>1e+05|1e+05>100001"},
+	{"round numbers, plain first", "1 1200000\n1.2E+06 2\n1e5 100000", "1>1200000|1200000>2|1e5>100000"},
+	{"numbers that all have a point", "1.0 2.0\n2.0 1.10\n1.1 3", "1.0>2.0|2.0>1.10|1.1>3"},
+	{"R's write.csv", "\"\",\"from\",\"to\"\n\"1\",10,20", "10>20"},
+	{"quoted header without the weight", "\"from\",\"to\"\n\"a\",\"b\",2", "a>b=2"},
+	{"a path below a header without the weight", "from to\n1 2 5\n2 3 7", "1>2=5|2>3=7"},
+	{"years", "source,target,year\na,b,2019", "a>b"},
+	{"dates", "source,target,Start Date\na,b,20190102", "a>b"},
+	{"ids of edges", "source,target,edge_id\na,b,7", "a>b"},
+	{"Unix times", "source,target,time\na,b,1289241911", "a>b"},
+	{"travel times", "source,target,time\na,b,2019", "a>b=2019"},
+	{"years of service", "source,target,years\na,b,3", "a>b=3"},
+	{"an edge commented out", "from,to\na,b\n#b,c\nc,d", "a>b|c>d"},
+	{"comments beside hashtags", "#from,#to\na,#b\n# c,d", "a>#b"},
+	{"tuples between tabs", "(0, 0)\t(0, 1)\t{}", "(0, 0)>(0, 1)"},
+	{"a first edge that could count nodes", "3 2\n2 1\n1 3", "3>2|2>1|1>3"},
+	{"a first edge that could count edges", "2 3\n3 1\n1 2\n2 1", "2>3|2>1|3>1|1>2"},
 	{"names in brackets", "<a> {b}", "<a>>{b}"},
 }
 
@@ -162,6 +181,27 @@ var badEdgeLists = []struct {
 	{"<?xml version=\"1.0\"?>\n<graphml>", 1, "ReadGraphML"},
 	{"\ufeff\n<graphml xmlns=\"x\">", 1, "ReadGraphML"},
 	{"%%MatrixMarket matrix\n3 3 1\n1 2", 1, "Matrix Market"},
+	{"%MatrixMarket matrix coordinate pattern general\n4 4 3\n2 1\n3 2\n4 3", 1, "Matrix Market"},
+	{"% roads\n%% matrixmarket matrix\n4 4 1\n2 1", 1, "Matrix Market"},
+	{"% no banner\n4 4 3\n2 1\n3 2\n4 3", 2, "a count of 4 nodes and 3 edges"},
+	{"3 4\n1 2\n2 3\n3 1\n1 3", 1, "a count of 3 nodes and 4 edges"},
+	{"3,4\n0,1,9\n1,2,9\n2,0,9\n0,2,9", 1, "a count of 3 nodes and 4 edges"},
+	{"Source,Target,Weight\nann,#go,2\n#go,#zig,5", 3, `"#go" may begin a comment or an edge`},
+	{"a,b\n#go,#zig\n#c,d", 2, "a comment or an edge"},
+	{"#go ann\nbob #go", 1, "a comment or an edge"},
+	{"ann\t%x\n%y\tbob", 2, "a comment or an edge"},
+	{"1,2.0\n2,3.0", 2, "2 and 2.0 may be one node or two"},
+	{"1,2\n3,1.0", 2, "1 and 1.0 may be one node or two"},
+	{"\"from\"\t\"to\"\n\"1\"\t10\t20", 2, "R's row names"},
+	{"\"from\",\"to\"\n\"x\",10,20", 2, "R's row names"},
+	{"\"from\";\"to\";\"weight\"\n\"7\";\"a\";\"b\";2", 2, "R's row names"},
+	{"from\tto\n1\t10\t20\n2\t20\t30", 1, "R's row names"},
+	{"Caller,Callee\nann,bob", 1, "a header or an edge"},
+	{"citing cited\nx y", 1, "a header or an edge"},
+	{"id_1,id_2\nann,bob", 1, "a header or an edge"},
+	{"(0, 0) (0, 1) {}", 1, "a name such as (0, 1)"},
+	{"(0, 0, 0),(0, 0, 1)", 1, "a name such as (0, 1)"},
+	{"hub ('a', 1)", 1, "a name such as (0, 1)"},
 	{"*Vertices 2\n1 \"a\"", 1, "Pajek"},
 	{"graph [\n node [", 1, "GML"},
 	{"\x1f\x8b\x08\x00", 1, "compressed"},
@@ -171,7 +211,7 @@ func TestReadEdgeListRefuses(t *testing.T) {
 	for _, c := range badEdgeLists {
 		t.Run(c.says, func(t *testing.T) {
 			_, err := topology.ReadEdgeList(strings.NewReader(c.text), false)
-			wantError(t, err, fmt.Sprintf("line %d: ", c.line), c.says)
+			wantError(t, err, fmt.Sprintf("line %d: ", c.line), c.says, "use EdgeListFormat")
 		})
 	}
 }
@@ -219,6 +259,9 @@ func TestReadEdgeListInvertsCSV(t *testing.T) {
 
 		directed := rapid.Bool().Draw(t, "directed")
 		got, err := topology.ReadEdgeList(strings.NewReader(text.String()), directed)
+		if rapid.Bool().Draw(t, "stated") {
+			got, err = topology.EdgeListFormat{Separator: w.Comma, Header: true, Directed: directed, Weight: "weight"}.Read(strings.NewReader(text.String()))
+		}
 		if err != nil {
 			t.Fatalf("%q: %v", &text, err)
 		}

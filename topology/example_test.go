@@ -54,6 +54,35 @@ func ExampleReadEdgeList() {
 	// Lima 2
 }
 
+func ExampleEdgeListFormat() {
+	const file = "Calls in May\nYear,Caller,Callee,Minutes\n2019,ann,#help,12\n"
+	format := topology.EdgeListFormat{
+		Separator: ',', SkipRows: 1, Header: true, Directed: true,
+		From: "Caller", To: "Callee", Weight: "Minutes",
+	}
+	g, err := format.Read(strings.NewReader(file))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(g.Name(0), g.Name(1), g.Weight(0, 0)) // ann #help 12
+	// Output: ann #help 12
+}
+
+func ExampleGraphMLFormat() {
+	const file = `<graphml>
+		<key id="d0" for="node" attr.name="label"/> <key id="d1" for="edge" attr.name="length"/>
+		<graph>
+			<node id="1"><data key="d0">mill</data></node> <node id="2"><data key="d0">quay</data></node>
+			<edge source="1" target="2"><data key="d1">81.5</data></edge>
+		</graph></graphml>`
+	g, err := topology.GraphMLFormat{Weight: "length", Name: "label"}.Read(strings.NewReader(file))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(g.Name(0), g.Name(1), g.WeightName(), g.Weight(0, 0))
+	// Output: mill quay length 81.5
+}
+
 func ExampleWriteDOT() {
 	g, err := topology.ReadEdgeList(strings.NewReader("web db 2.5"), true)
 	if err != nil {

@@ -27,7 +27,8 @@ type EdgeListFormat struct {
 	Directed bool
 	// From, To and Weight each give a column: by its title in the header, in any
 	// letter case, or else by its number, counting from 1. If they are empty,
-	// From is column 1, To is column 2, and every edge weighs 1.
+	// From is column 1, To is column 2, and every edge weighs 1. (A header that
+	// has a title such as Source or Target elsewhere is then an error.)
 	From, To, Weight string
 }
 
@@ -125,6 +126,12 @@ func (t *table) findColumns(first []string) error {
 	if t.from == t.to || t.weight == t.from || t.weight == t.to {
 		return fmt.Errorf("the source is column %d and the target column %d, but they and the weight each need a column of their own", t.from+1, t.to+1)
 	}
+	for i, written := range t.header {
+		plain := title(field{text: []byte(written)})
+		if t.format.From == "" && i != 0 && fromTitle.MatchString(plain) || t.format.To == "" && i != 1 && toTitle.MatchString(plain) {
+			return fmt.Errorf("column %d is titled %s, so the first two may not be the source and the target; say which columns are", i+1, excerpt(written))
+		}
+	}
 	t.width, t.firstLine = max(len(first), t.from+1, t.to+1, t.weight+1), t.records.line
 	return nil
 }
@@ -147,7 +154,7 @@ func (t *table) column(name string, unnamed int) (int, error) {
 	if t.header == nil {
 		return 0, fmt.Errorf("with no header a column is a number from 1, not %s", excerpt(name))
 	}
-	return 0, fmt.Errorf("no column is titled %s; the header has %s", excerpt(name), excerpts(t.header))
+	return 0, fmt.Errorf("no column is titled %s; the header has %s; if those are not the titles, change the separator or skip the lines above them", excerpt(name), excerpts(t.header))
 }
 
 func (t *table) addRow(row []string) (err error) {

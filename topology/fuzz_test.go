@@ -48,15 +48,30 @@ func FuzzReadEdgeList(f *testing.F) {
 	})
 }
 
+func FuzzEdgeListFormat(f *testing.F) {
+	for _, c := range goodTables {
+		f.Add(c.text, c.format.Separator, c.format.Header, c.format.Weight)
+	}
+	f.Fuzz(func(t *testing.T, text string, separator rune, header bool, weight string) {
+		a, err := topology.EdgeListFormat{Separator: separator, Comment: '#', Header: header, Weight: weight}.Read(strings.NewReader(text))
+		if err == nil || !strings.HasPrefix(err.Error(), "topology: EdgeListFormat: ") {
+			checkRead(t, a, err)
+		}
+	})
+}
+
 func FuzzReadGraphML(f *testing.F) {
 	for _, c := range goodGraphML {
 		f.Add(c.text)
 	}
+	f.Add(streets)
 	for _, c := range badGraphML {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		a, err := topology.ReadGraphML(strings.NewReader(text))
+		checkRead(t, a, err)
+		a, err = topology.GraphMLFormat{Weight: "length", Name: "label"}.Read(strings.NewReader(text))
 		checkRead(t, a, err)
 	})
 }

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,6 +16,8 @@ type columns struct {
 	weight   int      // -1: none
 	guessed  bool     // the weight's column has a title that does not say so
 	titles   []string // nil: the file has no header
+	written  []string // the titles as the file has them
+	quoted   bool     // as R writes them
 }
 
 // Titles are compared as title returns them.
@@ -25,9 +28,10 @@ var (
 	// These hold the weight when no column is called that.
 	amountTitle = regexp.MustCompile(`^(cost|distance|length|value)$`)
 	// These never do. Most are Gephi's.
-	remarkTitle = regexp.MustCompile(`^(|type|kind|id|key|label|name|notes?|comments?|description|timeset|timestamp|interval|date)$`)
-	// With 1 and 2 after them these are titles, or else the names of two nodes.
-	endStem = regexp.MustCompile(`^(node|vertex|id|nodeid|numericid)1$`)
+	remarkTitle = regexp.MustCompile(`^((edge|link|row|start|end|first|last|unix|publication)?(type|kind|id|key|label|name|notes?|comments?|` +
+		`description|directed|timeset|timestamp|interval|date|datetime|year|month|day|since|(created|updated)(at|on)?))?$`)
+	// These are titles above numbers, as in SNAP's CSV files, and else names.
+	numberedEnds = regexp.MustCompile(`^(node|vertex|id|nodeid|numericid)1,(node|vertex|id|nodeid|numericid)2$`)
 )
 
 // title returns the letters and digits of a field in lower case, up to any unit
@@ -45,12 +49,11 @@ func title(f field) string {
 	}, text)
 }
 
-func titles(row []field) []string {
-	all := make([]string, len(row))
-	for i, f := range row {
-		all[i] = title(f)
+func titles(row []field) (plain, written []string) {
+	for _, f := range row {
+		plain, written = append(plain, title(f)), append(written, string(f.text))
 	}
-	return all
+	return plain, written
 }
 
 // parseHeader returns the columns that a first row names, or false if it is an
@@ -59,18 +62,15 @@ func parseHeader(row []field) (c columns, ok bool, err error) {
 	if len(row) == 3 && (isDict(row[2].text) || looksNumeric(row[2].text)) {
 		return c, false, nil // such as a flow network's "source target 5"
 	}
-	c.titles = titles(row)
+	c.titles, c.written = titles(row)
 	find := func(pattern *regexp.Regexp) int {
 		i := slices.IndexFunc(c.titles, pattern.MatchString)
-		if i < 0 {
-			return -1
-		}
 		if j := slices.IndexFunc(c.titles[i+1:], pattern.MatchString); j >= 0 {
 			err = fmt.Errorf("the columns %s and %s mean the same; rename or remove one", excerpt(row[i].text), excerpt(row[i+1+j].text))
 		}
 		return i
 	}
-	c.from, c.to, c.weight = find(fromTitle), find(toTitle), find(weightTitle)
+	c.from, c.to, c.weight, c.quoted = find(fromTitle), find(toTitle), find(weightTitle), row[0].quoted
 	if c.from < 0 || c.to < 0 {
 		if len(row) == 2 && c.weight == 1 && max(c.from, c.to) == 0 {
 			return c, true, errors.New("the header needs a column for each end of an edge, such as Source and Target")
@@ -94,27 +94,14 @@ func parseHeader(row []field) (c columns, ok bool, err error) {
 	return c, true, err
 }
 
-// numberedStem returns "node" for a row such as node_1,node_2, and otherwise "".
-func numberedStem(row []field) string {
-	if len(row) != 2 {
-		return ""
-	}
-	if m := endStem.FindStringSubmatch(title(row[0])); m != nil && title(row[1]) == m[1]+"2" {
-		return m[1]
-	}
-	return ""
+// bothWays reports whether a row says that its edge has no direction, as Gephi's do.
+func (c *columns) bothWays(row []field) bool {
+	i := slices.Index(c.titles, "type")
+	return 0 <= i && i < len(row) && slices.Contains([]string{"undirected", "mutual"}, title(row[i]))
 }
 
 // looksNumeric reports whether text has only what numbers are written with, and
 // a digit among it.
 func looksNumeric(text []byte) bool {
-	digit := false
-	for _, c := range text {
-		if '0' <= c && c <= '9' {
-			digit = true
-		} else if strings.IndexByte("+-.,eE ", c) < 0 {
-			return false
-		}
-	}
-	return digit && text[0] != 'e' && text[0] != 'E'
+	return len(bytes.Trim(text, "0123456789+-.,eE ")) == 0 && bytes.ContainsAny(text, "0123456789") && text[0] != 'e' && text[0] != 'E'
 }

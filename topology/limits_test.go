@@ -48,12 +48,21 @@ func TestEndlessInputMeetsALimit(t *testing.T) {
 		{graph + "<node id='", "x", "longer than the limit of 100 bytes"},
 		{graph + "<desc>", "x", "longer than the limit of 100 bytes"},
 		{graph + "<edge source='a' target='b'><data key='weight'>", "1<!---->", "longer than the limit of 100 bytes"},
+		{graph, "<node id='N'><graph>", "deeper than the limit of 10"},
 		{graph + "<data>", "<a>", "deeper than the limit of 10"},
 		{graph, "<!-- comment -->", "larger than the limit of 32768 bytes"},
 	} {
-		_, err := readSmall(&endless{start: c.start, unit: c.unit}, strings.HasPrefix(c.start, graph))
-		if err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%q, then %q: got %v, want %q", c.start, c.unit, err, c.want)
+		xml := strings.HasPrefix(c.start, graph)
+		_, err := readSmall(&endless{start: c.start, unit: c.unit}, xml)
+		errs := []error{err}
+		if !xml {
+			_, err = EdgeListFormat{Separator: ' ', Comment: '#'}.read(&endless{start: c.start, unit: c.unit}, small)
+			errs = append(errs, err)
+		}
+		for _, err := range errs {
+			if err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%q, then %q: got %v, want %q", c.start, c.unit, err, c.want)
+			}
 		}
 	}
 }
@@ -77,7 +86,8 @@ func (hugeInfo) Size() int64                { return stated.bytes + 1 }
 func TestHugeFileIsRefusedUnread(t *testing.T) {
 	_, listErr := ReadEdgeList(hugeFile{}, false)
 	_, xmlErr := ReadGraphML(hugeFile{})
-	for _, err := range []error{listErr, xmlErr} {
+	_, statedErr := EdgeListFormat{}.Read(hugeFile{})
+	for _, err := range []error{listErr, xmlErr, statedErr} {
 		if err == nil || !strings.Contains(err.Error(), "limit of 4294967296 bytes") {
 			t.Errorf("got %v", err)
 		}

@@ -29,6 +29,10 @@ type rowScanner struct {
 	sep    byte   // ' ' stands for any run of spaces and tabs; 0 until the first row
 	konect string // the kind that a KONECT file declares: sym, asym or bip
 
+	marked      string // the first word of the last comment that has the form of an edge
+	markedLine  int
+	markedTwice bool // its second word has the mark too
+
 	line   int     // where the current row begins
 	fields []field // valid until the next call of scan
 	text   []byte  // holds the fields
@@ -81,40 +85,19 @@ func (s *rowScanner) scan() error {
 	for {
 		s.line = s.read + 1
 		line, err := s.nextLine()
-		if err != nil {
-			return err
-		}
-		bare := trim(line)
-		if len(bare) == 0 || bare[0] == '#' || bare[0] == '%' {
-			if err := checkComment(bare); err != nil {
-				return err
-			}
-			s.noteKONECT(bare)
-			continue
-		}
-		if s.sep == 0 && !s.begin(bare) {
-			continue
-		}
-		if err := s.split(line); err != nil {
-			return err
+		s.fields = s.fields[:0]
+		switch bare := trim(line); {
+		case len(bare) == 0: // or an error
+		case bare[0] == '#' || bare[0] == '%':
+			err = s.noteComment(bare)
+		case s.sep != 0 || s.begin(bare):
+			err = s.split(line)
 		}
 		for len(s.fields) > 0 && len(s.fields[len(s.fields)-1].text) == 0 {
 			s.fields = s.fields[:len(s.fields)-1]
 		}
-		if len(s.fields) > 0 {
-			return nil
-		}
-	}
-}
-
-// noteKONECT looks for the first line of a KONECT file, as in "% sym unweighted".
-func (s *rowScanner) noteKONECT(comment []byte) {
-	if s.sep != 0 || s.konect != "" || !bytes.HasPrefix(comment, []byte("%")) {
-		return
-	}
-	if words := strings.Fields(string(comment[1:])); len(words) > 0 {
-		if kind := words[0]; kind == "sym" || kind == "asym" || kind == "bip" {
-			s.konect = kind
+		if err != nil || len(s.fields) > 0 {
+			return err
 		}
 	}
 }
@@ -163,7 +146,7 @@ func (s *rowScanner) chooseSeparator(line []byte) {
 
 // split fills s.fields from a line, and from those after it while a quote is open.
 func (s *rowScanner) split(line []byte) error {
-	s.fields, s.text = s.fields[:0], s.text[:0]
+	s.text = s.text[:0]
 	size := len(line)
 	for {
 		line = s.skipPadding(line)
@@ -171,8 +154,7 @@ func (s *rowScanner) split(line []byte) error {
 			return nil
 		}
 		start, quoted := len(s.text), len(line) > 0 && line[0] == '"'
-		switch {
-		case quoted:
+		if quoted {
 			var closed bool
 			for s.text, line, closed = unquote(s.text, line[1:]); !closed; {
 				next, err := s.continueQuote(&size)
@@ -190,12 +172,12 @@ func (s *rowScanner) split(line []byte) error {
 			if s.fieldEnd(line) > 0 {
 				return fmt.Errorf(`%s follows a closing quote; a quote inside quotes is written ""`, excerpt(line))
 			}
-		case len(s.fields) >= 2 && isDict(line):
-			end := dictEnd(line)
-			end += s.fieldEnd(line[end:])
-			s.text, line = append(s.text, trim(line[:end])...), line[end:]
-		default:
+		} else {
 			end := s.fieldEnd(line)
+			if len(s.fields) >= 2 && isDict(line) {
+				end = dictEnd(line)
+				end += s.fieldEnd(line[end:])
+			}
 			s.text, line = append(s.text, trim(line[:end])...), line[end:]
 		}
 		s.fields = append(s.fields, field{s.text[start:], quoted})
@@ -255,6 +237,4 @@ func trim(text []byte) []byte {
 	return bytes.TrimFunc(text, isPadding)
 }
 
-func separatorName(sep byte) string {
-	return map[byte]string{' ': "spaces", '\t': "tabs", ',': "commas", ';': "semicolons"}[sep]
-}
+var separatorNames = map[byte]string{' ': "spaces", '\t': "tabs", ',': "commas", ';': "semicolons"}

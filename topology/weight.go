@@ -2,6 +2,7 @@ package topology
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,11 +16,9 @@ func parseWeight(text []byte) (float64, error) {
 		text = append([]byte("-"), digits...)
 	}
 	if len(bytes.TrimLeft(text, "0123456789+-.eE")) == 0 {
-		w, err := strconv.ParseFloat(string(text), 64)
-		if err == nil {
+		if w, err := strconv.ParseFloat(string(text), 64); err == nil {
 			return w, nil
-		}
-		if errors.Is(err, strconv.ErrRange) {
+		} else if errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("the weight %s is too large", excerpt(text))
 		}
 	}
@@ -45,10 +44,7 @@ func (d *decimalMarks) parse(text []byte, line int) (float64, error) {
 	number := text
 	switch {
 	case bytes.IndexByte(text, ',') >= 0:
-		number = bytes.Replace(text, []byte(","), []byte("."), 1)
-		if d.comma == 0 {
-			d.comma = line
-		}
+		number, d.comma = bytes.Replace(text, []byte(","), []byte("."), 1), cmp.Or(d.comma, line)
 	case bytes.IndexByte(text, '.') >= 0:
 		if d.point == 0 {
 			d.point, d.doubtful = line, string(text)

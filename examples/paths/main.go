@@ -4,6 +4,7 @@
 //	go run ./examples/paths
 //	go run ./examples/paths -graph network.graphml -from n3
 //	go run ./examples/paths -graph arcs.csv -directed
+//	go run ./examples/paths -graph streets.graphml -weight length
 package main
 
 import (
@@ -14,11 +15,11 @@ import (
 	"io"
 	"log"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/parley/parley/examples/graphflag"
 	"github.com/parley/parley/topology"
 )
 
@@ -44,6 +45,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	file := flags.String("graph", "", "read this `file`: GraphML if it ends in .graphml or .xml, else an edge list (default a small town)")
 	from := flags.String("from", "", "the `name` of the node to start from (default the first)")
 	directed := flags.Bool("directed", false, "each line of an edge list leads one way only")
+	readGraph := graphflag.Add(flags)
 	flags.SetOutput(io.Discard)
 	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
 		flags.SetOutput(out)
@@ -54,7 +56,10 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	} else if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
 	}
-	g, err := load(*file, *directed)
+	g, err := readGraph(*file, *directed)
+	if g == nil && err == nil {
+		g, err = topology.ReadEdgeList(strings.NewReader(town), *directed)
+	}
 	if err != nil {
 		return err
 	}
@@ -88,29 +93,19 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	fmt.Fprintf(table, "\nWith edges that lead %s, %q reaches %d of %d nodes. The farthest is at %.15g, and the distances sum to %.15g.\n",
 		ways, g.Name(source), reached, g.Len(), farthest, sum)
+	fmt.Fprintln(table, weights(g))
 	fmt.Fprintf(table, "It took %d messages, %d acks and %d notices.\n", res.Messages, res.Acks, res.Notices)
 	return table.Flush()
 }
 
-func load(path string, directed bool) (*topology.Adjacency, error) {
-	if path == "" {
-		return topology.ReadEdgeList(strings.NewReader(town), directed)
+// weights says what the distances add up.
+func weights(g *topology.Adjacency) string {
+	name := g.WeightName()
+	if name == "" {
+		return "Distances count hops, since no weights were read; -weight names the column or key that holds them."
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	if _, err := strconv.Atoi(name); err == nil {
+		return fmt.Sprintf("Distances add up the weights in column %s.", name)
 	}
-	defer f.Close()
-	var g *topology.Adjacency
-	if ext := strings.ToLower(filepath.Ext(path)); ext != ".graphml" && ext != ".xml" {
-		g, err = topology.ReadEdgeList(f, directed)
-	} else if directed {
-		err = errors.New("-directed is for edge lists: GraphML says itself which way its edges lead")
-	} else {
-		g, err = topology.ReadGraphML(f)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return g, nil
+	return fmt.Sprintf("Distances add up the weights named %q.", name)
 }

@@ -46,6 +46,7 @@ func TestTown(t *testing.T) {
 "lighthouse"  unreachable  -
 
 With edges that lead both ways, "depot" reaches 4 of 6 nodes. The farthest is at 6.5, and the distances sum to 13.5.
+Distances add up the weights named "weight".
 `
 	if diff := cmp.Diff(want, output(t)); diff != "" {
 		t.Error(diff)
@@ -61,10 +62,24 @@ func TestGraphML(t *testing.T) {
 	}
 }
 
+func TestSaysWhichWeightItUsed(t *testing.T) {
+	streets := file(t, "streets.graphml", `<graphml><key id="d9" for="edge" attr.name="length" attr.type="string"/>
+		<graph><node id="a"/><node id="b"/><edge source="a" target="b"><data key="d9">81.5</data></edge></graph></graphml>`)
+	for want, args := range map[string][]string{
+		"sum to 1.\nDistances count hops":                              {"-graph", streets},
+		"sum to 81.5.\nDistances add up the weights named \"length\".": {"-graph", streets, "-weight", "length"},
+		"sum to 4.\nDistances add up the weights in column 3.":         {"-graph", file(t, "g.txt", "a b 4")},
+	} {
+		if got := output(t, args...); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s", args, got)
+		}
+	}
+}
+
 func TestNervousSystem(t *testing.T) {
-	path := filepath.FromSlash("../../../shared/data/graphs/C-elegans-frontal.txt")
+	path := filepath.Join(os.Getenv("PARLEY_DATA"), "graphs", "C-elegans-frontal.txt")
 	if _, err := os.Stat(path); err != nil {
-		t.Skipf("the public data is not part of the repository: %v", err)
+		t.Skipf("set PARLEY_DATA to the folder of public data sets: %v", err)
 	}
 	got := output(t, "-graph", path, "-directed", "-from", "0")
 	if want := `"0" reaches 118 of 131 nodes. The farthest is at 7, and the distances sum to 501.`; !strings.Contains(got, want) {
