@@ -5,46 +5,51 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
 
-// elected is the message that ends an election; any other is an id.
-const elected = -1
-
-// A workload makes node i of a ring. Both libraries run the same nodes.
-type workload func(i, size int) actorNode
-
-func token(i, size int) actorNode { return &tokenActor{first: i == 0, laps: size} }
-
-// changRoberts has ids that descend, its worst case.
-func changRoberts(i, size int) actorNode { return &electionActor{id: size - i} }
-
 func onNetsim(size int, w workload) (messages int64, err error) {
-	stats, err := netsim.Run(context.Background(), topology.Ring(size), func(ctx context.Context, n *netsim.Node) (err error) {
+	stats, err := netsim.Run(context.Background(), topology.Ring(size), func(ctx context.Context, n *netsim.Node) error {
 		c, node := netsim.Open[int](n, "ring"), w(n.Index(), size)
-		send := func(body int) { err = c.Send(topology.Next, body) }
-		for node.start(send); err == nil; {
-			var msg netsim.Message[int]
-			if msg, err = c.Recv(ctx); err == nil && node.receive(msg.Body, send) {
-				break
+		out, send := node.start()
+		for finished := false; ; {
+			if send {
+				if err := c.Send(topology.Next, out); err != nil {
+					return err
+				}
 			}
+			if finished {
+				return nil
+			}
+			msg, err := c.Recv(ctx)
+			if err != nil {
+				return err
+			}
+			out, send, finished = node.receive(msg.Body)
 		}
-		return err
 	})
 	return stats.Received, err
 }
 
 func compare(b *testing.B, w workload, want int64) {
-	b.Run("impl=protoactor", func(b *testing.B) {
+	onActors := func(b *testing.B, opts ...actor.PropsOption) {
 		system := newSystem()
 		defer system.Shutdown()
 		b.ReportAllocs()
 		for b.Loop() {
-			if got := actorRing(system, ringSize, w); got != want {
+			if got := actorRing(system, ringSize, w, opts...); got != want {
 				b.Fatalf("%d messages, want %d", got, want)
 			}
 		}
+	}
+	b.Run("impl=protoactor-default", func(b *testing.B) { onActors(b) })
+	b.Run("impl=protoactor", func(b *testing.B) {
+		pool, stop := startPool()
+		defer stop()
+		onActors(b, actor.WithDispatcher(pool))
 	})
 	b.Run("impl=netsim", func(b *testing.B) {
 		b.ReportAllocs()
@@ -68,11 +73,13 @@ func BenchmarkChangRoberts(b *testing.B) {
 func Example() {
 	system := newSystem()
 	defer system.Shutdown()
+	pool, stop := startPool()
+	defer stop()
 	for _, w := range []workload{token, changRoberts} {
 		messages, err := onNetsim(10, w)
-		fmt.Println(actorRing(system, 10, w), messages, err)
+		fmt.Println(actorRing(system, 10, w), actorRing(system, 10, w, actor.WithDispatcher(pool)), messages, err)
 	}
 	// Output:
-	// 100 100 <nil>
-	// 65 65 <nil>
+	// 100 100 100 <nil>
+	// 65 65 65 <nil>
 }
