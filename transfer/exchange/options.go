@@ -1,0 +1,71 @@
+package exchange
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer"
+)
+
+// An Option changes how one node pulls the items that are offered to it. Of repeats
+// the last wins. The zero Option changes nothing.
+type Option struct{ apply func(*settings) error }
+
+type settings struct {
+	policy  transfer.Policy
+	budget  int64
+	streams int
+}
+
+// Policy says how long to leave an unrequested item with its sender. The default is
+// [transfer.Eager]. In the policy's view, an item's Age counts from the arrival of
+// its offer or from the last [Conn.Expect], and its Wire is learned from earlier
+// pulls from the same sender. The policy must not call the [Conn].
+func Policy(p transfer.Policy) Option {
+	return Option{func(s *settings) error {
+		if s.policy = p; p == nil {
+			return errors.New("exchange: Policy: the function is nil")
+		}
+		return nil
+	}}
+}
+
+// Budget caps the bytes that this node has pulled and not requested, over all its
+// senders. The default is 0, which is no limit. Requests bypass it, so it cannot
+// deadlock, and an item larger than the budget waits for its request.
+func Budget(bytes int64) Option {
+	return Option{func(s *settings) error {
+		if s.budget = bytes; bytes < 0 {
+			return fmt.Errorf("exchange: Budget(%d) is negative; use 0 for no limit", bytes)
+		}
+		return nil
+	}}
+}
+
+// Streams lets the node have n pulls unanswered at once, over all its senders. n
+// must be at least 1. The default is 2, so that a link is not idle between two items.
+func Streams(n int) Option {
+	return Option{func(s *settings) error {
+		if s.streams = n; n < 1 {
+			return fmt.Errorf("exchange: Streams(%d) would let nothing be pulled; it must be at least 1", n)
+		}
+		return nil
+	}}
+}
+
+func newCore(opts []Option) (*deferral.Core[int64], error) {
+	s := settings{policy: transfer.Eager(), streams: 2}
+	for _, o := range opts {
+		if o.apply != nil {
+			if err := o.apply(&s); err != nil {
+				return nil, err
+			}
+		}
+	}
+	// With no pause, the core reviews a long queue in a batch after each event and
+	// never on a timer, whose every tick explore would try in every order.
+	policy := func(v deferral.View) time.Duration { return s.policy(transfer.View(v)) }
+	return deferral.New[int64](policy, s.budget, s.streams, deferral.Never), nil
+}
