@@ -26,6 +26,8 @@ var jobs = []func(*rand.Rand) job{
 	diffusing("Diffuse"),
 	diffusing("DiffuseAll"),
 	routing,
+	routed,
+	exchanged,
 }
 
 func must[T any](v T, err error) T {
@@ -48,6 +50,13 @@ func connected(r *rand.Rand) topology.Graph {
 		edges = append(edges, topology.Edge{From: i % n, To: r.IntN(min(i, n))})
 	}
 	return must(topology.FromEdges(n, edges, r.IntN(2) == 0))
+}
+
+func randomCube(r *rand.Rand) topology.Cube {
+	if r.IntN(2) == 0 {
+		return must(topology.NewCube(4, 2, []topology.Orientation{topology.TwoWay, topology.Manhattan}[r.IntN(2)]))
+	}
+	return must(topology.NewCube(2+r.IntN(3), 1+r.IntN(2), topology.OneWay))
 }
 
 func electing(name string, a election.Algorithm[uint64], graph func(*rand.Rand) topology.Graph) func(*rand.Rand) job {
@@ -120,10 +129,7 @@ func diffusing(name string) func(*rand.Rand) job {
 
 // routing has every node of a cube send a packet to one of them, hop by hop.
 func routing(r *rand.Rand) job {
-	cube := must(topology.NewCube(2+r.IntN(3), 1+r.IntN(2), topology.OneWay))
-	if r.IntN(2) == 0 {
-		cube = must(topology.NewCube(4, 2, []topology.Orientation{topology.TwoWay, topology.Manhattan}[r.IntN(2)]))
-	}
+	cube := randomCube(r)
 	type packet struct{ from, hops int }
 	sink, arrived := r.IntN(cube.Len()), map[int]bool{}
 	return job{"NextPort", cube, func(ctx context.Context, n *netsim.Node) error {

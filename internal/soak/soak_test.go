@@ -33,6 +33,7 @@ type job struct {
 type weather struct {
 	opts           []netsim.Option
 	lossy, refused bool // it may stall; an algorithm may refuse the links
+	drops          bool // those that need every message may refuse them too
 }
 
 func randomWeather(r *rand.Rand, nodes int, cancel func()) (w weather) {
@@ -51,7 +52,7 @@ func randomWeather(r *rand.Rand, nodes int, cancel func()) (w weather) {
 	sometimes(5, netsim.Partition([]int{r.IntN(nodes)}, at(), 10*unit))
 	reorder, duplicate := sometimes(4, netsim.Reorder()), sometimes(10, netsim.Duplicate(0.2))
 	drop, crash := sometimes(8, netsim.Drop(0.03)), sometimes(6, netsim.Crash(r.IntN(nodes), at()))
-	w.refused, w.lossy = reorder || duplicate, drop || crash
+	w.refused, w.lossy, w.drops = reorder || duplicate, drop || crash, drop
 	left := r.IntN(12 * nodes)
 	sometimes(4, netsim.Observe(func(netsim.Event) {
 		if left--; left < 0 {
@@ -78,7 +79,7 @@ func soak(ctx context.Context, seed uint64) (name, ending string, err error) {
 		ending = "cancelled"
 	case w.lossy && errors.As(err, &deadlock):
 		ending = "stalled"
-	case w.refused && errors.Is(err, errors.ErrUnsupported):
+	case (w.refused || w.drops && needsEveryMessage[j.name]) && errors.Is(err, errors.ErrUnsupported):
 		ending = "refused"
 	default:
 		return j.name, "", err
@@ -110,5 +111,5 @@ func Example() {
 		}
 	}
 	fmt.Println(len(jobs), "jobs")
-	// Output: 11 jobs
+	// Output: 13 jobs
 }
