@@ -42,7 +42,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	graphFile := flags.String("graph", "", "read the general graph from this `file`: GraphML if it ends in .graphml or .xml, else an edge list")
 	readGraph := graphflag.Add(flags)
 	htmlFile := flags.String("html", "", "write a diagram to this `file`: of the first election, or with -graph of the run on that graph")
-	virtual := flags.Bool("virtual", false, "run in virtual time, where one seed gives one result (the transfers stay live)")
+	virtual := flags.Bool("virtual", false, "run in virtual time, where one seed gives one result")
 	seed := rand.Uint64N(1e6)
 	flags.Func("seed", "draw the ids, ports and delays from this `number` (default random)", func(s string) (err error) {
 		if seed, err = strconv.ParseUint(s, 10, 64); err != nil {
@@ -78,10 +78,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 
 	engine := "live goroutines"
-	live := []netsim.Option{netsim.Seed(seed), netsim.Jitter(0, maxDelay)}
-	opts := live
+	opts := []netsim.Option{netsim.Seed(seed), netsim.Jitter(0, maxDelay)}
 	if *virtual {
-		engine, opts = "virtual time (the transfers stay live)", append(opts, netsim.Virtual())
+		engine, opts = "virtual time", append(opts, netsim.Virtual())
 	}
 	var rec trace.Recorder
 	firstOpts, generalOpts := opts, opts
@@ -98,7 +97,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	t.add(onRing(ctx, 64, seed, opts...))
 	t.add(survey(ctx, general, seed, generalOpts...))
 	t.add(crossCube(ctx, 4, 3, opts...))
-	t.add(moveBlocks(ctx, seed, live...))
+	t.add(moveBlocks(ctx, seed, opts...))
 	failure := t.finish()
 
 	// The diagram of a failed run is the one most worth having.

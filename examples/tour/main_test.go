@@ -66,8 +66,8 @@ func TestLiveTourWritesNoFile(t *testing.T) {
 		`^ChangRoberts +Ring\(64\) +\d+ +2144 +all agree`,
 		`^Echo +general +[1-9]\d+ +\d+ +all agree`,
 		`^Diffuse +general +[1-9]\d+ +8435 +all know`,
-		`^NextPort +4-ary 3-cube +18432 +18432 +4032 packets .* 9 hops$`,
-		`^Scheduler +Complete\(4\) +108 +108 +2304 KiB intact; \d+ of 36 blocks early`)
+		`^Router +4-ary 3-cube +\d+ +55422 +4032 packets .* 9 hops$`,
+		`^Exchange +Complete\(4\) +120 +120 +2304 KiB intact; \d+ of 36 blocks early`)
 	if left, err := os.ReadDir("."); err != nil || len(left) > 0 {
 		t.Errorf("the tour left %v; error %v", left, err)
 	}
@@ -82,8 +82,8 @@ func TestVirtualTourRepeatsAndDrawsItsRun(t *testing.T) {
 	expect(t, triangle, `g.txt, with 3 nodes and 3 edges$`, `^Echo .* node "[abc]"`, `^Diffuse .* 1 hop$`)
 	expect(t, read(t, page), `\{"node":2,[^{]*\}\],"kinds"`, `distance 1`)
 
-	elections := regexp.MustCompile(`(?m)^(Capture|ChangRoberts).*`)
-	if diff := cmp.Diff(elections.FindAllString(plain, -1), elections.FindAllString(triangle, -1)); diff != "" {
+	unchanged := regexp.MustCompile(`(?m)^(Capture|ChangRoberts|Router|Exchange).*`)
+	if diff := cmp.Diff(unchanged.FindAllString(plain, -1), unchanged.FindAllString(triangle, -1)); diff != "" {
 		t.Errorf("one seed gave two results:\n%s", diff)
 	}
 }
@@ -188,13 +188,13 @@ func TestWrongResultsFail(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	for want, err := range map[string]error{
-		"11 messages pass the bound of 10": report([]row{{messages: 11, bound: 10}}, nil),
-		"a stop failed":                    report(nil, errors.New("a stop failed")),
-		`node "c" follows node "b"`:        checkSurvey(g, 0, []int{0, 0, 1}, []int{0, 1, 2}),
-		"3 hops away, not 2":               checkSurvey(g, 0, []int{0, 0, 0}, []int{0, 1, 3}),
-		"cube: .*deadlock":                 report(crossCube(t.Context(), 2, 2, netsim.Virtual(), netsim.Drop(1))),
-		"NextPort .* pass the bound":       report(crossCube(t.Context(), 3, 2, netsim.Virtual(), netsim.Seed(1), netsim.Duplicate(0.5))),
-		"moving blocks: .*canceled":        run(ended, nil, io.Discard),
+		"11 messages pass the bound of 10":  report([]row{{messages: 11, bound: 10}}, nil),
+		"a stop failed":                     report(nil, errors.New("a stop failed")),
+		`node "c" follows node "b"`:         checkSurvey(g, 0, []int{0, 0, 1}, []int{0, 1, 2}),
+		"3 hops away, not 2":                checkSurvey(g, 0, []int{0, 0, 0}, []int{0, 1, 3}),
+		"cube: .*deadlock":                  report(crossCube(t.Context(), 2, 2, netsim.Virtual(), netsim.Crash(1, 0))),
+		"blocks: .*neither lose nor repeat": report(moveBlocks(t.Context(), 1, netsim.Virtual(), netsim.Duplicate(0.5))),
+		"moving blocks: .*canceled":         run(ended, nil, io.Discard),
 	} {
 		if err == nil {
 			t.Errorf("no error where %q was due", want)
