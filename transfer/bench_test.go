@@ -67,6 +67,53 @@ func benchmarkWaiting(b *testing.B, policy transfer.Policy, waiting int) {
 	}
 }
 
+// BenchmarkPairs has one item for each of k×k pairs of nodes, 10,000 or 100,000 in
+// all, at random ranks. It makes them ready, then requests and forgets them in
+// random order.
+func BenchmarkPairs(b *testing.B) {
+	wire := func(transfer.Item[int]) time.Duration { return time.Millisecond }
+	for _, c := range []struct {
+		name string
+		transfer.Config[int]
+	}{
+		{"Eager", transfer.Config[int]{}},
+		{"Preempt", transfer.Config[int]{Preempt: true}},
+		{"OnDemand", transfer.Config[int]{Policy: transfer.OnDemand()}},
+		{"Backlog", transfer.Config[int]{Policy: transfer.Backlog(), Wire: wire}},
+	} {
+		c.Budget, c.Send = 1000, func(context.Context, transfer.Item[int]) error { return nil }
+		b.Run(c.name+"/size=1x", func(b *testing.B) { benchmarkPairs(b, c.Config, 100) })
+		b.Run(c.name+"/size=10x", func(b *testing.B) { benchmarkPairs(b, c.Config, 316) })
+	}
+}
+
+func benchmarkPairs(b *testing.B, c transfer.Config[int], k int) {
+	check := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	random, soon, items := rand.New(rand.NewPCG(1, 2)), time.Now().Add(time.Hour), make([]transfer.Item[int], k*k)
+	for i := range items {
+		rank := random.Int64N(int64(time.Hour))
+		items[i] = transfer.Item[int]{Key: i, From: fmt.Sprint(i / k), To: fmt.Sprint(i % k), Size: 100, Rank: rank, NeedBy: soon.Add(time.Duration(rank))}
+	}
+	order := random.Perm(len(items))
+	for b.Loop() {
+		s, err := transfer.New(c)
+		check(err)
+		for _, it := range items {
+			check(s.Ready(it))
+		}
+		for _, i := range order {
+			check(s.Request(b.Context(), i, items[i].To))
+			s.Forget(i, items[i].To)
+		}
+		_, err = s.Shutdown(b.Context())
+		check(err)
+	}
+}
+
 func BenchmarkEstimate(b *testing.B) {
 	for _, history := range []int{1e3, 1e6} {
 		b.Run(fmt.Sprint(history), func(b *testing.B) {

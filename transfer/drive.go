@@ -40,6 +40,9 @@ func (s *Scheduler[K]) step(event func(now time.Duration)) {
 			s.cancels[f] = cancel
 			go s.send(ctx, f)
 		}
+		for _, f := range s.core.Cancelled() {
+			s.cancels[f]()
+		}
 	}
 	if s.phase == draining && s.core.Drained() || s.phase == aborting && len(s.cancels) == 0 {
 		s.phase = stopped
@@ -97,7 +100,11 @@ func (s *Scheduler[K]) send(ctx context.Context, f *deferral.Flight[K]) {
 			}
 			return
 		}
-		s.stats.Failed++
+		if f.Preempted() {
+			s.stats.Preempted++
+		} else {
+			s.stats.Failed++
+		}
 		// A send that Shutdown cut off is answered by Shutdown.
 		if s.core.Failed(now, f, after, again) && s.phase <= draining {
 			s.answer(f.Item.Slot(), fmt.Errorf("attempt %d from %q: %w", f.Attempt, f.Item.From, err))

@@ -81,6 +81,9 @@ func (l *ledger) send(ctx context.Context, it item) error {
 
 	l.Unlock()
 	err := pause(ctx, bySize(it))
+	if err != nil {
+		time.Sleep(time.Duration(it.Rank) * 20 * time.Millisecond) // slow to stop, but within Shutdown's grace
+	}
 	l.Lock()
 
 	for _, end := range ends {
@@ -185,7 +188,8 @@ func TestRandomCallsKeepEveryPromise(t *testing.T) {
 			tries := rapid.IntRange(1, 3).Draw(t, "tries")
 			s, err := transfer.New(config{
 				Send: l.send, Budget: l.budget, Streams: l.streams, Policy: rapid.SampledFrom(policies).Draw(t, "policy"),
-				Retry: func(attempt int, _ error) (time.Duration, bool) { return sec, attempt < tries },
+				Retry:   func(attempt int, _ error) (time.Duration, bool) { return sec, attempt < tries },
+				Preempt: rapid.Bool().Draw(t, "preempt"),
 			})
 			if err != nil {
 				t.Fatal(err)

@@ -57,6 +57,17 @@ type Config[K comparable] struct {
 	// Zero means one.
 	Streams int
 
+	// Preempt lets the scheduler cancel a running send, in two cases. A request
+	// that lacks a stream takes that of the least urgent prefetch: the one with
+	// the highest Rank, then the latest NeedBy. And when Update names another
+	// sender, the item is sent from there.
+	//
+	// A send cancelled like this is no failure: it does not count as an attempt,
+	// Retry is not asked, and its item waits to be sent again. If it returns nil
+	// all the same, the item is delivered. It keeps its streams until it returns,
+	// so Preempt helps only if Send heeds its context.
+	Preempt bool
+
 	// Wire estimates how long an item takes to send. It is called by Ready and
 	// Update. If it is nil, a latency and a bandwidth are learned for each pair
 	// of nodes from its finished sends, and the estimate is 0 before the first.
@@ -74,7 +85,8 @@ type Stats struct {
 	Stalls    int64         // calls of Request that had to wait
 	StallTime time.Duration // the total of the waits that have ended
 	Sent      int64         // calls of Send that returned nil
-	Failed    int64         // calls of Send that did not
+	Failed    int64         // calls of Send that did not, other than the preempted
+	Preempted int64         // calls of Send that Config.Preempt cut short
 
 	Items   int // records that only Forget will drop, early requests included
 	Unsent  int // items that are ready and not delivered
@@ -125,10 +137,14 @@ func New[K comparable](c Config[K]) (*Scheduler[K], error) {
 		c.Policy = Eager()
 	}
 	policy := func(v deferral.View) time.Duration { return c.Policy(View(v)) }
+	core := deferral.New[K](policy, c.Budget, c.Streams, reviewPause)
+	if c.Preempt {
+		core.Preempt()
+	}
 	return &Scheduler[K]{
 		config:  c,
 		origin:  time.Now(),
-		core:    deferral.New[K](policy, c.Budget, c.Streams, reviewPause),
+		core:    core,
 		answers: map[deferral.Slot[K]]*answer{},
 		cancels: map[*deferral.Flight[K]]context.CancelFunc{},
 		alarm:   Never,
@@ -156,7 +172,8 @@ func (s *Scheduler[K]) Ready(it Item[K]) error {
 // Request says that the receiver needs the item now, and returns when it has
 // been delivered. The item's delay is cancelled, it ignores the budget (and
 // frees its part of it), and it goes ahead of all unrequested items for a
-// stream; a running send is not interrupted. Request may come before Ready.
+// stream. It interrupts a running send only with [Config].Preempt. Request may
+// come before Ready.
 //
 // The error wraps that of the last send, [ErrMoved], [ErrForgotten] or
 // [ErrClosed]. If ctx ends first, Request returns ctx.Err(); that ends only this
@@ -199,7 +216,8 @@ func (s *Scheduler[K]) Request(ctx context.Context, key K, to string) error {
 // If the receiver changed, a send on its way is cancelled, requests at the old
 // receiver get [ErrMoved], and its budget is freed. If not, a request stands, a
 // send that is running or done is not repeated, and Retry's pause goes on unless
-// the sender changed. On an error nothing changes.
+// the sender changed. With [Config].Preempt, a change of sender also cancels a
+// running send, and the new sender takes over. On an error nothing changes.
 func (s *Scheduler[K]) Update(oldTo string, it Item[K]) error {
 	old, slot := deferral.Slot[K]{Key: it.Key, To: oldTo}, deferral.Item[K](it).Slot()
 	forecast, err := s.forecast(it)

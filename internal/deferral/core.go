@@ -93,6 +93,10 @@ type Core[K comparable] struct {
 	reviews  queue[receiver[K]] // likewise
 	runnable queue[link[K]]     // links that may be able to start a send
 
+	preempt   bool
+	displaced []*Flight[K] // for Cancelled
+	freed     []*port[K]   // where a waiting flight may be able to start
+
 	serial  int64
 	flights int
 	unsent  int
@@ -155,6 +159,7 @@ func (c *Core[K]) Request(now time.Duration, s Slot[K]) (there bool) {
 		switch r.state {
 		case unready:
 		case flying:
+			c.classify(r.flight)
 			c.refund(r)
 		case delivered:
 			c.refund(r)
@@ -187,7 +192,9 @@ func (c *Core[K]) Expect(now time.Duration, s Slot[K], needBy time.Duration) {
 
 func (c *Core[K]) revise(now time.Duration, r *record[K], change func()) {
 	if r.state == flying || r.state == delivered {
-		change()
+		if change(); r.state == flying {
+			c.redirect(now, r)
+		}
 		return
 	}
 	before, until := r.link, time.Duration(r.place.order.major)
@@ -216,7 +223,13 @@ func (c *Core[K]) Forget(s Slot[K]) (abandoned *Flight[K]) {
 	switch r.state {
 	case delivered:
 	case flying:
+		if !r.flight.started {
+			c.land(r.flight) // the driver has not heard of it
+			break
+		}
 		r.flight.record = nil
+		c.classify(r.flight)
+		c.offer(r.flight.link)
 	default:
 		c.delist(r)
 	}

@@ -7,15 +7,13 @@ package deferral
 // the order of its first item. An end that has room offers its first link to
 // Core.runnable, where the best offer either starts or is parked again.
 
-import (
-	"math"
-	"time"
-)
+import "time"
 
 // A port is one node's streams in one direction.
 type port[K comparable] struct {
-	busy   int
+	busy   int // flights that have been launched, and have not landed
 	parked queue[link[K]]
+	shares[K]
 }
 
 type receiver[K comparable] struct {
@@ -64,6 +62,8 @@ func (c *Core[K]) link(from, to string) *link[K] {
 	return l
 }
 
+func (l *link[K]) ends() [2]*port[K] { return [2]*port[K]{l.from, &l.to.port} }
+
 func (l *link[K]) moveTo(q *queue[link[K]]) {
 	l.in.remove(&l.place)
 	if head := l.queue.first(); head != nil {
@@ -96,17 +96,22 @@ func (c *Core[K]) dequeue(r *record[K]) {
 	c.offer(r.link)
 }
 
+// hasRoom reports whether p has a stream for the item at the given place.
+func (c *Core[K]) hasRoom(p *port[K], at order) bool {
+	return p.busy < c.streams || c.preempt && at.major == demanded && p.requested < c.streams
+}
+
 // admits reports whether the receiver can take the item at the given place. A
 // prefetch must fit the budget along with every due item ahead of it, whoever
 // sends those, so that it never takes the room that an earlier one waits for.
 func (c *Core[K]) admits(rx *receiver[K], at order) bool {
-	return rx.busy < c.streams &&
+	return c.hasRoom(&rx.port, at) &&
 		(c.budget == 0 || at.major == demanded || rx.claims.through(at) <= c.budget-rx.held)
 }
 
 // offer lets each end of l put forward its first parked link, if it has room.
 func (c *Core[K]) offer(l *link[K]) {
-	if e := l.from.parked.first(); e != nil && l.from.busy < c.streams {
+	if e := l.from.parked.first(); e != nil && c.hasRoom(l.from, e.order) {
 		e.value.moveTo(&c.runnable)
 	}
 	if e := l.to.parked.first(); e != nil && c.admits(l.to, e.order) {
@@ -120,11 +125,11 @@ func (c *Core[K]) dispatch(now time.Duration, flights []*Flight[K]) []*Flight[K]
 	case !c.admits(l.to, e.order):
 		l.moveTo(&l.to.parked)
 		c.offer(l)
-	case l.from.busy >= c.streams:
+	case !c.hasRoom(l.from, e.order):
 		l.moveTo(&l.from.parked)
 		c.offer(l)
 	default:
-		flights = append(flights, c.launch(now, l.queue.first().value))
+		flights = c.start(now, c.launch(l.queue.first().value), flights)
 	}
 	return flights
 }
@@ -133,87 +138,4 @@ func (c *Core[K]) refund(r *record[K]) {
 	r.link.to.held -= r.charged
 	r.charged = 0
 	c.offer(r.link)
-}
-
-// A Flight is one attempt to send an item. The driver reports its end exactly
-// once, with Delivered or Failed.
-type Flight[K comparable] struct {
-	Item    Item[K]
-	Attempt int // from 1
-
-	record   *record[K] // nil once abandoned
-	link     *link[K]
-	began    time.Duration
-	prefetch bool
-}
-
-func (c *Core[K]) launch(now time.Duration, r *record[K]) *Flight[K] {
-	l := r.link
-	c.flights++
-	l.from.busy++
-	l.to.busy++
-	if !r.asked() {
-		r.charged = min(r.item.Size, math.MaxInt64-l.to.held) // only a budget keeps the sum in range
-		l.to.held += r.charged
-		l.to.peak = max(l.to.peak, l.to.held)
-	}
-	c.delist(r)
-	r.attempts++
-	r.state = flying
-	r.flight = &Flight[K]{Item: r.item, Attempt: int(r.attempts), record: r, link: l, began: now, prefetch: !r.asked()}
-	return r.flight
-}
-
-// land frees the flight's streams and returns its record, or nil if abandoned.
-func (c *Core[K]) land(f *Flight[K]) *record[K] {
-	c.flights--
-	f.link.from.busy--
-	f.link.to.busy--
-	c.offer(f.link)
-	if f.record != nil {
-		f.record.flight = nil
-	}
-	return f.record
-}
-
-// Delivered ends a flight that succeeded, and reports whether that answers the
-// item's requests: it does unless the flight was abandoned.
-func (c *Core[K]) Delivered(now time.Duration, f *Flight[K]) (answered bool) {
-	r := c.land(f)
-	if r == nil {
-		return false
-	}
-	r.state = delivered
-	c.unsent--
-	f.link.wire.observe(f.Item.Size, now-f.began)
-	c.changed(f.link.to)
-	if r.asked() {
-		c.noteGap(r)
-	}
-	return true
-}
-
-// Failed ends a flight that failed, to be tried again after a pause or not, and
-// reports whether its error answers the item's requests. An item that is given
-// up starts afresh on its next request.
-func (c *Core[K]) Failed(now time.Duration, f *Flight[K], after time.Duration, again bool) (answered bool) {
-	r := c.land(f)
-	if r == nil {
-		return false
-	}
-	c.refund(r)
-	if again && after != Never && (r.asked() || !c.closed) {
-		c.enlist(r, resting, Add(now, max(after, 0)))
-		return false
-	}
-	r.attempts = 0
-	if f.prefetch && r.asked() {
-		// A request gets an attempt of its own, whether it came just before
-		// the prefetch failed or just after.
-		c.enlist(r, held, now)
-		return false
-	}
-	r.ticket = 0
-	c.enlist(r, aside, Never)
-	return true
 }

@@ -16,6 +16,8 @@ func (c *Core[K]) Advance(now time.Duration, flights []*Flight[K]) []*Flight[K] 
 		} else if e := c.timers.first(); e != nil && e.order.major <= int64(now) {
 			r := e.value
 			c.decide(now, r, r.link.to.unsent.through(r.need.order))
+		} else if len(c.freed) > 0 {
+			flights = c.resume(now, flights)
 		} else if c.runnable.root != nil {
 			flights = c.dispatch(now, flights)
 		} else {

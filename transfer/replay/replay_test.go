@@ -222,17 +222,3 @@ func TestRunRefuses(t *testing.T) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 }
-
-func BenchmarkRun(b *testing.B) {
-	for _, depth := range []int{4, 6, 8} {
-		w, err := Split(depth, 4, 1)
-		if err != nil {
-			b.Fatal(err)
-		}
-		b.Run(fmt.Sprint("tasks=", len(w.tasks)), func(b *testing.B) {
-			for b.Loop() {
-				run(b, w, Cluster{Nodes: 4, Bandwidth: 125e6}, Strategy{Policy: transfer.Backlog(), Ranks: true})
-			}
-		})
-	}
-}
