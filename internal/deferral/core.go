@@ -49,6 +49,7 @@ type state uint8
 
 const (
 	unready   state = iota // requested, and Ready has not come
+	fresh                  // new or changed, so the policy is yet to be asked
 	held                   // by the policy; in Core.timers unless for ever
 	resting                // between two attempts; in Core.timers
 	aside                  // only a request will move it: too large, or given up
@@ -57,25 +58,40 @@ const (
 	delivered              // kept until Forget
 )
 
+// A record starts with what a review reads, to touch few cache lines.
 type record[K comparable] struct {
-	item     Item[K]
-	forecast Forecast
-	link     *link[K]
-	flight   *Flight[K]
-
-	serial                  int64 // order of arrival
-	ticket                  int64 // order of request; 0 while nobody asks
-	readyAt, since, askedAt time.Duration
-	charged                 int64 // bytes held against the receiver's budget
-	attempts                int32
-	state                   state
+	need      entry[record[K]] // in receiver.unsent
+	forecast  Forecast
+	link      *link[K]
+	ticket    int64 // order of request; 0 while nobody asks
+	since     time.Duration
+	attempts  int32
+	state     state
+	undecided bool // in Core.undecided, and not decided since
+	flight    *Flight[K]
 
 	place entry[record[K]]  // in Core.timers or link.queue
-	need  entry[record[K]]  // in receiver.unsent
 	claim *entry[record[K]] // in receiver.claims; most records never have one
+
+	item             Item[K]
+	serial           int64 // order of arrival
+	readyAt, askedAt time.Duration
+	charged          int64 // bytes held against the receiver's budget
 }
 
 func (r *record[K]) asked() bool { return r.ticket != 0 }
+
+// become changes r's state, and keeps count of the held items.
+func (r *record[K]) become(s state) {
+	if r.state == held {
+		r.link.holding--
+		r.link.to.holding--
+	}
+	if r.state = s; s == held {
+		r.link.holding++
+		r.link.to.holding++
+	}
+}
 
 // Core is the state machine. It is not safe for concurrent use.
 type Core[K comparable] struct {
@@ -88,6 +104,11 @@ type Core[K comparable] struct {
 	links     map[[2]string]*link[K]
 	senders   map[string]*port[K]
 	receivers map[string]*receiver[K]
+
+	undecided []*record[K] // for the next Advance to look at
+
+	now            time.Duration // of the last Advance
+	turn, headTurn time.Duration // the last that were given out; see turnsPerPause
 
 	timers   queue[record[K]]   // by the time at which to look again
 	reviews  queue[receiver[K]] // likewise
@@ -147,7 +168,7 @@ func (c *Core[K]) Ready(now time.Duration, it Item[K], f Forecast) {
 	r.item, r.forecast, r.link = it, f, c.link(it.From, it.To)
 	r.serial, r.readyAt, r.since = c.nextSerial(), now, now
 	c.unsent++
-	c.enlist(r, held, now)
+	c.enlist(r)
 }
 
 // Request records that the receiver wants the item, which need not be ready,
@@ -166,7 +187,7 @@ func (c *Core[K]) Request(now time.Duration, s Slot[K]) (there bool) {
 			c.noteGap(r)
 		default:
 			c.delist(r)
-			c.enlist(r, held, now)
+			c.enlist(r)
 		}
 	}
 	return r.state == delivered
@@ -176,7 +197,7 @@ func (c *Core[K]) Request(now time.Duration, s Slot[K]) (there bool) {
 // defers it again from now. A move to another receiver is Forget and Ready.
 func (c *Core[K]) Update(now time.Duration, it Item[K], f Forecast) {
 	r := c.records[it.Slot()]
-	c.revise(now, r, func() {
+	c.revise(r, func() {
 		if it.From != r.item.From {
 			r.link, r.readyAt = c.link(it.From, it.To), now
 		}
@@ -185,25 +206,34 @@ func (c *Core[K]) Update(now time.Duration, it Item[K], f Forecast) {
 }
 
 // Expect is Update for the time of the request alone. The item keeps its age.
-func (c *Core[K]) Expect(now time.Duration, s Slot[K], needBy time.Duration) {
+func (c *Core[K]) Expect(_ time.Duration, s Slot[K], needBy time.Duration) {
 	r := c.records[s]
-	c.revise(now, r, func() { r.forecast.NeedBy, r.forecast.HasNeedBy = needBy, true })
+	if r.state != held && r.state != queued {
+		c.revise(r, func() { r.forecast.NeedBy, r.forecast.HasNeedBy = needBy, true })
+		return
+	}
+	// Forecasts change often, and seldom change the decision. So r stays in its
+	// link's queue, or keeps its timer, until the policy says otherwise.
+	r.forecast.NeedBy, r.forecast.HasNeedBy = needBy, true
+	c.unweigh(r)
+	c.weigh(r)
+	c.reconsider(r)
 }
 
-func (c *Core[K]) revise(now time.Duration, r *record[K], change func()) {
+func (c *Core[K]) revise(r *record[K], change func()) {
 	if r.state == flying || r.state == delivered {
 		if change(); r.state == flying {
-			c.redirect(now, r)
+			c.redirect(r)
 		}
 		return
 	}
-	before, until := r.link, time.Duration(r.place.order.major)
+	before, rests, until := r.link, r.state == resting, time.Duration(r.place.order.major)
 	c.delist(r)
 	change()
-	if r.state == resting && r.link == before {
-		c.enlist(r, resting, until) // frequent updates must not defeat a back-off
+	if rests && r.link == before {
+		c.shelve(r, resting, until) // frequent updates must not defeat a back-off
 	} else {
-		c.enlist(r, held, now)
+		c.enlist(r)
 	}
 }
 
@@ -240,9 +270,9 @@ func (c *Core[K]) Forget(s Slot[K]) (abandoned *Flight[K]) {
 func (c *Core[K]) Close() {
 	c.closed = true
 	for _, r := range c.records {
-		if !r.asked() && (r.state == held || r.state == resting || r.state == queued) {
+		if !r.asked() && (r.state == fresh || r.state == held || r.state == resting || r.state == queued) {
 			c.unplace(r)
-			r.state = aside
+			r.become(aside)
 		}
 	}
 }

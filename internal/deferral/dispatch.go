@@ -22,12 +22,8 @@ type receiver[K comparable] struct {
 	held, peak int64            // unrequested bytes, sent or on their way
 	claims     queue[record[K]] // due and unrequested, by rank, weighing their size
 	unsent     queue[record[K]] // by need, weighing their wire time
-
-	review entry[receiver[K]] // in Core.reviews
-	cursor order              // in unsent: how far the review has got
-
-	stale     bool // something changed after this pass began
-	headStale bool // and after its last batch
+	holding    int              // unsent items that the policy holds
+	pass[K]
 }
 
 // A link is an ordered pair of nodes.
@@ -39,6 +35,9 @@ type link[K comparable] struct {
 	in    *queue[link[K]] // the queue that place is in, or was in last
 	gaps  gaps
 	wire  wireModel
+
+	holding  int // items that the policy holds, whose views include gaps
+	learning int // unsent items that take their wire time from wire
 }
 
 // The major part of the order in a link's queue.
@@ -54,7 +53,7 @@ func (c *Core[K]) link(from, to string) *link[K] {
 			c.senders[from] = &port[K]{}
 		}
 		if c.receivers[to] == nil {
-			c.receivers[to] = &receiver[K]{serial: c.nextSerial(), cursor: beforeAll}
+			c.receivers[to] = &receiver[K]{serial: c.nextSerial(), pass: pass[K]{cursor: beforeAll}}
 		}
 		l = &link[K]{from: c.senders[from], to: c.receivers[to], in: &c.runnable}
 		c.links[[2]string{from, to}] = l
@@ -73,7 +72,7 @@ func (l *link[K]) moveTo(q *queue[link[K]]) {
 }
 
 func (c *Core[K]) enqueue(r *record[K]) {
-	r.state = queued
+	r.become(queued)
 	at := order{demanded, r.ticket, r.serial}
 	if !r.asked() {
 		at = order{prefetched, r.item.Rank, r.serial}

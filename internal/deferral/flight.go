@@ -91,7 +91,9 @@ func (c *Core[K]) Delivered(now time.Duration, f *Flight[K]) (answered bool) {
 	r.state = delivered
 	c.unsent--
 	f.link.wire.observe(f.Item.Size, now-f.began)
-	c.changed(f.link.to)
+	if f.link.learning > 0 {
+		c.invalidate(f.link.to) // to bring their weights up to date
+	}
 	if r.asked() {
 		c.noteGap(r)
 	}
@@ -110,21 +112,21 @@ func (c *Core[K]) Failed(now time.Duration, f *Flight[K], after time.Duration, a
 	c.refund(r)
 	if f.preempted {
 		r.attempts--
-		c.enlist(r, held, now)
+		c.enlist(r)
 		return false
 	}
 	if again && after != Never && (r.asked() || !c.closed) {
-		c.enlist(r, resting, Add(now, max(after, 0)))
+		c.shelve(r, resting, Add(now, max(after, 0)))
 		return false
 	}
 	r.attempts = 0
 	if f.prefetch && r.asked() {
 		// A request gets an attempt of its own, whether it came just before
 		// the prefetch failed or just after.
-		c.enlist(r, held, now)
+		c.enlist(r)
 		return false
 	}
 	r.ticket = 0
-	c.enlist(r, aside, Never)
+	c.shelve(r, aside, Never)
 	return true
 }

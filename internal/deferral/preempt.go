@@ -129,7 +129,7 @@ func (c *Core[K]) cancel(f *Flight[K]) {
 }
 
 // redirect follows an Update of an item that has a flight.
-func (c *Core[K]) redirect(now time.Duration, r *record[K]) {
+func (c *Core[K]) redirect(r *record[K]) {
 	switch f := r.flight; {
 	case !c.preempt || f.link == r.link:
 		c.classify(f)
@@ -137,7 +137,7 @@ func (c *Core[K]) redirect(now time.Duration, r *record[K]) {
 		c.cancel(f)
 	default:
 		c.land(f)
-		c.enlist(r, held, now)
+		c.enlist(r)
 	}
 }
 

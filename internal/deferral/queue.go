@@ -1,5 +1,7 @@
 package deferral
 
+import "math"
+
 // An order is a place in a queue, compared field by field. No two entries of
 // one queue have the same serial.
 type order struct{ major, minor, serial int64 }
@@ -124,10 +126,11 @@ func (e *entry[T]) without(x *entry[T]) *entry[T] {
 	default:
 		e.right = e.right.without(x)
 	}
-	if x.weight == 0 {
-		return e
+	if e.sum == math.MaxInt64 {
+		return e.resum() // it may have saturated
 	}
-	return e.resum()
+	e.sum -= x.weight
+	return e
 }
 
 func (e *entry[T]) split(at order) (below, above *entry[T]) {

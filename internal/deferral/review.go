@@ -12,32 +12,84 @@ import (
 	"time"
 )
 
-const reviewBatch = 64
+const (
+	reviewBatch = 64
+
+	// turnsPerPause is the number of batches that the passes of all receivers
+	// get between them in one pause; the heads of their queues get as many again.
+	// With a batch for each, a few hundred long queues would take all of the
+	// driver's time.
+	turnsPerPause = 4
+
+	// changesPerTurn paces a pass in its place where there is no timer.
+	changesPerTurn = 4
+)
 
 var beforeAll = order{math.MinInt64, math.MinInt64, math.MinInt64}
 
-// changed notes that the views of the receiver's items may be out of date.
+// A pass is the state of a receiver's review.
+type pass[K comparable] struct {
+	review  entry[receiver[K]] // in Core.reviews
+	cursor  order              // in unsent: how far the pass has got
+	rested  time.Duration      // when the head of the queue may have a batch again
+	turn    time.Duration      // when the pass may go on
+	reviews uint
+
+	stale     bool // something changed after this pass began
+	headStale bool // and after its last batch
+}
+
+// changed notes that the views of the receiver's held items may be out of date.
 func (c *Core[K]) changed(rx *receiver[K]) {
-	rx.stale, rx.headStale = true, true
+	if rx.holding > 0 {
+		c.invalidate(rx)
+	}
+}
+
+// invalidate has all the receiver's unsent items reviewed, held or not.
+func (c *Core[K]) invalidate(rx *receiver[K]) {
+	rx.stale = true
+	c.refreshHead(rx)
+}
+
+// refreshHead has the items that are needed first reviewed: at once, or during a
+// pass at the next turn that is free for a head.
+func (c *Core[K]) refreshHead(rx *receiver[K]) {
 	if rx.review.value == nil {
 		c.reviews.add(&rx.review, rx, order{serial: rx.serial}, 0)
+	} else if !rx.headStale {
+		turn := max(Add(c.headTurn, c.pause/turnsPerPause), c.now)
+		if at := int64(max(turn, rx.rested)); at < rx.review.order.major {
+			c.headTurn = turn
+			c.reviews.remove(&rx.review)
+			c.reviews.add(&rx.review, rx, order{major: at, serial: rx.serial}, 0)
+		}
 	}
+	rx.headStale = true
 }
 
 // review does the next batch of a pass over the receiver's unsent items. Those
 // needed first cannot wait for a long pass to come round, and get a batch too.
 func (c *Core[K]) review(now time.Duration, rx *receiver[K]) {
 	c.reviews.remove(&rx.review)
-	if rx.cursor == beforeAll {
+	begins := rx.cursor == beforeAll
+	if begins {
 		rx.stale = false
 	} else if rx.headStale {
 		c.batch(now, rx, beforeAll)
 	}
 	rx.headStale = false
-	rx.cursor = c.batch(now, rx, rx.cursor)
-	if (rx.cursor != beforeAll || rx.stale) && c.pause != Never {
-		c.reviews.add(&rx.review, rx, order{major: int64(Add(now, c.pause)), serial: rx.serial}, 0)
+	if rx.reviews++; begins || now >= rx.turn && (c.pause != Never || rx.reviews%changesPerTurn == 0) {
+		rx.cursor = c.batch(now, rx, rx.cursor)
 	}
+	if rx.cursor == beforeAll && !rx.stale || c.pause == Never {
+		return
+	}
+	if rx.rested = Add(now, c.pause); now >= rx.turn {
+		c.turn = max(Add(c.turn, c.pause/turnsPerPause), rx.rested)
+		rx.turn = c.turn
+	}
+	c.reviews.add(&rx.review, rx, order{major: int64(rx.turn), serial: rx.serial}, 0)
 }
 
 // batch reviews the items that follow a place. It returns the place of the last,

@@ -54,10 +54,13 @@ func BenchmarkRun(b *testing.B) {
 		}{{"Eager", transfer.Eager()}, {"Backlog", transfer.Backlog()}} {
 			sized(b, shape.name+"/"+policy.name, func(b *testing.B, times int) {
 				w, nodes := shape.make(times)
+				asked := 0
+				counting := func(v transfer.View) time.Duration { asked++; return policy.Policy(v) }
 				for b.Loop() {
-					run(b, w, Cluster{Nodes: nodes, Bandwidth: 25e6, Latency: time.Millisecond}, Strategy{Policy: policy.Policy, Ranks: true, Budget: 100e6})
+					asked = 0
+					run(b, w, Cluster{Nodes: nodes, Bandwidth: 25e6, Latency: time.Millisecond}, Strategy{Policy: counting, Ranks: true, Budget: 100e6})
 				}
-				b.ReportMetric(float64(len(w.tasks)), "tasks")
+				b.ReportMetric(float64(asked)/float64(len(w.tasks)), "questions/task")
 			})
 		}
 	}

@@ -2,6 +2,8 @@ package replay
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"slices"
 	"time"
 )
@@ -33,7 +35,7 @@ func newPlan(w *Workload, nodes int) plan {
 		}
 	}
 
-	free, local := make([]time.Duration, nodes), make([]int64, nodes)
+	free, local := newTournament(nodes), make([]int64, nodes)
 	end := make([]time.Duration, len(w.tasks))
 	for _, i := range byUpwardRank(w) {
 		t := &w.tasks[i]
@@ -41,22 +43,27 @@ func newPlan(w *Workload, nodes int) plan {
 		for _, parent := range t.parents {
 			ready = max(ready, end[parent])
 		}
-		clear(local)
 		for _, f := range t.inputs {
 			local[p.home[f]] += w.files[f].size
 		}
-		best := 0
-		for n := range nodes {
-			if cmp.Or(cmp.Compare(max(free[n], ready), max(free[best], ready)), cmp.Compare(local[best], local[n])) < 0 {
+		// Only a node with some of the input can beat the first that is free in time.
+		start := max(ready, free.earliest())
+		best := free.firstBy(start)
+		for _, f := range t.inputs {
+			if n := p.home[f]; free.at(n) <= start && cmp.Or(cmp.Compare(local[best], local[n]), cmp.Compare(n, best)) < 0 {
 				best = n
 			}
+		}
+		for _, f := range t.inputs {
+			local[p.home[f]] = 0
 		}
 		if t.stage > 0 {
 			best = (t.stage - 1) % nodes
 		}
 
-		end[i] = max(free[best], ready) + t.took
-		free[best], p.node[i], p.place[i] = end[i], best, len(p.queues[best])
+		end[i] = max(free.at(best), ready) + t.took
+		free.set(best, end[i])
+		p.node[i], p.place[i] = best, len(p.queues[best])
 		p.queues[best] = append(p.queues[best], i)
 		for _, f := range t.outputs {
 			p.home[f] = best
@@ -77,4 +84,37 @@ func byUpwardRank(w *Workload) []int {
 	order := slices.Clone(w.order)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rank[b], rank[a]) })
 	return order
+}
+
+// A tournament holds the time at which each node comes free. The nodes are its
+// second half, and each entry i before them is the lesser of 2i and 2i+1.
+type tournament []time.Duration
+
+func newTournament(nodes int) tournament {
+	t := make(tournament, 2<<bits.Len(uint(nodes-1)))
+	for n := nodes; n < len(t)/2; n++ {
+		t.set(n, math.MaxInt64)
+	}
+	return t
+}
+
+func (t tournament) earliest() time.Duration   { return t[1] }
+func (t tournament) at(node int) time.Duration { return t[len(t)/2+node] }
+
+func (t tournament) set(node int, free time.Duration) {
+	i := len(t)/2 + node
+	for t[i] = free; i > 1; i /= 2 {
+		t[i/2] = min(t[i], t[i^1])
+	}
+}
+
+// firstBy returns the lowest node that is free by a time not before the earliest.
+func (t tournament) firstBy(when time.Duration) int {
+	i := 1
+	for i < len(t)/2 {
+		if i *= 2; t[i] > when {
+			i++
+		}
+	}
+	return i - len(t)/2
 }

@@ -1,10 +1,9 @@
 package replay
 
 import (
-	"cmp"
+	"container/heap"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -43,7 +42,7 @@ type node struct {
 	since time.Duration // when its next task was left waiting for transfers alone
 	bytes int64         // that copies take up
 
-	credit, passes int // see simulation.forecast
+	outlook
 }
 
 // A job is the state of a task.
@@ -53,13 +52,8 @@ type job struct {
 	parents  int           // that have not finished
 	missing  int           // replicas that have not arrived, counted once it has asked
 	expected time.Duration // its start, as last forecast
-}
 
-// An event is the end of a transfer, or else of the node's running task.
-type event struct {
-	at     time.Duration
-	flight *deferral.Flight[*replica]
-	node   *node
+	renewals, restsUntil int // see manyInputs
 }
 
 type simulation struct {
@@ -75,7 +69,8 @@ type simulation struct {
 	replicas [][]*replica // by file
 
 	now      time.Duration
-	events   []event // latest first; at most two for each node
+	events   agenda // at most two for each node
+	serial   int    // of the last event
 	finished int
 	result   Result
 	gaps     mean
@@ -95,7 +90,7 @@ func newSimulation(w *Workload, c Cluster, st Strategy) *simulation {
 		replicas: make([][]*replica, len(w.files)),
 	}
 	for i, queue := range s.plan.queues {
-		n := &node{name: strconv.Itoa(i), queue: queue, credit: len(queue)}
+		n := &node{name: strconv.Itoa(i), queue: queue, outlook: newOutlook(len(queue))}
 		s.nodes = append(s.nodes, n)
 		for _, t := range queue {
 			j := job{node: n, parents: len(w.tasks[t].parents)}
@@ -140,15 +135,13 @@ func (s *simulation) run(ctx context.Context) (Result, error) {
 		}
 		s.now = s.core.Wake()
 		if len(s.events) > 0 {
-			s.now = min(s.now, s.events[len(s.events)-1].at)
+			s.now = min(s.now, s.events[0].at)
 		}
 		if s.now == deferral.Never {
 			return Result{}, errors.New("replay: the simulated time passes 292 years; is the Bandwidth in bytes per second?")
 		}
-		for len(s.events) > 0 && s.events[len(s.events)-1].at == s.now {
-			e := s.events[len(s.events)-1]
-			s.events = s.events[:len(s.events)-1]
-			if e.flight != nil {
+		for len(s.events) > 0 && s.events[0].at == s.now {
+			if e := heap.Pop(&s.events).(event); e.flight != nil {
 				s.arrive(e.flight)
 			} else {
 				s.finish(e.node)
@@ -167,9 +160,9 @@ func (s *simulation) run(ctx context.Context) (Result, error) {
 
 // schedule puts e after the events of the same time.
 func (s *simulation) schedule(after time.Duration, e event) {
-	e.at = deferral.Add(s.now, after)
-	i, _ := slices.BinarySearchFunc(s.events, e, func(a, b event) int { return cmp.Compare(b.at, a.at) })
-	s.events = slices.Insert(s.events, i, e)
+	s.serial++
+	e.at, e.serial = deferral.Add(s.now, after), s.serial
+	heap.Push(&s.events, e)
 }
 
 func (s *simulation) wire(size int64) time.Duration {
