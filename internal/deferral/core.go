@@ -104,6 +104,7 @@ type Core[K comparable] struct {
 	links     map[[2]string]*link[K]
 	senders   map[string]*port[K]
 	receivers map[string]*receiver[K]
+	sending   *side[K]
 
 	undecided []*record[K] // for the next Advance to look at
 
@@ -130,7 +131,10 @@ type Core[K comparable] struct {
 // is asked again about a long queue. With Never, a batch follows each change and
 // no timer, so that the work is in proportion to the number of calls.
 func New[K comparable](policy func(View) time.Duration, budget int64, streams int, pause time.Duration) *Core[K] {
+	sending := &side[K]{}
+	sending.other = &side[K]{other: sending}
 	return &Core[K]{
+		sending:   sending,
 		policy:    policy,
 		budget:    budget,
 		streams:   max(streams, 1),

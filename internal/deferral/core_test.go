@@ -134,7 +134,7 @@ func TestCoreAgreesWithItsNaiveTwin(t *testing.T) {
 			flights []*Flight[int]
 			owners  []*twinItem
 		)
-		name := rapid.SampledFrom([]string{"a", "b", "c"})
+		name := rapid.SampledFrom([]string{"a", "b", "c", "d", "e", "f"}[:rapid.SampledFrom([]int{3, 3, 6}).Draw(t, "nodes")])
 		for range 200 {
 			it := Item[int]{Key: rapid.IntRange(0, 9).Draw(t, "key"), From: name.Draw(t, "from"), To: name.Draw(t, "to"),
 				Size: rapid.Int64Range(0, 5).Draw(t, "size"), Rank: rapid.Int64Range(-1, 2).Draw(t, "rank")}

@@ -13,6 +13,7 @@ import "time"
 type port[K comparable] struct {
 	busy   int // flights that have been launched, and have not landed
 	parked queue[link[K]]
+	crowding[K]
 	shares[K]
 }
 
@@ -50,10 +51,10 @@ func (c *Core[K]) link(from, to string) *link[K] {
 	l := c.links[[2]string{from, to}]
 	if l == nil {
 		if c.senders[from] == nil {
-			c.senders[from] = &port[K]{}
+			c.senders[from] = new(newPort(c.sending))
 		}
 		if c.receivers[to] == nil {
-			c.receivers[to] = &receiver[K]{serial: c.nextSerial(), pass: pass[K]{cursor: beforeAll}}
+			c.receivers[to] = &receiver[K]{port: newPort(c.sending.other), serial: c.nextSerial(), pass: pass[K]{cursor: beforeAll}}
 		}
 		l = &link[K]{from: c.senders[from], to: c.receivers[to], in: &c.runnable}
 		c.links[[2]string{from, to}] = l
@@ -81,6 +82,10 @@ func (c *Core[K]) enqueue(r *record[K]) {
 			r.link.to.claims.add(r.claim, r, at, r.item.Size)
 		}
 	}
+	if r.link.queue.root == nil {
+		r.link.setWorking(true)
+		c.noteOpen(r.link)
+	}
 	r.link.queue.add(&r.place, r, at, 0)
 	r.link.moveTo(&c.runnable)
 }
@@ -90,7 +95,9 @@ func (c *Core[K]) dequeue(r *record[K]) {
 		r.link.to.claims.remove(r.claim)
 		r.claim = nil
 	}
-	r.link.queue.remove(&r.place)
+	if r.link.queue.remove(&r.place); r.link.queue.root == nil {
+		r.link.setWorking(false)
+	}
 	r.link.moveTo(&c.runnable)
 	c.offer(r.link)
 }
@@ -110,11 +117,16 @@ func (c *Core[K]) admits(rx *receiver[K], at order) bool {
 
 // offer lets each end of l put forward its first parked link, if it has room.
 func (c *Core[K]) offer(l *link[K]) {
-	if e := l.from.parked.first(); e != nil && c.hasRoom(l.from, e.order) {
-		e.value.moveTo(&c.runnable)
+	c.noteOpen(l)
+	if !c.lookAcross(l.from) {
+		if e := l.from.parked.first(); e != nil && c.hasRoom(l.from, e.order) {
+			e.value.moveTo(&c.runnable)
+		}
 	}
-	if e := l.to.parked.first(); e != nil && c.admits(l.to, e.order) {
-		e.value.moveTo(&c.runnable)
+	if !c.lookAcross(&l.to.port) {
+		if e := l.to.parked.first(); e != nil && c.admits(l.to, e.order) {
+			e.value.moveTo(&c.runnable)
+		}
 	}
 }
 
