@@ -128,8 +128,8 @@ type Core[K comparable] struct {
 
 // New returns an empty core. A budget of 0 is no limit, and 0 streams are one.
 // Pause, which is above 0, is the time between the batches in which the policy
-// is asked again about a long queue. With Never, a batch follows each change and
-// no timer, so that the work is in proportion to the number of calls.
+// is asked again about a long queue. With Never, batches follow changes and no
+// timer, so that the work is in proportion to the number of calls.
 func New[K comparable](policy func(View) time.Duration, budget int64, streams int, pause time.Duration) *Core[K] {
 	sending := &side[K]{}
 	sending.other = &side[K]{other: sending}

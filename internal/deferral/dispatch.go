@@ -54,7 +54,7 @@ func (c *Core[K]) link(from, to string) *link[K] {
 			c.senders[from] = new(newPort(c.sending))
 		}
 		if c.receivers[to] == nil {
-			c.receivers[to] = &receiver[K]{port: newPort(c.sending.other), serial: c.nextSerial(), pass: pass[K]{cursor: beforeAll}}
+			c.receivers[to] = &receiver[K]{port: newPort(c.sending.other), serial: c.nextSerial(), pass: pass[K]{cursor: beforeAll, headEnd: afterAll}}
 		}
 		l = &link[K]{from: c.senders[from], to: c.receivers[to], in: &c.runnable}
 		c.links[[2]string{from, to}] = l

@@ -100,13 +100,7 @@ func (c *Core[K]) weighed(r *record[K], items int) {
 	if !r.forecast.HasWire {
 		r.link.learning += items
 	}
-	// An item of no weight changes no view, but it can move an item that a pass
-	// has yet to reach into the head of the queue.
-	if rx := r.link.to; r.need.weight > 0 {
-		c.changed(rx)
-	} else if rx.review.value != nil {
-		c.refreshHead(rx)
-	}
+	c.moved(r.link.to, &r.need)
 }
 
 func (c *Core[K]) wait(r *record[K], s state, until time.Duration) {
@@ -189,6 +183,6 @@ func (c *Core[K]) decide(now time.Duration, r *record[K], backlog int64) {
 func (c *Core[K]) noteGap(r *record[K]) {
 	r.link.gaps.observe(r.askedAt - r.readyAt)
 	if r.link.holding > 0 {
-		c.changed(r.link.to)
+		c.invalidate(r.link.to)
 	}
 }

@@ -25,24 +25,45 @@ const (
 	changesPerTurn = 4
 )
 
-var beforeAll = order{math.MinInt64, math.MinInt64, math.MinInt64}
+var (
+	beforeAll = order{math.MinInt64, math.MinInt64, math.MinInt64}
+	afterAll  = order{math.MaxInt64, math.MaxInt64, math.MaxInt64}
+)
 
 // A pass is the state of a receiver's review.
 type pass[K comparable] struct {
 	review  entry[receiver[K]] // in Core.reviews
 	cursor  order              // in unsent: how far the pass has got
+	headEnd order              // the last place in the first batch; afterAll if unknown, or the queue is short
 	rested  time.Duration      // when the head of the queue may have a batch again
 	turn    time.Duration      // when the pass may go on
-	reviews uint
+	reviews uint               // for changesPerTurn
 
 	stale     bool // something changed after this pass began
 	headStale bool // and after its last batch
 }
 
-// changed notes that the views of the receiver's held items may be out of date.
-func (c *Core[K]) changed(rx *receiver[K]) {
-	if rx.holding > 0 {
-		c.invalidate(rx)
+// moved notes that an item has joined or left the receiver's unsent items, which
+// changes the backlog of those behind it.
+func (c *Core[K]) moved(rx *receiver[K], e *entry[record[K]]) {
+	matters := e.weight > 0 && rx.holding > 0
+	rx.stale = rx.stale || matters
+	if rx.headEnd.less(e.order) {
+		if matters {
+			c.awaken(rx)
+		}
+		return
+	}
+	rx.headEnd = afterAll
+	// During a pass, any move may bring an item that is out of date into the head.
+	if matters || rx.review.value != nil {
+		c.refreshHead(rx)
+	}
+}
+
+func (c *Core[K]) awaken(rx *receiver[K]) {
+	if rx.review.value == nil {
+		c.reviews.add(&rx.review, rx, order{serial: rx.serial}, 0)
 	}
 }
 
@@ -55,9 +76,7 @@ func (c *Core[K]) invalidate(rx *receiver[K]) {
 // refreshHead has the items that are needed first reviewed: at once, or during a
 // pass at the next turn that is free for a head.
 func (c *Core[K]) refreshHead(rx *receiver[K]) {
-	if rx.review.value == nil {
-		c.reviews.add(&rx.review, rx, order{serial: rx.serial}, 0)
-	} else if !rx.headStale {
+	if rx.review.value != nil && !rx.headStale {
 		turn := max(Add(c.headTurn, c.pause/turnsPerPause), c.now)
 		if at := int64(max(turn, rx.rested)); at < rx.review.order.major {
 			c.headTurn = turn
@@ -66,6 +85,7 @@ func (c *Core[K]) refreshHead(rx *receiver[K]) {
 		}
 	}
 	rx.headStale = true
+	c.awaken(rx)
 }
 
 // review does the next batch of a pass over the receiver's unsent items. Those
@@ -109,6 +129,11 @@ func (c *Core[K]) batch(now time.Duration, rx *receiver[K], after order) order {
 		}
 		return true
 	})
+	if after == beforeAll {
+		if rx.headEnd = last; finished {
+			rx.headEnd = afterAll
+		}
+	}
 	if finished {
 		return beforeAll
 	}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/parley/parley/internal/deferral"
@@ -21,22 +22,30 @@ type runTimes struct {
 	oracle bool
 	byPath *transfer.Estimator
 	byKind map[string]mean
+	paths  int // that have been observed
+	epoch  int // from 1; it ends when the sample of a kind, or of the paths, has doubled
 }
 
 func newRunTimes(w *Workload, oracle bool) *runTimes {
 	// This cannot fail: a workload's branching is 0, if it has no paths, or from 2 up.
 	byPath, _ := transfer.NewEstimator(max(w.branching, 1))
-	return &runTimes{oracle: oracle, byPath: byPath, byKind: map[string]mean{}}
+	return &runTimes{oracle: oracle, byPath: byPath, byKind: map[string]mean{}, epoch: 1}
 }
 
 func (r *runTimes) observe(t *task) {
+	var sample int
 	if t.path != nil {
 		r.byPath.Observe(t.path, t.took)
-		return
+		r.paths++
+		sample = r.paths
+	} else {
+		m := r.byKind[t.kind]
+		m.observe(t.took)
+		r.byKind[t.kind], sample = m, int(m.count)
 	}
-	m := r.byKind[t.kind]
-	m.observe(t.took)
-	r.byKind[t.kind] = m
+	if bits.OnesCount(uint(sample)) == 1 {
+		r.epoch++
+	}
 }
 
 // expect is 0 for a task like none that has finished, which errs toward sending
@@ -53,86 +62,69 @@ func (r *runTimes) expect(t *task) time.Duration {
 	}
 }
 
-// Forecasting every task at every step would take quadratic time. So a node's
-// queue is cut into zones, and the further ones are done less often and less exactly.
-var zones = [...]struct {
-	start int // the place in the queue
-
-	// The zone is done once in every 1/rate of the tasks up to its end.
-	rate int
+// Forecasting every task at every step would take quadratic time.
+const (
+	// horizon is the number of tasks that are looked at each time. The rest of a
+	// longer queue is done once in len/horizon times.
+	horizon = 16
 
 	// A long stall or a new kind of task upsets the whole queue, which would then
-	// look overdue. So the zone is also done at once, up to so many times for a
-	// node, if its first task is out by 1/upset of its time left.
-	extra int
+	// look overdue. So it is also done at once, up to so many times for a node,
+	// if the task at the horizon is out by 1/upset of its time left.
+	extraPasses = 64
+	upset       = 4
 
 	// A forecast stands until it is out by more than 1/slack of its time left.
 	// Telling the core of every small drift would be most of a replay's work.
-	slack time.Duration
-}{
-	{start: 0, slack: 32},
-	{start: 16, rate: 16, extra: 64, slack: 32},
-	{start: 256, rate: 4, extra: 8, slack: 8},
-}
+	slack = 32
 
-const (
-	upset = 4
+	// From this place in a queue on, forecasts have more slack, and a task's run
+	// time is estimated once in each epoch of runTimes. Errors in so many
+	// estimates largely cancel out.
+	far      = 256
+	farSlack = 8
 
-	// Renewing a task renews all its inputs. So after its first few renewals, a
-	// task sits out one forecast for each manyInputs that it has.
+	// Renewing a task's forecast renews those of all its inputs. So after its first
+	// few renewals, a task sits out one forecast for each manyInputs that it has.
 	manyInputs   = 256
 	freeRenewals = 8
 )
 
-// An outlook is the state of one node's forecasts.
+// An outlook is what was last forecast of a task.
 type outlook struct {
-	forecasts     int
-	credit, extra [len(zones)]int // earned at the zone's rate; passes used
-}
-
-func newOutlook(tasks int) (o outlook) {
-	for z := range zones {
-		o.credit[z] = tasks // the first forecast is of the whole queue
-	}
-	return o
-}
-
-// enter reports whether a forecast of a queue of so many tasks goes on into zone z.
-func (o *outlook) enter(z, tasks int, isUpset bool) bool {
-	if z+1 < len(zones) {
-		tasks = min(tasks, zones[z+1].start)
-	}
-	switch {
-	case o.credit[z] >= tasks:
-	case isUpset && o.extra[z] < zones[z].extra:
-		o.extra[z]++
-	default:
-		return false
-	}
-	o.credit[z] = 0
-	return true
+	expected   time.Duration // its start
+	takes      time.Duration
+	epoch      int // in which takes was estimated
+	renewals   int
+	restsUntil int // a count of its node's forecasts
 }
 
 // forecast tells the core when the inputs of n's tasks will be requested, if the
 // first of those tasks starts now.
 func (s *simulation) forecast(n *node) {
 	n.forecasts++
-	for z := range zones {
-		n.credit[z] += zones[z].rate
-	}
-	at, z := s.now, 0
+	n.credit += horizon
+	at := s.now
 	for i, t := range n.queue {
 		j := &s.jobs[t]
 		drift, left := (at - j.expected).Abs(), at-s.now
-		if z+1 < len(zones) && i == zones[z+1].start {
-			if z++; !n.enter(z, len(n.queue), drift > left/upset) {
+		if i == horizon {
+			switch {
+			case n.credit >= len(n.queue):
+			case drift > left/upset && n.passes < extraPasses:
+				n.passes++
+			default:
 				return
 			}
+			n.credit = 0
 		}
-		if drift > left/zones[z].slack && n.forecasts > j.restsUntil {
+		if (drift > left/farSlack || i < far && drift > left/slack) && n.forecasts > j.restsUntil {
 			s.renew(t, at)
 		}
-		at = deferral.Add(at, s.times.expect(&s.w.tasks[t]))
+		if i < far || j.epoch != s.times.epoch {
+			j.takes, j.epoch = s.times.expect(&s.w.tasks[t]), s.times.epoch
+		}
+		at = deferral.Add(at, j.takes)
 	}
 }
 

@@ -129,6 +129,40 @@ func TestWorkPerTaskIsBounded(t *testing.T) {
 	atMost(t, "questions to the policy per task", float64(asked)/float64(len(w.tasks)), 300)
 }
 
+// Under Eager, the policy is asked once for each forecast that is renewed.
+func TestATaskWithManyInputsIsRenewedSeldom(t *testing.T) {
+	w, asked := read(t, fan(3000)), 0
+	run(t, w, Cluster{Nodes: 4, Bandwidth: 25e6}, Strategy{Ranks: true, Budget: 100e6, Policy: func(transfer.View) time.Duration { asked++; return 0 }})
+	atMost(t, "questions to the policy per task", float64(asked)/float64(len(w.tasks)), 40)
+}
+
+// The plan's rule, checked by looking at every node for every task.
+func TestEachTaskGoesToTheBestNode(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		w, nodes := randomWorkflow(t), rapid.IntRange(1, 9).Draw(t, "nodes")
+		p, free, end := newPlan(w, nodes), make([]time.Duration, nodes), map[int]time.Duration{}
+		for _, i := range byUpwardRank(w) {
+			start, local, best := slices.Clone(free), make([]int64, nodes), 0
+			for _, f := range w.tasks[i].inputs {
+				local[p.home[f]] += w.files[f].size
+			}
+			for n := range nodes {
+				for _, parent := range w.tasks[i].parents {
+					start[n] = max(start[n], end[parent])
+				}
+				if start[n] < start[best] || start[n] == start[best] && local[n] > local[best] {
+					best = n
+				}
+			}
+			if p.node[i] != best {
+				t.Fatalf("task %s is on node %d, want %d", w.tasks[i].id, p.node[i], best)
+			}
+			end[i] = start[best] + w.tasks[i].took
+			free[best] = end[i]
+		}
+	})
+}
+
 func randomWorkflow(t *rapid.T) *Workload {
 	sizes := map[string]int{"in0": 7, "in1": 0}
 	files := []string{"in0", "in1"}

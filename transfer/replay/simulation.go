@@ -42,18 +42,16 @@ type node struct {
 	since time.Duration // when its next task was left waiting for transfers alone
 	bytes int64         // that copies take up
 
-	outlook
+	forecasts, credit, passes int // see simulation.forecast
 }
 
 // A job is the state of a task.
 type job struct {
 	node     *node
-	replicas []*replica    // its inputs from other nodes
-	parents  int           // that have not finished
-	missing  int           // replicas that have not arrived, counted once it has asked
-	expected time.Duration // its start, as last forecast
-
-	renewals, restsUntil int // see manyInputs
+	replicas []*replica // its inputs from other nodes
+	parents  int        // that have not finished
+	missing  int        // replicas that have not arrived, counted once it has asked
+	outlook
 }
 
 type simulation struct {
@@ -90,7 +88,7 @@ func newSimulation(w *Workload, c Cluster, st Strategy) *simulation {
 		replicas: make([][]*replica, len(w.files)),
 	}
 	for i, queue := range s.plan.queues {
-		n := &node{name: strconv.Itoa(i), queue: queue, outlook: newOutlook(len(queue))}
+		n := &node{name: strconv.Itoa(i), queue: queue, credit: len(queue)}
 		s.nodes = append(s.nodes, n)
 		for _, t := range queue {
 			j := job{node: n, parents: len(w.tasks[t].parents)}
