@@ -1,6 +1,6 @@
 // Workflow replays a workflow under each transfer policy, with and without a
-// budget, and compares their time and memory. It reads a WfFormat 1.5 file, or
-// generates a recursive split workload if it is given none.
+// budget, and compares their time and memory. It reads a WfFormat 1.5 or 1.6
+// file, or generates a recursive split workload if it is given none.
 //
 //	go run ./examples/workflow -bandwidth 200 -svg plot.svg [run.json]
 package main

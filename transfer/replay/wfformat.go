@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"strings"
 	"time"
@@ -17,7 +18,7 @@ import (
 	"github.com/parley/parley/internal/deferral"
 )
 
-// wfDocument is the part of WfFormat 1.5 that a replay needs.
+// wfDocument is the part of WfFormat that a replay needs. It is the same in 1.5 and 1.6.
 type wfDocument struct {
 	Name          string          `json:"name"`
 	SchemaVersion json.RawMessage `json:"schemaVersion"`
@@ -57,13 +58,14 @@ type wfTask struct {
 	OutputFiles []string `json:"outputFiles"`
 }
 
-// ReadWfFormat reads one run of a workflow in WfFormat 1.5, the JSON format of
-// WfCommons. Every task needs a run time in the execution section, and every
-// file a size. A task's kind is its program; it is its name if it has no
+// ReadWfFormat reads one run of a workflow in WfFormat 1.5 or 1.6, the JSON
+// format of WfCommons. Every task needs a run time in the execution section, and
+// every file a size. A task's kind is its program; it is its name if it has no
 // program, and under Nextflow, which records a whole script there.
 //
 // Another schema version, a cycle, an unknown task or file, and a file with two
-// producers are errors. So are totals past 1 PiB or 200 years.
+// producers are errors. So are totals past 1 PiB or 200 years, and more than
+// 512 MiB of input: an [os.File] that long is refused unread.
 func ReadWfFormat(r io.Reader) (*Workload, error) {
 	w, err := readWfFormat(r)
 	if err != nil {
@@ -73,7 +75,7 @@ func ReadWfFormat(r io.Reader) (*Workload, error) {
 }
 
 func readWfFormat(r io.Reader) (*Workload, error) {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	text, err := readText(r, maxText)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +92,24 @@ func readWfFormat(r io.Reader) (*Workload, error) {
 	return b.w.seal()
 }
 
+// maxText bounds the input, which is decoded in memory as a whole.
+const maxText = 512 << 20
+
+func readText(r io.Reader, limit int64) ([]byte, error) {
+	tooLong := fmt.Errorf("the input is longer than the limit of %d MiB", limit>>20)
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > limit {
+			return nil, tooLong
+		}
+	}
+	limited := &io.LimitedReader{R: r, N: limit + 1}
+	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	if limited.N == 0 {
+		return nil, tooLong
+	}
+	return text, err
+}
+
 func decode(text []byte) (*wfDocument, error) {
 	line := func(offset int64) int { return 1 + bytes.Count(text[:max(offset-1, 0)], []byte("\n")) }
 	var doc wfDocument
@@ -99,11 +119,11 @@ func decode(text []byte) (*wfDocument, error) {
 	}
 	// The version comes before any wrong type, which it would explain.
 	switch version := strings.Trim(string(doc.SchemaVersion), `"`); version {
-	case "1.5":
+	case "1.5", "1.6":
 	case "", "null":
 		return nil, errors.New("no schemaVersion: this is not a WfFormat file")
 	default:
-		return nil, fmt.Errorf("schemaVersion is %.40q, and only WfFormat 1.5 can be read", version)
+		return nil, fmt.Errorf("schemaVersion is %.40q, and only WfFormat 1.5 and 1.6 can be read", version)
 	}
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return nil, fmt.Errorf("line %d: %s cannot be a JSON %s", line(e.Offset), e.Field, e.Value)

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -33,6 +34,7 @@ func TestReadWfFormat(t *testing.T) {
 		"Windows":       "\ufeff" + strings.ReplaceAll(diamond, "\n", "\r\n"),
 		"UTF-16":        utf16,
 		"other numbers": strings.NewReplacer("3000", "3e3", "2000", "2000.0", `"1.5"`, "1.5").Replace(diamond),
+		"1.6, and more": strings.NewReplacer(`"1.5"`, `"1.6"`, `"files": [`, `"metrics": {"levels": [1, 2, 1]}, "files": [`).Replace(diamond),
 		"repeated file": strings.Replace(diamond, `"files": [`, `"files": [{"id": "in", "sizeInBytes": 3000},`, 1),
 	} {
 		w := read(t, text)
@@ -57,6 +59,7 @@ func TestReadWfFormatNamesTheFault(t *testing.T) {
 		{diamond + diamond, "line 31: not valid JSON"},
 		{"[1]", "not a WfFormat file"},
 		{`{"schemaVersion": "1.3", "workflow": []}`, `schemaVersion is "1.3", and only WfFormat 1.5`},
+		{edit(`"1.5"`, `"1.7"`), `schemaVersion is "1.7", and only WfFormat 1.5 and 1.6`},
 		{`{"schemaVersion": "1.5"}`, "no tasks"},
 		{edit("3000", `"3000"`), "line 14: workflow.specification.files.sizeInBytes cannot be a JSON string"},
 		{edit("3000", "null"), `file "in" has no sizeInBytes`},
@@ -87,6 +90,31 @@ func TestReadWfFormatNamesTheFault(t *testing.T) {
 	}
 	if _, err := ReadWfFormat(iotest.ErrReader(iotest.ErrTimeout)); !errors.Is(err, iotest.ErrTimeout) {
 		t.Errorf("got %v, want the reader's error", err)
+	}
+}
+
+// A hugeFile says that it has 5 GiB, and cannot be read.
+type hugeFile struct {
+	fs.File
+	fs.FileInfo
+}
+
+func (f hugeFile) Stat() (fs.FileInfo, error) { return f, nil }
+func (hugeFile) Mode() fs.FileMode            { return 0 }
+func (hugeFile) Size() int64                  { return 5 << 30 }
+func (hugeFile) Read([]byte) (int, error)     { return 0, errors.New("it was read") }
+
+func TestLongInputIsRefused(t *testing.T) {
+	if _, err := ReadWfFormat(hugeFile{}); err == nil || !strings.Contains(err.Error(), "limit of 512 MiB") {
+		t.Errorf("a file of 5 GiB: got %v, want the limit", err)
+	}
+	const limit = 1 << 20
+	if text, err := readText(strings.NewReader(strings.Repeat(" ", limit)), limit); err != nil || len(text) != limit {
+		t.Errorf("at the limit: %d bytes, %v", len(text), err)
+	}
+	stream := strings.NewReader(strings.Repeat(" ", 2*limit))
+	if _, err := readText(stream, limit); err == nil || stream.Len() != limit-1 {
+		t.Errorf("past the limit: got %v with %d bytes unread, want an error at the first byte too many", err, stream.Len())
 	}
 }
 
