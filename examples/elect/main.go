@@ -3,6 +3,8 @@
 // Usage:
 //
 //	elect [-algorithm NAME] [-n NODES] [-order ORDER] [-jitter DURATION] [-seed N] [-virtual]
+//
+// An election that takes over a second shows its progress, if standard error is a terminal.
 package main
 
 import (
@@ -11,11 +13,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"math/bits"
-	"math/rand/v2"
 	"os"
-	"slices"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -25,22 +23,8 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-type config struct {
-	algorithm, order string
-	n                int
-	jitter           time.Duration
-	seed             uint64
-	virtual          bool
-}
-
-// Limits that keep a run within a few gigabytes.
-const (
-	maxNodes    = 200_000
-	maxMessages = 30_000_000
-)
-
 func main() {
-	var c config
+	c := config{progress: terminal(os.Stderr)}
 	flag.StringVar(&c.algorithm, "algorithm", "all", "the `name` of one algorithm, or all")
 	flag.IntVar(&c.n, "n", 32, "the number of `nodes`")
 	flag.StringVar(&c.order, "order", "random", "the `order` of the ids: random, ascending, descending or bitreversed")
@@ -69,8 +53,8 @@ func run(ctx context.Context, w io.Writer, c config) error {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "algorithm\tgraph\tleader\tmessages\tbound\tM(n)\ttime\tbound")
-	for _, a := range chosen {
-		r, err := c.hold(ctx, a, ids)
+	for i, a := range chosen {
+		r, err := c.hold(ctx, a, ids, fmt.Sprintf("%s (%d of %d)", a.name, i+1, len(chosen)))
 		if err != nil {
 			return err
 		}
@@ -95,7 +79,7 @@ func run(ctx context.Context, w io.Writer, c config) error {
 	return nil
 }
 
-func (c config) hold(ctx context.Context, a algorithm, ids []uint64) (election.Result[uint64], error) {
+func (c config) hold(ctx context.Context, a algorithm, ids []uint64, title string) (election.Result[uint64], error) {
 	var g topology.Graph = topology.Ring(c.n)
 	if a.complete {
 		g = topology.Shuffle(topology.Complete(c.n), c.seed)
@@ -104,45 +88,10 @@ func (c config) hold(ctx context.Context, a algorithm, ids []uint64) (election.R
 	if c.virtual {
 		opts = append(opts, netsim.Virtual())
 	}
+	if c.progress != nil {
+		count, stop := showProgress(c.progress, title)
+		defer stop()
+		opts = append(opts, count)
+	}
 	return election.Run(ctx, g, ids, a.elect, opts...)
-}
-
-func (c config) chosen() (chosen []algorithm, err error) {
-	var names []string
-	for _, a := range algorithms {
-		if names = append(names, a.name); c.algorithm != "all" && !strings.EqualFold(c.algorithm, a.name) {
-			continue
-		}
-		if a.name == "Broadcast" && c.n > 2000 {
-			return nil, fmt.Errorf("-n %d: Broadcast uses every link, so its limit is 2000; choose another -algorithm", c.n)
-		}
-		chosen = append(chosen, a)
-	}
-	if len(chosen) == 0 {
-		return nil, fmt.Errorf("-algorithm %q: want all, or one of %s", c.algorithm, strings.Join(names, ", "))
-	}
-	return chosen, nil
-}
-
-// ids returns 1 to n in the order asked for.
-func (c config) ids() ([]uint64, error) {
-	if c.n < 1 || c.n > maxNodes {
-		return nil, fmt.Errorf("-n %d: want from 1 to %d nodes", c.n, maxNodes)
-	}
-	ids := make([]uint64, c.n)
-	for i := range ids {
-		ids[i] = uint64(i + 1)
-	}
-	switch c.order {
-	case "ascending":
-	case "descending":
-		slices.Reverse(ids)
-	case "random":
-		rand.New(rand.NewPCG(c.seed, 0)).Shuffle(c.n, func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
-	case "bitreversed":
-		slices.SortFunc(ids, func(a, b uint64) int { return cmp.Compare(bits.Reverse64(a-1), bits.Reverse64(b-1)) })
-	default:
-		return nil, fmt.Errorf("-order %q: want random, ascending, descending or bitreversed", c.order)
-	}
-	return ids, nil
 }

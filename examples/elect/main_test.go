@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -43,6 +45,35 @@ func TestWorstOrdersReachTheirBounds(t *testing.T) {
 		if row := strings.Fields(strings.Split(out.String(), "\n")[1]); row[3] != row[4] {
 			t.Errorf("the messages are not the bound:\n%s", &out)
 		}
+	}
+}
+
+func TestOnlyASlowElectionShowsProgress(t *testing.T) {
+	for jitter, want := range map[time.Duration]string{
+		time.Millisecond: `^$`,
+		time.Second:      `^(\rPeterson \(1 of 1\): \d+ s, [1-9]\d* messages){2,}\r +\r$`,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var out, progress strings.Builder
+			if err := run(t.Context(), &out, config{algorithm: "Peterson", order: "random", n: 8, jitter: jitter, progress: &progress}); err != nil {
+				t.Fatal(err)
+			}
+			if !regexp.MustCompile(want).MatchString(progress.String()) || strings.Contains(out.String(), "\r") {
+				t.Errorf("jitter %v: the progress is %q, and the table %q", jitter, &progress, &out)
+			}
+		})
+	}
+}
+
+func TestAPipeIsNoTerminal(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	defer w.Close()
+	if terminal(w) != nil {
+		t.Error("progress would go into a pipe")
 	}
 }
 

@@ -39,7 +39,7 @@ func TestPlot(t *testing.T) {
 			c := defaults
 			for c.n, c.seed = n, 1; c.seed <= seeds; c.seed++ {
 				ids, _ := c.ids()
-				r, err := c.hold(t.Context(), a, ids)
+				r, err := c.hold(t.Context(), a, ids, a.name)
 				if mean += float64(r.Stats.Sent) / seeds; err != nil {
 					t.Fatal(err)
 				}
