@@ -21,7 +21,7 @@ const (
 // A description is the body of an event as text.
 type description struct {
 	text     string // one printable line
-	lines    string // of a note or an error, if it has several
+	lines    string // of a note or an error, if one line is not enough
 	word     string // the word that a message begins with, if it is a string or a Stringer
 	typeName string // of a message
 }
@@ -33,12 +33,17 @@ func describeEvent(e netsim.Event) description {
 	case e.Body == nil:
 		return description{}
 	}
-	whole := wholeText(e.Body)
+	return describeLocal(e.Body)
+}
+
+// describeLocal turns a note, an error, a timer or a fault into text.
+func describeLocal(body any) description {
+	whole := wholeText(body)
 	d := description{text: brief.Text(whole, maxNote)}
-	if strings.Contains(whole, "\n") {
+	if strings.Contains(whole, "\n") || len(whole) > maxNote {
 		d.lines = manyLines(whole)
 	}
-	if p, ok := e.Body.(*netsim.PanicError); ok && p != nil {
+	if p, ok := body.(*netsim.PanicError); ok && p != nil {
 		// A stack is unreadable on one line, and the outcome has it.
 		d.text = brief.Text(strings.TrimSuffix(whole, "\n\n"+string(p.Stack)), maxNote)
 	}

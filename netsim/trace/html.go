@@ -1,27 +1,40 @@
 package trace
 
 import (
-	_ "embed" // for the parts of the page
+	"embed"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 )
 
-var (
-	//go:embed page/page.html
-	pageHTML string
-	//go:embed page/style.css
-	pageStyle string
-	//go:embed page/draw.js
-	pageDraw string
-	//go:embed page/controls.js
-	pageControls string
-)
+//go:embed page
+var pageFiles embed.FS
+
+// scripts are the parts of the page's one script, in the order in which they run.
+var scripts = []string{
+	"model.js", "words.js", "grid.js", "shapes.js", "labels.js", "draw.js", "details.js",
+	"select.js", "search.js", "legend.js", "outcome.js", "input.js", "main.js",
+}
+
+// pagePart joins files of the page.
+func pagePart(names ...string) string {
+	var all strings.Builder
+	for _, name := range names {
+		text, err := pageFiles.ReadFile("page/" + name)
+		if err != nil {
+			panic(err) // they are compiled in
+		}
+		all.Write(text)
+	}
+	return all.String()
+}
 
 // WriteHTML writes a space-time diagram as one page that needs no server and
-// loads nothing. Each node is a lane that runs down the page, and each message
-// an arrow in the colour of its kind. Hovering shows a body, and clicking an
-// event picks out its causes and its effects.
+// loads nothing. It begins with how the run ended. Each node is a lane that runs
+// down the page, and each message an arrow in the colour of its kind. Faults are
+// violet, and only the cause of a failure is red. Selecting an event, by mouse or
+// keyboard, shows its details and picks out its causes and its effects.
 //
 // Events are placed by causal order, so every arrow points down. If the nodes
 // share a clock, rows also follow it, roughly and not to scale.
@@ -38,8 +51,7 @@ func (r *Recorder) WriteHTML(w io.Writer) error {
 <script type="application/json" id="data">%s</script>
 <script>
 "use strict";
-%s
 %s</script>
-`, pageHTML, pageStyle, data, pageDraw, pageControls)
+`, pagePart("page.html"), pagePart("style.css"), data, pagePart(scripts...))
 	return err
 }

@@ -60,7 +60,7 @@ func TestUsersTextStaysTextInThePage(t *testing.T) {
 			}
 		}
 	}
-	if found := regexp.MustCompile(`innerHTML|outerHTML|insertAdjacentHTML|document\.write|eval\(`).FindString(pageDraw + pageControls); found != "" {
+	if found := regexp.MustCompile(`innerHTML|outerHTML|insertAdjacentHTML|document\.write|eval\(`).FindString(pagePart(scripts...)); found != "" {
 		t.Errorf("the script uses %s, which could turn text into markup", found)
 	}
 }

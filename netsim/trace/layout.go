@@ -1,195 +1,243 @@
 package trace
 
 import (
-	"cmp"
-	"context"
-	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/netsim"
 )
 
-// A diagram is a trace laid out on a grid of lanes and rows. The page's script
-// reads it as JSON, and decides only on pixels.
-type diagram struct {
-	Events int      `json:"events"`
-	Rows   int      `json:"rows"`
-	Times  []string `json:"times,omitzero"` // when each row begins, if the nodes share a clock
-	Lanes  []lane   `json:"lanes,omitzero"`
-	Kinds  []kind   `json:"kinds,omitzero"`
-	Points []point  `json:"points,omitzero"` // in causal order
-	Arrows []arrow  `json:"arrows,omitzero"`
-}
+// A layout is a diagram in the making.
+type layout struct {
+	diagram
+	records []record
+	laneOf  map[int]int // by node
+	kindOf  func(*record) int
+	timed   bool
+	axis    *timeAxis // nil if the nodes share no clock
 
-// A lane is the line of one node.
-type lane struct {
-	Node   int  `json:"node"`
-	End    int  `json:"end"`             // the point at which it crashed or returned, or absent
-	Unseen bool `json:"unseen,omitzero"` // it is known only as the other end of a message
-}
+	floor    int         // no further point goes above this row
+	free     []int       // by lane: the row after its last point
+	justRead []bool      // by lane: that point is a receive
+	arrowOf  map[int]int // by send: its latest arrow
 
-// A point is an event on a lane. Drops and copies happen on a link, so they
-// have none.
-type point struct {
-	Kind string `json:"kind"`
-	Lane int    `json:"lane"`
-	Row  int    `json:"row"`
-	Time string `json:"time,omitzero"`
-	Text string `json:"text,omitzero"` // of an event that concerns no message
-	Bad  bool   `json:"bad,omitzero"`  // a crash, or an error other than being cancelled
+	rounds  map[string]int64 // by conversation: the round that it is in
+	coming  []fault.Fault    // partitions that have not begun, the earliest first
+	lasting []lastingBand    // bands that have not ended, the earliest first
 }
-
-// An arrow is the way of a message, or of its copy.
-type arrow struct {
-	ID   uint64 `json:"id,string"`
-	Kind int    `json:"kind"`
-	Conn string `json:"conn"`
-	Text string `json:"text"`
-	From int    `json:"from"`          // a lane
-	To   int    `json:"to"`            // a lane
-	Tail int    `json:"tail"`          // the point of its send; absent if that was on another host
-	Head int    `json:"head"`          // the point of its arrival, or absent
-	Fate string `json:"fate,omitzero"` // recv, discard or drop; empty if none was recorded
-	Copy bool   `json:"copy,omitzero"`
-}
-
-// absent stands for a point that the trace does not have.
-const absent = -1
 
 // layOut puts each event on the first row that is below its node's last event,
 // below its send, and below every event that is known to be clearly earlier.
 // But a send that directly follows a receive may share its row, so that a chain
 // of replies reads as one line.
 func layOut(r *recording) *diagram {
-	records := r.records
-	d := &diagram{Events: len(records)}
-	laneOf := d.addLanes(records)
-	kinds, kindOf := classify(records)
-	d.Kinds = kinds
-	timed := slices.ContainsFunc(records, func(rec record) bool { return rec.Time != 0 })
-	axis := newTimeAxis(records)
-
-	free := make([]int, len(d.Lanes))      // by lane: the row after its last point
-	justRead := make([]bool, len(d.Lanes)) // by lane: that point is a receive
-	arrowOf := make(map[int]int)           // by send: its latest arrow
-	for i := range records {
-		rec := &records[i]
-		if rec.Kind == netsim.EventDuplicate {
-			continue // the copy's own fate draws it
-		}
-		if rec.Kind == netsim.EventDrop {
-			d.Arrows[arrowOf[rec.send]].Fate = rec.Kind.String()
-			continue
-		}
-
-		here := len(d.Points)
-		p := point{Kind: rec.Kind.String(), Lane: laneOf[rec.Node]}
-		p.Row = free[p.Lane]
-		if justRead[p.Lane] && rec.Kind == netsim.EventSend {
-			p.Row--
-		}
-		if timed {
-			p.Time = clock(rec.Time)
-		}
-		switch {
-		case rec.beginsMessage():
-			from, to := ends(rec.Event)
-			a := arrow{ID: rec.ID, Kind: kindOf(rec), Conn: oneLine(rec.Conn), Text: rec.text, From: laneOf[from], To: laneOf[to]}
-			if rec.Kind == netsim.EventSend {
-				a.Tail, a.Head = here, absent
-			} else {
-				a.Tail, a.Head, a.Fate = absent, here, p.Kind
-			}
-			arrowOf[i], d.Arrows = len(d.Arrows), append(d.Arrows, a)
-		case isArrival(rec.Kind):
-			if a := d.Arrows[arrowOf[rec.send]]; a.Fate != "" {
-				a.Copy = true
-				arrowOf[rec.send], d.Arrows = len(d.Arrows), append(d.Arrows, a)
-			}
-			a := &d.Arrows[arrowOf[rec.send]]
-			a.Head, a.Fate = here, p.Kind
-			p.Row = max(p.Row, d.Points[a.Tail].Row+1)
-		default:
-			err, _ := rec.Body.(error)
-			p.Text, p.Bad = rec.text, rec.Kind == netsim.EventCrash || err != nil && !errors.Is(err, context.Canceled)
-			if rec.Kind == netsim.EventCrash || rec.Kind == netsim.EventReturn {
-				d.Lanes[p.Lane].End = here
-			}
-		}
-		if axis != nil {
-			p.Row = axis.place(rec.Event, p.Row)
-		}
-		free[p.Lane], justRead[p.Lane] = p.Row+1, rec.Kind == netsim.EventRecv
-		d.Rows = max(d.Rows, p.Row+1)
-		d.Points = append(d.Points, p)
+	l := &layout{
+		diagram: diagram{Title: r.title, Replay: r.replay, Events: len(r.records)},
+		records: r.records,
+		timed:   slices.ContainsFunc(r.records, func(rec record) bool { return rec.Time != 0 }),
+		axis:    newTimeAxis(r.records),
+		arrowOf: make(map[int]int),
 	}
-	if axis != nil {
-		for _, t := range axis.begins {
-			d.Times = append(d.Times, clock(t))
+	l.Kinds, l.kindOf = classify(r.records)
+	l.addLanes(r)
+	for i := range r.runs {
+		if len(r.runs) > 1 {
+			l.addRule(fmt.Sprint("run ", i+1))
+		}
+		first, end := r.span(i)
+		l.addRun(&r.runs[i], first, end)
+	}
+	if l.axis != nil {
+		for _, t := range l.axis.begins {
+			l.Times = append(l.Times, clock(t))
 		}
 	}
-	return d
+	return &l.diagram
 }
 
-// addLanes makes a lane for every node that the records mention.
-func (d *diagram) addLanes(records []record) (laneOf map[int]int) {
+// addLanes makes a lane for every node that the recording mentions.
+func (l *layout) addLanes(r *recording) {
 	seen := make(map[int]bool)
-	for i := range records {
-		rec := &records[i]
-		seen[rec.Node] = true
-		if isMessage(rec.Kind) && !seen[rec.Peer] {
-			seen[rec.Peer] = false
+	mention := func(nodes ...int) {
+		for _, node := range nodes {
+			if !seen[node] {
+				seen[node] = false
+			}
 		}
 	}
-	laneOf = make(map[int]int, len(seen))
+	for i := range r.records {
+		rec := &r.records[i]
+		seen[rec.Node] = true
+		if isMessage(rec.Kind) {
+			mention(rec.Peer)
+		} else if f, ok := rec.Body.(fault.Fault); ok {
+			mention(f.Nodes...)
+		}
+	}
+	for i := range r.runs {
+		for _, f := range r.runs[i].partitions() {
+			mention(f.Nodes...)
+		}
+		for node := range r.runs[i].parts() {
+			seen[node] = true
+		}
+	}
+	l.laneOf = make(map[int]int, len(seen))
 	for i, node := range slices.Sorted(maps.Keys(seen)) {
-		laneOf[node] = i
-		d.Lanes = append(d.Lanes, lane{Node: node, End: absent, Unseen: !seen[node]})
+		l.laneOf[node] = i
+		l.Lanes = append(l.Lanes, lane{Node: node, Name: r.name(node), Unseen: !seen[node]})
 	}
-	return laneOf
+	l.free, l.justRead = make([]int, len(l.Lanes)), make([]bool, len(l.Lanes))
 }
 
-// A timeAxis keeps rows in the order of a clock that all nodes share. Causal
-// order alone would put a crash after an hour beside another node's first send.
-// Rows are not to scale, or one long time-out would squash all the rest.
-type timeAxis struct {
-	grain  time.Duration   // events closer in time than this are left to causal order
-	begins []time.Duration // by row: the time of its first event
-
-	now   time.Duration
-	floor int // the first row for events at now
+// addRun lays out the run whose records lie between first and end.
+func (l *layout) addRun(r *run, first, end int) {
+	l.Outcomes = append(l.Outcomes, r.outcome())
+	l.rounds, l.coming = make(map[string]int64), r.partitions()
+	for i := range l.Lanes {
+		if !l.Lanes[i].Unseen {
+			l.Lanes[i].begin(l.floor)
+		}
+	}
+	b := r.blame(l.records[first:end])
+	var now time.Duration
+	for i := first; i < end; i++ {
+		rec := &l.records[i]
+		now = rec.Time
+		l.advance(now)
+		for _, p := range b.before[i-first] {
+			l.add(p, rec.Node, now)
+		}
+		if isMessage(rec.Kind) {
+			l.addMessage(i)
+		} else {
+			l.addLocal(rec, b.causes[i-first])
+		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(b.last)) {
+		for _, p := range b.last[node] {
+			l.add(p, node, now)
+		}
+	}
+	l.endBands(fault.Forever)
 }
 
-// newTimeAxis returns nil if the times say nothing about order: when they are
-// all the same, or run backwards because each node has a clock of its own.
-func newTimeAxis(records []record) *timeAxis {
-	if len(records) == 0 || !slices.IsSortedFunc(records, func(a, b record) int { return cmp.Compare(a.Time, b.Time) }) {
-		return nil
+// add puts p on a node's lane, no higher than p.Row, and returns its index.
+func (l *layout) add(p point, node int, at time.Duration) int {
+	p.Lane = l.laneOf[node]
+	next := l.free[p.Lane]
+	if l.justRead[p.Lane] && p.is(netsim.EventSend) {
+		next--
 	}
-	first, last := records[0].Time, records[len(records)-1].Time
-	if first == last {
-		return nil
+	p.Row = max(p.Row, next, l.floor)
+	if l.timed {
+		p.Time = clock(at)
 	}
-	// A few mean gaps. In strict order of time a live run would take a row per event.
-	return &timeAxis{grain: (last - first) / time.Duration(max(len(records)/3, 20)), now: first}
+	if l.axis != nil {
+		p.Row = l.axis.place(at, p.is(netsim.EventCrash) || p.is(netsim.EventTimer), p.Row)
+	}
+	l.free[p.Lane], l.justRead[p.Lane] = p.Row+1, p.is(netsim.EventRecv)
+	l.Rows = max(l.Rows, p.Row+1)
+	l.Points = append(l.Points, p)
+	return len(l.Points) - 1
 }
 
-// place returns the row for an event that may not be above row least. The
-// time of a crash or a timer is what matters about it, so it begins a row.
-func (x *timeAxis) place(e netsim.Event, least int) int {
-	t := e.Time
-	if t > x.now && (e.Kind == netsim.EventCrash || e.Kind == netsim.EventTimer) {
-		x.floor = len(x.begins)
+func (p *point) is(k netsim.EventKind) bool { return p.Kind == k.String() }
+
+// addMessage lays out the i-th record, which concerns a message.
+func (l *layout) addMessage(i int) {
+	rec := &l.records[i]
+	if rec.Kind == netsim.EventDrop || rec.Kind == netsim.EventDuplicate {
+		l.addLinkEvent(rec)
+		return
 	}
-	for x.floor < len(x.begins) && t-x.begins[x.floor] > x.grain {
-		x.floor++
+	l.enterRound(rec)
+	p := point{Kind: rec.Kind.String(), Round: rec.Round}
+	if rec.beginsMessage() {
+		from, to := ends(rec.Event)
+		a := arrow{ID: rec.ID, Kind: l.kindOf(rec), Conn: oneLine(rec.Conn), Text: rec.text, From: l.laneOf[from], To: l.laneOf[to]}
+		if here := l.add(p, rec.Node, rec.Time); rec.Kind == netsim.EventSend {
+			a.Tail, a.Head = here, absent
+		} else {
+			a.Tail, a.Head, a.Fate = absent, here, p.Kind
+		}
+		l.arrowOf[i], l.Arrows = len(l.Arrows), append(l.Arrows, a)
+		return
 	}
-	x.now = t
-	row := max(least, x.floor)
-	if row == len(x.begins) {
-		x.begins = append(x.begins, t)
+	if a := l.Arrows[l.arrowOf[rec.send]]; a.Fate != "" {
+		a.Copy, a.Copied, a.LinkTime = true, false, ""
+		l.arrowOf[rec.send], l.Arrows = len(l.Arrows), append(l.Arrows, a)
 	}
-	return row
+	a := &l.Arrows[l.arrowOf[rec.send]]
+	p.Row = l.Points[a.Tail].Row + 1
+	a.Head, a.Fate = l.add(p, rec.Node, rec.Time), p.Kind
+}
+
+// addLinkEvent notes a drop or a copy on the arrow of its message. The copy gets
+// an arrow when it arrives.
+func (l *layout) addLinkEvent(rec *record) {
+	if rec.send == noSend {
+		return
+	}
+	a := &l.Arrows[l.arrowOf[rec.send]]
+	if rec.Kind == netsim.EventDrop {
+		a.Fate = rec.Kind.String()
+	} else {
+		a.Copied = true
+	}
+	if l.timed {
+		a.LinkTime = clock(rec.Time)
+	}
+}
+
+// addLocal lays out an event that concerns no message.
+func (l *layout) addLocal(rec *record, bad bool) {
+	if f, ok := rec.Body.(fault.Fault); ok {
+		l.addFault(f, rec.Node, rec.Time)
+		return
+	}
+	p := l.Points[l.add(point{Kind: rec.Kind.String(), Text: rec.text, Lines: rec.lines, Bad: bad}, rec.Node, rec.Time)]
+	switch rec.Kind {
+	case netsim.EventCrash, netsim.EventReturn:
+		l.Lanes[p.Lane].end(p.Row)
+	case netsim.EventRestart:
+		l.Lanes[p.Lane].begin(p.Row)
+	}
+}
+
+// enterRound draws a rule if rec is the first of a round. A receipt may be
+// observed late, so only a send can show that the count has started again.
+func (l *layout) enterRound(rec *record) {
+	current := l.rounds[rec.Conn]
+	if rec.Round > current || rec.Round != 0 && rec.Round < current && rec.Kind == netsim.EventSend {
+		l.rounds[rec.Conn] = rec.Round
+		l.addRule(fmt.Sprint("round ", rec.Round))
+	}
+}
+
+// addRule draws a line under all that is laid out so far.
+func (l *layout) addRule(text string) {
+	l.floor = l.Rows
+	if n := len(l.Rules); n > 0 && l.Rules[n-1].Row == l.floor {
+		l.Rules[n-1].Text += ", " + text
+		return
+	}
+	l.Rules = append(l.Rules, rule{l.floor, text})
+}
+
+func (n *lane) alive() bool { return len(n.Lives) > 0 && n.Lives[len(n.Lives)-1].Bottom == absent }
+
+func (n *lane) begin(row int) {
+	if !n.alive() {
+		n.Lives = append(n.Lives, life{row, absent})
+	}
+}
+
+func (n *lane) end(row int) {
+	if n.alive() {
+		n.Lives[len(n.Lives)-1].Bottom = row
+	}
 }

@@ -106,8 +106,9 @@ func TestLayoutOfEveryFate(t *testing.T) {
 		msg(netsim.EventDiscard, 1, 0, 1, nil),
 	)
 	want := &diagram{
-		Events: 9, Rows: 4,
-		Lanes: []lane{{Node: 0, End: absent}, {Node: 1, End: 5}, {Node: 7, End: absent, Unseen: true}},
+		Outcomes: []outcome{{Verdict: running, Headline: "The run has not ended"}},
+		Events:   9, Rows: 4,
+		Lanes: []lane{{Node: 0, Lives: []life{{0, absent}}}, {Node: 1, Lives: []life{{0, 2}}}, {Node: 7, Unseen: true}},
 		Kinds: []kind{{"c", "twice", 1, false}, {"c", "lost", 1, false}, {"c", "out", 1, false}, {"c", "in", 1, false}},
 		Points: []point{
 			{Kind: "send"}, {Kind: "send", Row: 1}, {Kind: "send", Row: 2},
@@ -115,7 +116,7 @@ func TestLayoutOfEveryFate(t *testing.T) {
 			{Kind: "return", Lane: 1, Row: 2, Text: "no", Bad: true}, {Kind: "discard", Lane: 1, Row: 3},
 		},
 		Arrows: []arrow{
-			{ID: 1, Kind: 0, Conn: "c", Text: "twice", To: 1, Tail: 0, Head: 4, Fate: "recv"},
+			{ID: 1, Kind: 0, Conn: "c", Text: "twice", To: 1, Tail: 0, Head: 4, Fate: "recv", Copied: true},
 			{ID: 2, Kind: 1, Conn: "c", Text: "lost", To: 1, Tail: 1, Head: absent, Fate: "drop"},
 			{ID: 3, Kind: 2, Conn: "c", Text: "out", To: 2, Tail: 2, Head: absent},
 			{ID: 1, Kind: 3, Conn: "c", Text: "in", From: 2, To: 1, Tail: absent, Head: 3, Fate: "recv"},
