@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"net/netip"
+	"regexp"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 func cross[M any](t *testing.T, c cluster, values ...M) error {
 	same := []cmp.Option{
 		cmp.Comparer(func(a, b *big.Int) bool { return a.String() == b.String() }),
+		cmp.Comparer(func(a, b pattern) bool { return a.Regexp.String() == b.Regexp.String() }),
 		cmp.Comparer(func(a, b netip.Addr) bool { return a == b }),
 	}
 	return errors.Join(c.errors(t.Context(), pair, func(ctx context.Context, n *netsim.Node) error {
@@ -62,6 +64,16 @@ type (
 
 	triangle struct{ Side int } // registered as a pointer
 )
+
+// A pattern lets a regexp.Regexp, whose fields are unexported, cross hosts.
+type pattern struct{ Regexp *regexp.Regexp }
+
+func (p pattern) MarshalBinary() ([]byte, error) { return p.Regexp.MarshalText() }
+
+func (p *pattern) UnmarshalBinary(b []byte) error {
+	p.Regexp = new(regexp.Regexp)
+	return p.Regexp.UnmarshalText(b)
+}
 
 func (s square) Area() int { return s.Side * s.Side }
 func (c circle) Area() int { return 3 * c.Radius * c.Radius }
@@ -112,6 +124,21 @@ func TestValuesThatGobWouldChangeFailTheRun(t *testing.T) {
 	mentions(t, cross[shape](t, c, circle{1}), "not registered")
 	mentions(t, cross(t, c, struct{ Count *int }{new(0)}), "points to a zero value")
 	mentions(t, cross(t, c, loop), "cycle")
+}
+
+func TestNilElementFailsTheRun(t *testing.T) {
+	t.Parallel()
+	c := cluster{nc: fresh(t), hosts: 2}
+	check(t, cross(t, c, []*big.Int{big.NewInt(7), new(big.Int)}))
+	mentions(t, cross(t, c, []*big.Int{big.NewInt(7), nil}), "cannot carry a nil *big.Int")
+	mentions(t, cross(t, c, map[string]*big.Int{"a": nil}), "cannot carry a nil *big.Int")
+}
+
+func TestTypeFromAnotherPackage(t *testing.T) {
+	t.Parallel()
+	c := cluster{nc: fresh(t), hosts: 2}
+	mentions(t, cross[*regexp.Regexp](t, c), "unexported field", "send a wrapper", "[]byte")
+	check(t, cross(t, c, pattern{regexp.MustCompile("a+b")}))
 }
 
 func TestEmbeddedMarshalerThatDropsFields(t *testing.T) {

@@ -37,6 +37,7 @@ func inspector(message reflect.Type) func(reflect.Value) error {
 type survey struct {
 	err      error // every value may lose something
 	indirect bool  // it has pointers, interfaces or embedded marshalers, or holds itself, so some values may
+	marshals bool  // it encodes itself
 	embeds   bool  // it is a struct whose marshaler may be that of just one of its fields
 }
 
@@ -48,6 +49,7 @@ func surveyOf(t reflect.Type) survey {
 	}
 	var s survey
 	s.err = s.visit(t, map[reflect.Type]bool{})
+	s.marshals, _ = marshals(t)
 	s.embeds = embeddedMarshaler(t) >= 0
 	surveys.Store(t, s)
 	return s
@@ -62,7 +64,7 @@ func (s *survey) visit(t reflect.Type, seen map[reflect.Type]bool) error {
 	seen[t] = true
 	defer func() { seen[t] = false }()
 	if own, err := marshals(t); own {
-		s.indirect = s.indirect || embeddedMarshaler(t) >= 0
+		s.indirect = s.indirect || t.Kind() == reflect.Pointer || embeddedMarshaler(t) >= 0
 		return err
 	}
 	switch t.Kind() {
@@ -93,7 +95,8 @@ func (s *survey) visitFields(t reflect.Type, seen map[reflect.Type]bool) error {
 				return fmt.Errorf("field %s of %v: %w", f.Name, t, err)
 			}
 		} else if f.Name != "_" && f.Type.Size() > 0 {
-			return fmt.Errorf("gob would drop the unexported field %s of %v: export it, or give the type MarshalBinary and UnmarshalBinary", f.Name, t)
+			return fmt.Errorf("gob would drop the unexported field %s of %v: export it, or give the type MarshalBinary and UnmarshalBinary; "+
+				"if the type is not yours, send a wrapper that has those methods, or send its encoding as a []byte", f.Name, t)
 		}
 	}
 	return nil
@@ -137,8 +140,16 @@ func inspect(v reflect.Value, field bool, depth int) error {
 	if depth++; depth > maxDepth {
 		return fmt.Errorf("the message has a cycle, or is more than %d levels deep", maxDepth)
 	}
-	if s.embeds {
+	switch {
+	case v.Kind() == reflect.Pointer && v.IsNil():
+		if field {
+			return nil // gob leaves it out, so it stays nil
+		}
+		return fmt.Errorf("gob cannot carry a nil %v in a slice, array, map or interface: leave it out, or make it the field of a struct", v.Type())
+	case s.embeds:
 		return tryEmbedded(reflect.Indirect(v))
+	case s.marshals:
+		return nil
 	}
 	switch v.Kind() {
 	case reflect.Interface:
@@ -150,9 +161,6 @@ func inspect(v reflect.Value, field bool, depth int) error {
 		}
 		return tryInterface(v.Elem())
 	case reflect.Pointer:
-		if v.IsNil() {
-			return nil
-		}
 		if field && omitted(v.Elem()) {
 			return fmt.Errorf("gob would turn a %v that points to a zero value into nil: send the value, or point to a struct", v.Type())
 		}

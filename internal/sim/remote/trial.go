@@ -63,9 +63,6 @@ func embeddedMarshaler(t reflect.Type) int {
 
 // tryEmbedded refuses a struct of which only the embedded marshaler would arrive.
 func tryEmbedded(v reflect.Value) error {
-	if !v.IsValid() { // a nil pointer
-		return nil
-	}
 	if _, whole := wholeThoughEmbedding.Load(v.Type()); whole {
 		return nil
 	}
