@@ -64,7 +64,10 @@ func host(ctx context.Context, w io.Writer, url, creds, name, list string, size 
 	if err != nil {
 		return err
 	}
-	opts := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(2 * time.Second)}
+	opts := []nats.Option{
+		nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
+		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(10), // notice a dead link, but bear with a slow one
+	}
 	if creds != "" {
 		opts = append(opts, nats.UserCredentials(creds))
 	}

@@ -62,7 +62,7 @@ func timedTalk(b *testing.B, t talk, party int, e end) error {
 
 // both runs two parties, each on a connection of its own to one broker.
 func both(b *testing.B, f func(ctx context.Context, party int, nc *nats.Conn) error) {
-	url := startBroker(b).ClientURL()
+	url := startBroker(b).url()
 	parties, ctx := errgroup.WithContext(b.Context())
 	for party := range 2 {
 		nc := connect(b, url)

@@ -26,13 +26,13 @@ import (
 // The test binary runs itself as a broker or a host when this variable holds a role.
 const roleVariable = "PARLEY_TEST_ROLE"
 
-// A role is what a child process is to be: a broker if it has a Store, or else a
+// A role is what a child process is to be: a broker if it has a Config, or else a
 // host. It takes commands on its input, and exits when that closes.
 type role struct {
-	Store string
+	Config string
 
 	URL, Run                              string
-	Size                                  int
+	Size, Replicas                        int
 	Nodes                                 []int
 	JoinTimeout, LostAfter, BrokerTimeout time.Duration
 	ClientDefaults                        bool
@@ -41,7 +41,7 @@ type role struct {
 func play(encoded string) (status int) {
 	var r role
 	err := json.Unmarshal([]byte(encoded), &r)
-	if err == nil && r.Store != "" {
+	if err == nil && r.Config != "" {
 		err = r.beBroker()
 	} else if err == nil {
 		err = r.beHost()
@@ -51,17 +51,6 @@ func play(encoded string) (status int) {
 		return 1
 	}
 	return 0
-}
-
-func (r role) beBroker() error {
-	s, err := serve(r.Store)
-	if err != nil {
-		return err
-	}
-	fmt.Println("listening", s.Addr())
-	_, err = io.Copy(io.Discard, os.Stdin)
-	s.Shutdown()
-	return err
 }
 
 func (r role) beHost() error {
@@ -91,7 +80,7 @@ func (r role) beHost() error {
 		others = append(others, goleak.IgnoreAnyFunction("github.com/nats-io/nats%2ego.(*Conn)."+f))
 	}
 
-	host := natsnet.Host(nc, r.Run, r.Nodes, natsnet.JoinTimeout(cmp.Or(r.JoinTimeout, time.Hour)),
+	host := natsnet.Host(nc, r.Run, r.Nodes, natsnet.Replicas(max(r.Replicas, 1)), natsnet.JoinTimeout(cmp.Or(r.JoinTimeout, time.Hour)),
 		natsnet.LostAfter(cmp.Or(r.LostAfter, patient)), natsnet.BrokerTimeout(cmp.Or(r.BrokerTimeout, time.Hour)))
 	_, err = netsim.Run(ctx, topology.Complete(r.Size), func(ctx context.Context, n *netsim.Node) error {
 		fmt.Println("started")
@@ -177,14 +166,22 @@ type child struct {
 	started bool // some process code has run
 }
 
-func spawn(t *testing.T, r role) *child {
+// command returns one that plays r in the given test binary, or else in this one.
+func (r role) command(t testing.TB, binary string) *exec.Cmd {
 	t.Helper()
 	encoded, err := json.Marshal(r)
 	check(t, err)
 	self, err := os.Executable()
 	check(t, err)
-	c := &child{t: t, cmd: exec.Command(self), lines: make(chan string, 100)}
-	c.cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
+	cmd := exec.Command(cmp.Or(binary, self))
+	cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+func spawn(t *testing.T, cmd *exec.Cmd) *child {
+	t.Helper()
+	c := &child{t: t, cmd: cmd, lines: make(chan string, 100)}
+	var err error
 	c.cmd.Stderr = os.Stderr
 	c.input, err = c.cmd.StdinPipe()
 	check(t, err)

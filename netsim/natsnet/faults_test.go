@@ -14,12 +14,12 @@ import (
 
 // A site is a broker and its hosts, each an OS process.
 type site struct {
-	t       *testing.T
-	store   string
-	broker  *child
-	address string // the broker's own
-	proxy   *proxy
-	role    role // what the hosts have in common
+	t      *testing.T
+	store  string
+	broker *broker
+	proxy  *proxy
+	binary string // the test binary that plays the hosts, if not this one
+	role   role   // what the hosts have in common
 }
 
 func newSite(t *testing.T) *site {
@@ -30,9 +30,8 @@ func newSite(t *testing.T) *site {
 }
 
 func (s *site) startBroker() {
-	s.broker = spawn(s.t, role{Store: s.store})
-	s.address = s.broker.expect("listening")
-	s.proxy.point(s.address)
+	s.broker = spawnBroker(s.t, s.store)
+	s.proxy.point(s.broker.address())
 }
 
 func (s *site) killBroker() {
@@ -43,7 +42,7 @@ func (s *site) killBroker() {
 func (s *site) host(nodes ...int) *child {
 	r := s.role
 	r.Nodes = nodes
-	return spawn(s.t, r)
+	return spawn(s.t, r.command(s.t, s.binary))
 }
 
 // running returns three hosts in the middle of a run.
@@ -88,10 +87,10 @@ func (s *site) neverStart(hosts []*child, words ...string) {
 
 // signal returns once a SIGSTOP has taken effect. Until every thread has seen it,
 // the process goes on working.
-func (s *site) signal(c *child, sig syscall.Signal) {
-	check(s.t, c.cmd.Process.Signal(sig))
+func (s *site) signal(p *os.Process, sig syscall.Signal) {
+	check(s.t, p.Signal(sig))
 	for status := syscall.WaitStatus(0); sig == syscall.SIGSTOP && !status.Stopped(); {
-		if _, err := syscall.Wait4(c.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
+		if _, err := syscall.Wait4(p.Pid, &status, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
 			check(s.t, err)
 		}
 	}
@@ -124,8 +123,7 @@ var faults = map[string]func(*site){
 	"broker shut down and restarted": func(s *site) {
 		hosts := s.running()
 		for range 3 {
-			check(s.t, s.broker.input.Close())
-			check(s.t, s.broker.wait())
+			s.broker.shutDown()
 			s.proxy.point("")
 			s.startBroker()
 			hosts[0].progress()
@@ -134,12 +132,12 @@ var faults = map[string]func(*site){
 	},
 	"two brief cuts, far apart, while waiting for a late starter": func(s *site) {
 		s.role.BrokerTimeout = briefSilence
-		pulls := overhear(s.t, connect(s.t, "nats://"+s.address), "$JS.API.CONSUMER.MSG.NEXT.>")
+		pulls := overhear(s.t, connect(s.t, s.broker.url()), "$JS.API.CONSUMER.MSG.NEXT.>")
 		first := s.host(0, 1)
 		consumer := next(s.t, pulls).Subject
 		for _, quiet := range []time.Duration{time.Second, briefSilence} {
 			<-time.After(quiet) // the distance between the faults
-			s.proxy.point(s.address)
+			s.proxy.point(s.broker.address())
 			for old := consumer; consumer == old; {
 				consumer = next(s.t, pulls).Subject
 			}
@@ -189,29 +187,29 @@ var faults = map[string]func(*site){
 	"a host paused": func(s *site) {
 		s.role.LostAfter = briefSilence
 		hosts := s.running()
-		s.signal(hosts[1], syscall.SIGSTOP)
+		s.signal(hosts[1].cmd.Process, syscall.SIGSTOP)
 		s.fail([]*child{hosts[0], hosts[2]}, "lost=true", "from the host of node 1")
-		s.signal(hosts[1], syscall.SIGCONT)
+		s.signal(hosts[1].cmd.Process, syscall.SIGCONT)
 		s.fail(hosts[1:2], "lost=true", "from the host of node 1")
 	},
 	"a host cut off alone": func(s *site) {
 		s.role.LostAfter = briefSilence
 		hosts := []*child{s.host(0), s.host(1)}
-		way := startProxy(s.t, s.address)
+		way := startProxy(s.t, s.broker.address())
 		s.role.URL = way.url()
 		alone := s.host(2, 3)
 		hosts[0].progress()
 		way.point("")
 		s.fail(hosts, "lost=true", "from the host of nodes 2-3")
-		way.point(s.address)
+		way.point(s.broker.address())
 		s.fail([]*child{alone}, "lost=true", "from the host of nodes 2-3")
 	},
 	"a broker paused for longer than LostAfter": func(s *site) {
 		s.role.LostAfter = briefSilence
 		hosts := s.running()
-		s.signal(s.broker, syscall.SIGSTOP)
+		s.signal(s.broker.process, syscall.SIGSTOP)
 		<-time.After(briefSilence + time.Second) // the length of the fault
-		s.signal(s.broker, syscall.SIGCONT)
+		s.signal(s.broker.process, syscall.SIGCONT)
 		s.succeed(hosts...)
 	},
 	"a twin of a live host": func(s *site) {
@@ -274,7 +272,7 @@ var faults = map[string]func(*site){
 	},
 	"cancel while the broker is frozen": func(s *site) {
 		hosts := s.running()
-		s.signal(s.broker, syscall.SIGSTOP)
+		s.signal(s.broker.process, syscall.SIGSTOP)
 		s.cancel(hosts)
 	},
 }

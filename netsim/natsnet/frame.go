@@ -28,11 +28,11 @@ type kind byte
 
 const (
 	kindJoin kind = iota + 1 // these nodes run here
-	kindData                 // parcels for one host; every other kind is for all
+	kindData                 // envelopes for one host; every other kind is for all
 	kindBeat                 // this host is alive
 	kindStop                 // a process called Stop
 	kindFail                 // the run has failed
-	kindDone                 // the processes here have returned, and their parcels are stored
+	kindDone                 // the processes here have returned, and their envelopes are stored
 	kindBye                  // this host has seen that all are done
 )
 
@@ -43,8 +43,8 @@ type frame struct {
 	from    hostID
 	number  uint64 // from 1, counted for each recipient: one host, or all
 
-	claim   claim  // join
-	parcels []byte // data: see readParcels
+	claim     claim  // join
+	envelopes []byte // data: see readEnvelopes
 
 	cursor uint64   // beat, done: how far the sender has read the stream
 	stored []uint64 // beat, done: its data frames that the broker has taken, by recipient
@@ -77,7 +77,7 @@ func (f *frame) encode() []byte {
 			b, end = appendInts(b, s.first-end, s.end-s.first), s.end
 		}
 	case kindData:
-		b = append(b, f.parcels...)
+		b = append(b, f.envelopes...)
 	case kindBeat, kindDone:
 		b = appendInts(binary.AppendUvarint(b, f.cursor), len(f.stored))
 		for _, n := range f.stored {
@@ -104,7 +104,7 @@ func decodeFrame(b []byte) (frame, error) {
 	case kindJoin:
 		f.claim = s.claim()
 	case kindData:
-		f.parcels = s.take(len(s.rest))
+		f.envelopes = s.take(len(s.rest))
 	case kindBeat, kindDone:
 		f.cursor = s.uint(math.MaxUint64)
 		f.stored = make([]uint64, s.count())

@@ -70,13 +70,13 @@ func TestStoredFramesKeepTheirMeaning(t *testing.T) {
 	}
 }
 
-// However a lane cuts its messages into frames, they come out as they went in.
-func TestParcelsSurviveBatching(t *testing.T) {
+// However an outbox cuts its messages into frames, they come out as they went in.
+func TestEnvelopesSurviveBatching(t *testing.T) {
 	const maxPayload = 400
 	segment := func(t *rapid.T, child bool) sim.Segment {
 		return sim.Segment{Name: rapid.SampledFrom([]string{"", "a", "é."}).Draw(t, "name"), Seq: rapid.Uint64Max(1).Draw(t, "seq"), Child: child}
 	}
-	parcel := rapid.Custom(func(t *rapid.T) remote.Envelope {
+	envelope := rapid.Custom(func(t *rapid.T) remote.Envelope {
 		node := rapid.IntRange(0, sim.MaxNodes-1)
 		return remote.Envelope{
 			Path: []sim.Segment{segment(t, true), segment(t, false)}[rapid.IntRange(0, 1).Draw(t, "skip"):],
@@ -86,12 +86,12 @@ func TestParcelsSurviveBatching(t *testing.T) {
 		}
 	})
 	testenv.Property(t, func(t *rapid.T) {
-		l, sent := newLane(hostID{}, ""), rapid.SliceOf(parcel).Draw(t, "parcels")
+		l, sent := newOutbox(hostID{}, ""), rapid.SliceOf(envelope).Draw(t, "envelopes")
 		var got []remote.Envelope
 		publish := func(data []byte) {
 			f, err := decodeFrame(data)
 			if err == nil {
-				err = readParcels(f.parcels, func(p remote.Envelope) error { got = append(got, p); return nil })
+				err = readEnvelopes(f.envelopes, func(p remote.Envelope) error { got = append(got, p); return nil })
 			}
 			if l.pop(); err != nil || len(data) > maxPayload || f.number != l.stored.Load() {
 				t.Fatalf("frame %d has %d bytes, the number %d and the error %v", l.stored.Load(), len(data), f.number, err)
@@ -99,7 +99,7 @@ func TestParcelsSurviveBatching(t *testing.T) {
 		}
 		var onItsWay []byte
 		for _, p := range sent {
-			if err := l.forward(&p, maxPayload, 1<<20); err != nil {
+			if err := l.forward(&p, frameLimit{bytes: maxPayload}, 1<<20); err != nil {
 				t.Fatal(err)
 			}
 			if rapid.Bool().Draw(t, "the broker answers") {
@@ -141,7 +141,7 @@ func FuzzFrames(f *testing.F) {
 				return
 			}
 			size := 0
-			_ = readParcels(got.parcels, func(p remote.Envelope) error { size += len(p.Body); return nil })
+			_ = readEnvelopes(got.envelopes, func(p remote.Envelope) error { size += len(p.Body); return nil })
 			if size > len(data) {
 				t.Fatalf("%d bytes of messages came out of %d", size, len(data))
 			}

@@ -28,33 +28,24 @@ type host struct {
 	broker  *broker
 	dismiss context.CancelFunc // ends the workers
 	workers sync.WaitGroup
-	all     *lane
-	lanes   []*lane // by member, with nil for this host; set before started
+	all     *outbox
 
-	started  chan struct{} // the roster is final
-	serving  chan struct{} // inbox is set
-	decided  chan struct{} // the run has succeeded or failed
-	finished chan struct{} // there is nothing more to read
-	mute     chan struct{} // nothing more can be said to all
-
-	mu     sync.Mutex
-	ledger *ledger
-	inbox  *remote.Receiver
-	err    error // set before decided
-	known  bool  // the other hosts can read that the run has failed
+	mu       sync.Mutex
+	state    state
+	changed  chan struct{} // closed, and replaced, when state changes
+	ledger   *ledger
+	outboxes []*outbox        // by member, with nil for this host; fixed from starting on
+	inbox    *remote.Receiver // fixed from running on
+	err      error            // why the run failed; fixed from leaving on
 }
 
 // grace is how long a host that must leave now waits for a connected broker.
 const grace = time.Second
 
 func newHost(nc *nats.Conn, n names, nodes []int, s settings) *host {
-	h := &host{
-		settings: s, nc: nc, names: n, nodes: nodes,
-		started: make(chan struct{}), serving: make(chan struct{}),
-		decided: make(chan struct{}), finished: make(chan struct{}), mute: make(chan struct{}),
-	}
+	h := &host{settings: s, nc: nc, names: n, nodes: nodes, changed: make(chan struct{})}
 	rand.Read(h.id[:])
-	h.all, h.ledger = newLane(h.id, n.from(h.id)), newLedger(h.id)
+	h.all, h.ledger = newOutbox(h.id, n.from(h.id)), newLedger(h.id)
 	return h
 }
 
@@ -68,26 +59,24 @@ func (h *host) Join(ctx context.Context, g topology.Graph, seed uint64, chosen b
 	h.broker, h.dismiss = newBroker(work, h.nc, h.names, h.settings), dismiss
 	h.work(h.broker.watch)
 	h.workers.Go(func() {
-		defer close(h.finished)
 		h.failIf(h.follow())
+		h.lastWords()
+		h.giveUp()
 	})
 
-	select {
-	case <-h.started:
-	case <-h.decided:
-	case <-ctx.Done():
-		h.failIf(h.unstarted(cancelled(ctx)))
-	case <-time.After(h.joinTimeout):
-		h.failIf(h.unstarted(fmt.Errorf("the run did not start in %v (see JoinTimeout)", h.joinTimeout)))
+	limited, cancel := context.WithTimeout(ctx, h.joinTimeout)
+	defer cancel()
+	if !h.await(limited, starting, nil) {
+		why := fmt.Errorf("the run did not start in %v (see JoinTimeout)", h.joinTimeout)
+		if ctx.Err() != nil {
+			why = cancelled(ctx)
+		}
+		h.failIf(h.unstarted(why))
+		h.await(work, starting, nil) // in case the last host has just joined
 	}
-	select {
-	case <-h.started:
-	case <-h.decided:
-	}
-	if closed(h.decided) {
-		leaving, cancel := context.WithTimeout(ctx, 0) // no process has anything to say, so the grace is enough
-		defer cancel()
-		return nil, 0, h.Leave(leaving)
+	if h.reached(leaving) {
+		cancel() // no process has anything to say, so the grace is enough
+		return nil, 0, h.Leave(limited)
 	}
 	return h.nodes, h.ledger.seed, nil
 }
@@ -114,12 +103,12 @@ func (h *host) Serve(in remote.Receiver) {
 	if h.err != nil {
 		in.Fail(h.err)
 	}
-	close(h.serving)
+	h.advance(running)
 }
 
 // Forward implements [remote.Host].
 func (h *host) Forward(p remote.Envelope) error {
-	return h.lanes[h.ledger.owner[p.To]-1].forward(&p, int(h.broker.maxPayload.Load()), h.maxQueue)
+	return h.outboxes[h.ledger.owner[p.To]-1].forward(&p, *h.broker.limit.Load(), h.maxQueue)
 }
 
 // End implements [remote.Host].
@@ -130,7 +119,7 @@ func (h *host) End(cause error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.ledger.stopped && !closed(h.decided) {
+	if !h.ledger.stopped && h.state < leaving {
 		h.all.say(frame{kind: kindStop})
 	}
 }
@@ -138,62 +127,42 @@ func (h *host) End(cause error) {
 // Leave implements [remote.Host].
 func (h *host) Leave(ctx context.Context) error {
 	defer h.close()
-	for _, l := range h.lanesIfStarted() {
-		if l != nil {
-			h.await(ctx, l.flushed())
+	h.mu.Lock()
+	outboxes := h.outboxes
+	h.mu.Unlock()
+	for _, o := range outboxes {
+		if o != nil && !h.await(ctx, leaving, o.flushed()) {
+			h.failIf(cancelled(ctx))
 		}
 	}
 	h.report(kindDone)
-	h.await(ctx, nil)
+	if !h.await(ctx, leaving, nil) {
+		h.failIf(cancelled(ctx))
+	}
 	if h.err == nil {
-		h.linger(ctx, nil, time.After(h.ledger.lostAfter)) // for the stream to be deleted
-		return nil
-	}
-	if !h.isKnown() {
-		h.linger(ctx, h.all.flushed(), nil)
-	}
-	if !h.isKnown() && h.broker.connected.Load() {
-		select {
-		case <-h.all.flushed():
-		case <-h.mute:
-		case <-time.After(grace):
-		}
+		ctx, cancel := context.WithTimeout(ctx, h.ledger.lostAfter)
+		defer cancel()
+		h.await(ctx, left, nil) // for the stream to be deleted
+	} else if !h.await(ctx, left, h.all.flushed()) {
+		h.lastWords()
 	}
 	return h.err
 }
 
-func (h *host) lanesIfStarted() []*lane {
-	if closed(h.started) {
-		return h.lanes
-	}
-	return nil
-}
-
-// await waits for event, or for the run to be decided, which the end of ctx does.
-func (h *host) await(ctx context.Context, event <-chan struct{}) {
-	select {
-	case <-event:
-	case <-h.decided:
-	case <-ctx.Done():
-		h.failIf(cancelled(ctx))
+// lastWords gives a connected broker a moment to take the frames for all hosts.
+func (h *host) lastWords() {
+	if h.broker.connected.Load() {
+		ctx, cancel := context.WithTimeout(h.broker.ctx, grace)
+		defer cancel()
+		h.await(ctx, left, h.all.flushed())
 	}
 }
 
-// linger gives the workers time for their last frames.
-func (h *host) linger(ctx context.Context, event <-chan struct{}, limit <-chan time.Time) {
-	select {
-	case <-event:
-	case <-limit:
-	case <-h.finished:
-	case <-h.mute:
-	case <-ctx.Done():
-	}
-}
-
-func (h *host) isKnown() bool {
+// giveUp ends the wait to tell the other hosts, once this one can no longer read or write.
+func (h *host) giveUp() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.known
+	h.advance(left)
 }
 
 // close ends the workers. They return at once, unless the connection holds its
@@ -220,27 +189,29 @@ func (h *host) failIf(err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	_, common := err.(commonError) //nolint:errorlint // a process may return one from a run of its own
-	h.known = h.known || common
-	if closed(h.decided) {
+	if common {
+		defer h.advance(left)
+	}
+	if h.state >= leaving {
 		return
 	}
-	if !h.known {
-		h.all.say(frame{kind: kindFail, lost: errors.Is(err, ErrHostLost), text: shorten(err.Error(), int(h.broker.maxPayload.Load()))})
+	if !common {
+		h.all.say(frame{kind: kindFail, lost: errors.Is(err, ErrHostLost), text: shorten(err.Error(), h.broker.limit.Load().bytes)})
 	}
 	h.err = fmt.Errorf("run %q: %w", h.names, err)
-	close(h.decided)
+	h.advance(leaving)
 	if h.inbox != nil {
 		h.inbox.Fail(h.err)
 	}
 }
 
-// shorten keeps a panic's stack, and the like, within one frame. maxPayload is 0
-// while the broker has not told it.
-func shorten(text string, maxPayload int) string {
+// shorten keeps a panic's stack, and the like, within one frame. The limit of a
+// frame is 0 while the broker has not told it.
+func shorten(text string, limit int) string {
 	const rest = headerSize + 8 // with the flag, the length and the ellipsis
 	most := 8 << 10
-	if maxPayload > rest {
-		most = min(most, maxPayload-rest)
+	if limit > rest {
+		most = min(most, limit-rest)
 	}
 	if len(text) <= most {
 		return text

@@ -3,11 +3,11 @@ package natsnet_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/parley/parley/netsim"
@@ -35,7 +35,7 @@ func sendBytes(sizes ...int) netsim.Process {
 func TestMessageSize(t *testing.T) {
 	t.Parallel()
 	const maxPayload = 16 << 10
-	c := cluster{nc: fresh(t, func(o *server.Options) { o.MaxPayload = maxPayload }), hosts: 2}
+	c := cluster{nc: fresh(t, fmt.Sprint("max_payload: ", maxPayload)), hosts: 2}
 	const fits = maxPayload - 200
 	check(t, errors.Join(c.errors(t.Context(), pair, sendBytes(1, fits, 0, fits, fits/2, fits/2, fits/2))...))
 
@@ -46,10 +46,17 @@ func TestMessageSize(t *testing.T) {
 	}
 }
 
+// A frame may be larger than what a host usually pulls at once.
+func TestMessageOfSeveralMegabytes(t *testing.T) {
+	t.Parallel()
+	c := cluster{nc: fresh(t, "max_payload: 4MB"), hosts: 2}
+	check(t, errors.Join(c.errors(t.Context(), pair, sendBytes(1, 3<<20, 1))...))
+}
+
 func TestLongErrorReachesTheOtherHosts(t *testing.T) {
 	t.Parallel()
 	const maxPayload = 4 << 10
-	c := cluster{nc: fresh(t, func(o *server.Options) { o.MaxPayload = maxPayload }), hosts: 2}
+	c := cluster{nc: fresh(t, fmt.Sprint("max_payload: ", maxPayload)), hosts: 2}
 	errs := c.errors(t.Context(), pair, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() == 0 {
 			return errors.New("the disk is full" + strings.Repeat("é", maxPayload))
@@ -63,15 +70,15 @@ func TestQueueLimit(t *testing.T) {
 	t.Parallel()
 	const limit, size = 100_000, 1000
 	broker := startBroker(t)
-	way := startProxy(t, broker.Addr().String())
+	way := startProxy(t, broker.address())
 	nc := connect(t, way.url(), nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond))
-	other := background(t.Context(), pair, listen, natsnet.Host(connect(t, broker.ClientURL()), "full", []int{1}, natsnet.LostAfter(patient)))
+	other := background(t.Context(), pair, listen, natsnet.Host(connect(t, broker.url()), "full", []int{1}, natsnet.LostAfter(patient)))
 
 	var sendErr error
 	sent := 0
 	_, err := netsim.Run(t.Context(), pair, func(_ context.Context, n *netsim.Node) error {
 		way.point("")
-		defer way.point(broker.Addr().String())
+		defer way.point(broker.address())
 		for c := netsim.Open[[]byte](n, "bytes"); sendErr == nil; sent++ {
 			sendErr = c.Send(0, make([]byte, size))
 		}
@@ -103,6 +110,10 @@ func TestBadArguments(t *testing.T) {
 		"JoinTimeout(0s)":        host(natsnet.JoinTimeout(0)),
 		"LostAfter(1ms)":         host(natsnet.LostAfter(time.Millisecond)),
 		"BrokerTimeout(-1s)":     host(natsnet.BrokerTimeout(-time.Second)),
+		"MaxBytes(0)":            host(natsnet.MaxBytes(0)),
+		"Replicas(0)":            host(natsnet.Replicas(0)),
+		"Replicas(6)":            host(natsnet.Replicas(6)),
+		`domain is "a.>"`:        host(natsnet.Domain("a.>")),
 		"MaxQueue(0)":            host(natsnet.MaxQueue(0)),
 	} {
 		_, err := netsim.Run(t.Context(), pair, greet, opt)
@@ -116,6 +127,7 @@ func TestBadArguments(t *testing.T) {
 		t.Error("a refused run reached the broker")
 	}
 	mentions(t, natsnet.Delete(t.Context(), nc, "*"), `name is "*"`)
+	mentions(t, natsnet.DeleteIn(t.Context(), nc, "a b", "job"), `domain is "a b"`)
 	check(t, natsnet.Delete(t.Context(), nc, "never-ran"))
 }
 
@@ -125,7 +137,7 @@ func TestUnfitBrokers(t *testing.T) {
 	closed.Close()
 	for want, nc := range map[string]*nats.Conn{
 		"connection closed":        closed,
-		"does not offer JetStream": fresh(t, func(o *server.Options) { o.JetStream = false }),
+		"does not offer JetStream": fresh(t, noJetStream),
 	} {
 		_, err := netsim.Run(t.Context(), pair, greet, natsnet.Host(nc, "job", []int{0, 1}))
 		mentions(t, err, want)

@@ -1,6 +1,7 @@
 package natsnet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ var (
 	// ErrQueueFull is returned by a Send that passes [MaxQueue], and fails the run.
 	ErrQueueFull = errors.New("the queue to another host is full")
 	// ErrTooLarge is returned by a Send whose message does not fit in the broker's
-	// max_payload, and fails the run.
+	// max_payload, or in half of [MaxBytes], and fails the run.
 	ErrTooLarge = errors.New("the message is too large")
 )
 
@@ -49,7 +50,7 @@ func Host(nc *nats.Conn, run string, nodes []int, opts ...Option) netsim.Option 
 	}
 	nodes = slices.Sorted(slices.Values(nodes))
 	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
-		for _, err := range []error{checkRun(nc, run), checkNodes(nodes, g), s.check()} {
+		for _, err := range []error{checkName(nc, "run", run), checkNodes(nodes, g), s.check()} {
 			if err != nil {
 				return fmt.Errorf("natsnet: %w", err)
 			}
@@ -61,11 +62,14 @@ func Host(nc *nats.Conn, run string, nodes []int, opts ...Option) netsim.Option 
 // Delete removes what a failed run has left on the broker, after which its name
 // may be used again. It is no error if there is nothing. Hosts that are still in
 // the run fail.
-func Delete(ctx context.Context, nc *nats.Conn, run string) error {
-	if err := checkRun(nc, run); err != nil {
+func Delete(ctx context.Context, nc *nats.Conn, run string) error { return DeleteIn(ctx, nc, "", run) }
+
+// DeleteIn is [Delete] for a run whose hosts were given a [Domain].
+func DeleteIn(ctx context.Context, nc *nats.Conn, domain, run string) error {
+	if err := cmp.Or(checkName(nc, "run", run), checkDomain(domain)); err != nil {
 		return fmt.Errorf("natsnet: %w", err)
 	}
-	js, err := jetstream.New(nc)
+	js, err := jetStreamIn(nc, domain)
 	if err == nil {
 		err = js.DeleteStream(ctx, names(run).stream())
 	}
@@ -75,14 +79,14 @@ func Delete(ctx context.Context, nc *nats.Conn, run string) error {
 	return nil
 }
 
-var runName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
-func checkRun(nc *nats.Conn, run string) error {
+func checkName(nc *nats.Conn, of, name string) error {
 	if nc == nil {
 		return errors.New("the connection is nil")
 	}
-	if !runName.MatchString(run) {
-		return fmt.Errorf("the run's name is %.80q: want 1 to 64 of A-Z, a-z, 0-9, _ and -", run)
+	if !validName.MatchString(name) {
+		return fmt.Errorf("the %s's name is %.80q: want 1 to 64 of A-Z, a-z, 0-9, _ and -", of, name)
 	}
 	return nil
 }
@@ -98,50 +102,6 @@ func checkNodes(sorted []int, g topology.Graph) error {
 		if i > 0 && node == sorted[i-1] {
 			return fmt.Errorf("node %d is listed twice", node)
 		}
-	}
-	return nil
-}
-
-// An Option changes how a [Host] behaves. Of repeats the last wins, and the zero
-// Option changes nothing.
-type Option struct{ apply func(*settings) }
-
-// JoinTimeout is how long this host waits for every node to have a host, after
-// which the run fails, naming those that have none. The default is 2 minutes.
-func JoinTimeout(d time.Duration) Option { return Option{func(s *settings) { s.joinTimeout = d }} }
-
-// LostAfter is how long a host may be silent, while the broker works, before the
-// run fails with [ErrHostLost]. It must be well above the time that a connection
-// takes to reconnect. If hosts differ, the longest holds for all. The default is
-// 15 seconds, and the least is 10 milliseconds.
-func LostAfter(d time.Duration) Option { return Option{func(s *settings) { s.lostAfter = d }} }
-
-// BrokerTimeout is how long this host keeps trying a broker that is out of reach,
-// or that refuses to store more, before the run fails. The default is 1 minute.
-func BrokerTimeout(d time.Duration) Option { return Option{func(s *settings) { s.brokerTimeout = d }} }
-
-// MaxQueue limits the encoded bytes that wait here for the broker to take them,
-// for each other host. Send never blocks, so one that passes the limit fails the
-// run with [ErrQueueFull]. The default is 64 MiB.
-func MaxQueue(bytes int) Option { return Option{func(s *settings) { s.maxQueue = bytes }} }
-
-type settings struct {
-	joinTimeout, lostAfter, brokerTimeout time.Duration
-	maxQueue                              int
-}
-
-const minLostAfter = 10 * time.Millisecond
-
-func (s settings) check() error {
-	switch {
-	case s.joinTimeout <= 0:
-		return fmt.Errorf("JoinTimeout(%v): want more than 0", s.joinTimeout)
-	case s.lostAfter < minLostAfter:
-		return fmt.Errorf("LostAfter(%v): want at least %v", s.lostAfter, minLostAfter)
-	case s.brokerTimeout <= 0:
-		return fmt.Errorf("BrokerTimeout(%v): want more than 0", s.brokerTimeout)
-	case s.maxQueue <= 0:
-		return fmt.Errorf("MaxQueue(%d): want more than 0", s.maxQueue)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // A proxy stands between hosts and a broker. It keeps one address while brokers
@@ -14,6 +15,7 @@ import (
 type proxy struct {
 	listener net.Listener
 	cuts     atomic.Int32 // data frames whose acknowledgement is still to be lost
+	down, up atomic.Int64 // bytes a second to and from each host, if not 0
 
 	mu     sync.Mutex
 	target string
@@ -43,7 +45,22 @@ func startProxy(t *testing.T, target string) *proxy {
 	return p
 }
 
-func (p *proxy) url() string { return "nats://" + p.listener.Addr().String() }
+func (p *proxy) address() string { return p.listener.Addr().String() }
+
+func (p *proxy) url() string { return "nats://" + p.address() }
+
+// A slowWriter takes as long as a link of some speed would.
+type slowWriter struct {
+	io.Writer
+	speed *atomic.Int64
+}
+
+func (w slowWriter) Write(b []byte) (int, error) {
+	if speed := w.speed.Load(); speed > 0 {
+		time.Sleep(time.Duration(len(b)) * time.Second / time.Duration(speed))
+	}
+	return w.Writer.Write(b)
+}
 
 // point drops every connection, and sends new ones to target, or nowhere.
 func (p *proxy) point(target string) {
@@ -81,7 +98,7 @@ func (p *proxy) relay(host net.Conn) {
 	var answers sync.WaitGroup
 	defer answers.Wait()
 	answers.Go(func() {
-		_, _ = io.Copy(host, broker)
+		_, _ = io.Copy(slowWriter{host, &p.down}, broker)
 		host.Close()
 		_, _ = io.Copy(io.Discard, broker)
 	})
@@ -95,7 +112,7 @@ func (p *proxy) relay(host net.Conn) {
 		if p.cuts.Load() > 0 && dataFrame.Match(buffer[:n]) && p.cuts.Add(-1) >= 0 {
 			host.Close() // first, so that the frame arrives and its acknowledgement cannot
 		}
-		if _, err := broker.Write(buffer[:n]); err != nil {
+		if _, err := (slowWriter{broker, &p.up}).Write(buffer[:n]); err != nil {
 			return
 		}
 	}

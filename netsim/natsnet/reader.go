@@ -19,47 +19,56 @@ type reader struct {
 	self hostID
 
 	epoch     context.Context
-	messages  jetstream.MessagesContext // nil between consumers
+	puller    *puller // nil between consumers
 	consumer  string
 	serial    int
 	delivered uint64 // by this consumer
 	absences  int    // times in a row that the stream was not found
-	outage    outage // ends when a frame comes, or when a new consumer has none to give
+	drops     int    // times in this outage that the connection dropped under a consumer
+	outage    outage // ends when a frame comes, or when the consumer has none to give
 }
-
-const (
-	pullFrames = 512
-	pullBytes  = 4 << 20
-)
 
 var errSkipped = errors.New("frames went missing on their way from the broker")
 
 // next returns the next frame. While needed reports true, it outlasts errors.
 func (r *reader) next(needed func() bool) ([]byte, error) {
 	for {
-		data, err := r.pull()
-		if err == nil {
-			r.outage = outage{}
+		data, err := r.read()
+		switch {
+		case err == nil:
+			r.outage, r.drops = outage{}, 0
 			return data, nil
+		case errors.Is(err, errIdle):
+			r.outage, r.drops = outage{}, 0
+			continue
+		case errors.Is(err, errSilent): // a long frame may be on its way, so keep the consumer
+		case r.puller != nil && r.epoch.Err() != nil:
+			r.drops++
+			r.stop()
+		default:
+			r.stop()
 		}
-		r.stop()
 		if errors.Is(err, jetstream.ErrConsumerDeleted) && !needed() {
 			return nil, err
 		}
 		if err := r.endure(&r.outage, err); err != nil {
+			if r.drops > 1 {
+				err = fmt.Errorf("%w; the connection dropped %d times while a frame was on its way: "+
+					"if the link is slow, raise nats.MaxPingsOutstanding here, or write_deadline on the broker", err, r.drops)
+			}
 			return nil, err
 		}
 	}
 }
 
-func (r *reader) pull() ([]byte, error) {
-	if r.messages == nil {
+func (r *reader) read() ([]byte, error) {
+	if r.puller == nil {
 		r.epoch = r.currentEpoch()
 		if err := r.retry(r.subscribe); err != nil {
 			return nil, err
 		}
 	}
-	msg, err := r.messages.Next(jetstream.NextContext(r.epoch))
+	msg, err := r.puller.next(r.epoch)
 	if err != nil {
 		return nil, err
 	}
@@ -71,10 +80,10 @@ func (r *reader) pull() ([]byte, error) {
 		return nil, errSkipped
 	}
 	if cursor := r.cursor.Load(); meta.Sequence.Stream <= cursor {
-		return nil, rolledBack(meta.Sequence.Stream, cursor)
+		return nil, r.behind(meta.Sequence.Stream, cursor)
 	}
 	r.cursor.Store(meta.Sequence.Stream)
-	return msg.Data(), r.ctx.Err()
+	return msg.Data, r.ctx.Err()
 }
 
 // subscribe makes a consumer that begins after the last frame read.
@@ -83,13 +92,16 @@ func (r *reader) subscribe(ctx context.Context) error {
 		return err
 	}
 	if r.consumer != "" {
-		_ = r.js.DeleteConsumer(ctx, r.names.stream(), r.consumer) // it may be gone, and would expire
+		// It may be gone, or on a server that is and cannot answer. It would expire anyway.
+		ctx, cancel := context.WithTimeout(ctx, r.firstTry/5)
+		_ = r.js.DeleteConsumer(ctx, r.names.stream(), r.consumer)
+		cancel()
 	}
 	r.serial++
 	r.consumer, r.delivered = fmt.Sprint(r.self, "-", r.serial), 0
 	consumer, err := r.js.CreateConsumer(ctx, r.names.stream(), jetstream.ConsumerConfig{
 		Name:              r.consumer,
-		FilterSubjects:    []string{r.names.subject("all.*"), r.names.to(r.self)},
+		FilterSubjects:    r.names.filters(r.self),
 		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
 		OptStartSeq:       r.cursor.Load() + 1,
 		AckPolicy:         jetstream.AckNonePolicy,
@@ -97,18 +109,19 @@ func (r *reader) subscribe(ctx context.Context) error {
 		MemoryStorage:     true,
 		Replicas:          1,
 	})
-	if errors.Is(err, jetstream.ErrMaximumConsumersLimit) {
+	switch {
+	case errors.Is(err, jetstream.ErrMaximumConsumersLimit):
 		return finalError{fmt.Errorf("the broker allows the run no more hosts: %w", err)}
+	case errors.Is(err, jetstream.ErrConsumerMultipleFilterSubjectsNotSupported):
+		return finalError{fmt.Errorf("the server that holds the stream is older than nats-server %s: %w", oldestServer, err)}
+	case err != nil:
+		return refused("a consumer", err)
 	}
-	if err != nil {
-		return err
+	info := consumer.CachedInfo()
+	if info.NumPending == 0 {
+		r.outage, r.drops = outage{}, 0
 	}
-	if consumer.CachedInfo().NumPending == 0 {
-		r.outage = outage{}
-	}
-	r.messages, err = consumer.Messages(
-		jetstream.PullMaxMessagesWithBytesLimit(pullFrames, max(pullBytes, 2*int(r.maxPayload.Load()))),
-		jetstream.PullHeartbeat(max(r.firstTry/2, 500*time.Millisecond))) // the least that the client allows
+	r.puller, err = newPuller(r.nc, r.api(), info, max(r.firstTry, time.Second))
 	return err
 }
 
@@ -127,14 +140,23 @@ func (r *reader) checkStream(ctx context.Context) error {
 		return finalError{fmt.Errorf("the broker no longer has stream %s: it was deleted, or the broker's store was wiped", r.names.stream())}
 	}
 	if last := stream.CachedInfo().State.LastSeq; last < known {
-		return rolledBack(last, known)
+		return r.behind(last, known)
 	}
 	return nil
 }
 
+// behind is the error for a server whose copy of the stream ends before a place
+// that this host knows of. One replica of several may yet catch up.
+func (r *reader) behind(now, before uint64) error {
+	if r.replicated {
+		return rolledBack(now, before)
+	}
+	return finalError{rolledBack(now, before)}
+}
+
 func (r *reader) stop() {
-	if r.messages != nil {
-		r.messages.Stop()
-		r.messages = nil
+	if r.puller != nil {
+		r.puller.stop()
+		r.puller = nil
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/goleak"
@@ -36,35 +35,6 @@ const briefSilence = 5 * time.Second
 
 const pair = topology.Complete(2)
 
-// serve starts a broker on a free port of 127.0.0.1.
-func serve(dir string, edits ...func(*server.Options)) (*server.Server, error) {
-	opts := &server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: dir, NoSigs: true, NoLog: true}
-	for _, edit := range edits {
-		edit(opts)
-	}
-	s, err := server.NewServer(opts)
-	if err != nil {
-		return nil, err
-	}
-	s.Start()
-	if !s.ReadyForConnections(patient) {
-		s.Shutdown()
-		return nil, errors.New("the broker did not start")
-	}
-	return s, nil
-}
-
-func startBroker(t testing.TB, edits ...func(*server.Options)) *server.Server {
-	t.Helper()
-	s, err := serve(t.TempDir(), edits...)
-	check(t, err)
-	t.Cleanup(func() {
-		s.Shutdown()
-		s.WaitForShutdown()
-	})
-	return s
-}
-
 // dial connects to a broker of the tests' own, and never to the client's default.
 func dial(url string, opts ...nats.Option) (*nats.Conn, error) {
 	if !strings.HasPrefix(url, "nats://127.0.0.1:") {
@@ -83,9 +53,9 @@ func connect(t testing.TB, url string, opts ...nats.Option) *nats.Conn {
 }
 
 // fresh starts a broker and connects to it.
-func fresh(t testing.TB, edits ...func(*server.Options)) *nats.Conn {
+func fresh(t testing.TB, config ...string) *nats.Conn {
 	t.Helper()
-	return connect(t, startBroker(t, edits...).ClientURL())
+	return connect(t, startBroker(t, config...).url())
 }
 
 var runs atomic.Int64
@@ -248,4 +218,18 @@ func next(t testing.TB, sub *nats.Subscription) *nats.Msg {
 	msg, err := sub.NextMsg(patient)
 	check(t, err)
 	return msg
+}
+
+// eventually asks until a server, which gives no sign when it is ready, agrees.
+func eventually(t testing.TB, ask func(context.Context) error) {
+	t.Helper()
+	for began := time.Now(); ; <-time.After(50 * time.Millisecond) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		err := ask(ctx)
+		cancel()
+		if err == nil || time.Since(began) > patient {
+			check(t, err)
+			return
+		}
+	}
 }

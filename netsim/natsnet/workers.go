@@ -16,13 +16,13 @@ func (h *host) follow() error {
 	if err := h.broker.open(); err != nil {
 		return commonError{err} // no other host has heard of this one
 	}
-	h.work(func() error {
-		defer close(h.mute)
-		return h.all.run(h.broker)
+	h.workers.Go(func() {
+		h.failIf(h.all.run(h.broker))
+		h.giveUp()
 	})
 	r := reader{broker: h.broker, self: h.id}
 	defer r.stop()
-	undecided := func() bool { return !closed(h.decided) }
+	undecided := func() bool { return !h.reached(leaving) }
 	for {
 		data, err := r.next(undecided)
 		if err != nil {
@@ -68,7 +68,7 @@ func (h *host) act(sender *member, f *frame) error {
 	case f.kind == kindJoin && l.started():
 		h.start()
 	case f.kind == kindData:
-		err := readParcels(f.parcels, func(p remote.Envelope) error { return h.inbox.Deliver(p) })
+		err := readEnvelopes(f.envelopes, func(p remote.Envelope) error { return h.inbox.Deliver(p) })
 		if err != nil {
 			return fmt.Errorf("receiving from %v: %w", sender, err)
 		}
@@ -77,31 +77,31 @@ func (h *host) act(sender *member, f *frame) error {
 	case f.kind == kindDone && l.allDone():
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if !closed(h.decided) {
+		if h.state < leaving {
 			h.all.say(frame{kind: kindBye})
-			close(h.decided)
+			h.advance(leaving)
 		}
 	}
 	return nil
 }
 
-// start sets the run going, and returns when the engine is ready for parcels.
+// start sets the run going, and returns when the engine is ready for envelopes.
 func (h *host) start() {
-	h.lanes = make([]*lane, len(h.ledger.members))
+	outboxes := make([]*outbox, len(h.ledger.members))
 	for id, m := range h.ledger.byID {
 		if id != h.id {
-			l := newLane(h.id, h.names.to(id))
-			h.lanes[m.index] = l
-			h.work(func() error { return l.run(h.broker) })
+			o := newOutbox(h.id, h.names.to(id))
+			outboxes[m.index] = o
+			h.work(func() error { return o.run(h.broker) })
 		}
 	}
+	h.mu.Lock()
+	h.outboxes = outboxes
+	h.advance(starting)
+	h.mu.Unlock()
 	h.work(func() error { return h.everyBeat(h.beat) })
 	h.work(func() error { return h.everyBeat(h.purge) })
-	close(h.started)
-	select {
-	case <-h.serving:
-	case <-h.decided:
-	}
+	h.await(h.broker.ctx, running, nil)
 }
 
 func (h *host) everyBeat(f func() error) error {
@@ -109,9 +109,12 @@ func (h *host) everyBeat(f func() error) error {
 	defer ticker.Stop()
 	for {
 		select {
-		case <-h.decided:
+		case <-h.broker.ctx.Done():
 			return nil
 		case <-ticker.C:
+		}
+		if h.reached(leaving) {
+			return nil
 		}
 		if err := f(); err != nil {
 			return err
@@ -132,13 +135,13 @@ func (h *host) beat() error {
 func (h *host) report(k kind) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if closed(h.decided) {
+	if h.state >= leaving {
 		return
 	}
-	f := frame{kind: k, cursor: h.broker.cursor.Load(), stored: make([]uint64, len(h.lanes))}
-	for i, l := range h.lanes {
-		if l != nil {
-			f.stored[i] = l.stored.Load()
+	f := frame{kind: k, cursor: h.broker.cursor.Load(), stored: make([]uint64, len(h.outboxes))}
+	for i, o := range h.outboxes {
+		if o != nil {
+			f.stored[i] = o.stored.Load()
 		}
 	}
 	h.all.say(f)

@@ -12,7 +12,7 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-// appendAddress encodes the conversation that a parcel belongs to.
+// appendAddress encodes the conversation that an envelope belongs to.
 func appendAddress(b []byte, p *remote.Envelope) []byte {
 	b = appendInts(appendBytes(b, p.Type), len(p.Path))
 	for _, s := range p.Path {
@@ -21,19 +21,19 @@ func appendAddress(b []byte, p *remote.Envelope) []byte {
 	return b
 }
 
-// appendParcel encodes a parcel. An empty address stands for that of the parcel
+// appendEnvelope encodes an envelope. An empty address stands for that of the envelope
 // before it in the frame.
-func appendParcel(b, address []byte, p *remote.Envelope) []byte {
+func appendEnvelope(b, address []byte, p *remote.Envelope) []byte {
 	b = appendInts(appendBytes(b, address), p.From, p.To, int(p.Port))
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(p.Delay)), p.ID)
 	return appendBytes(b, p.Body)
 }
 
-// parcelOverhead is the most that appendParcel adds to the address and the body.
-const parcelOverhead = 5*binary.MaxVarintLen32 + 2*binary.MaxVarintLen64
+// envelopeOverhead is the most that appendEnvelope adds to the address and the body.
+const envelopeOverhead = 5*binary.MaxVarintLen32 + 2*binary.MaxVarintLen64
 
-// readParcels passes the parcels of a data frame to deliver, until either fails.
-func readParcels(b []byte, deliver func(remote.Envelope) error) error {
+// readEnvelopes passes the envelopes of a data frame to deliver, until either fails.
+func readEnvelopes(b []byte, deliver func(remote.Envelope) error) error {
 	var p remote.Envelope
 	for s := (scanner{rest: b}); len(s.rest) > 0; {
 		if address := s.bytes(); len(address) > 0 {
