@@ -23,6 +23,7 @@ type Adjacency struct {
 	weights []float64 // beside ends; nil if all are 1
 	names   []string  // nil if the nodes go by their numbers
 	index   map[string]int32
+	byPeer  *portIndex
 
 	weightName string
 }
@@ -52,7 +53,7 @@ func FromEdges(nodes int, edges []Edge, directed bool) (*Adjacency, error) {
 
 // link lays out edges that are known to be valid, given in blocks.
 func link(nodes int, blocks [][]Edge, directed bool) *Adjacency {
-	a := &Adjacency{first: make([]int32, nodes+1)}
+	a := &Adjacency{first: make([]int32, nodes+1), byPeer: new(portIndex)}
 	own := make([]int32, nodes)
 	weighted := false
 	for _, block := range blocks {

@@ -84,46 +84,6 @@ func (r Ring) Peer(node int, p Port) (peer int, back Port) {
 	}
 }
 
-// PortTo returns the lowest port of node that leads to peer, whichever way its
-// arc points, or false if there is none. It takes constant time on a [Complete]
-// graph, shuffled or not, and otherwise looks at each port of node.
-func PortTo(g Graph, node, peer int) (Port, bool) {
-	if !has(g, node) || !has(g, peer) {
-		return 0, false
-	}
-	if p, ok := completePort(g, node, peer); ok {
-		return p, node != peer
-	}
-	for p := range Port(g.Degree(node)) {
-		if v, _ := g.Peer(node, p); v == peer {
-			return p, true
-		}
-	}
-	return 0, false
-}
-
-// completePort returns the port from node to peer (0 if they are the same),
-// provided that g is a Complete graph under any number of shuffles.
-func completePort(g Graph, node, peer int) (Port, bool) {
-	switch g := g.(type) {
-	case Complete:
-		switch {
-		case peer < node:
-			return Port(peer), true
-		case peer > node:
-			return Port(peer - 1), true
-		}
-		return 0, true
-	case *shuffled:
-		p, ok := completePort(g.Graph, node, peer)
-		if ok && node != peer {
-			p = g.outer(node, p)
-		}
-		return p, ok
-	}
-	return 0, false
-}
-
 func has(g Graph, node int) bool { return 0 <= node && node < g.Len() }
 
 // checkNodes returns an error that names the first of nodes not in g.
