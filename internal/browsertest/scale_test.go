@@ -55,6 +55,9 @@ func TestANarrowWindowHoldsEverything(t *testing.T) {
 	if got := eval[[]string](p, sticksOut); len(got) > 0 {
 		t.Errorf("outside the window: %q", got)
 	}
+	if got := eval[int](p, `document.getElementById("search").offsetWidth`); got < 100 {
+		t.Errorf("the search box is %d pixels wide", got)
+	}
 	if got := eval[int](p, "view.clientHeight"); got < 300 {
 		t.Errorf("%d of 800 pixels are left for the diagram", got)
 	}

@@ -34,6 +34,7 @@ func newTimeAxis(records []record) *timeAxis {
 // place returns the row for an event at time t that may not be above row least.
 // An event that is exact, because its time is what matters about it, begins a row.
 func (x *timeAxis) place(t time.Duration, exact bool, least int) int {
+	t = max(t, x.now) // of an event that was held back
 	if t > x.now && exact {
 		x.floor = len(x.begins)
 	}

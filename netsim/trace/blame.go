@@ -25,12 +25,14 @@ type blame struct {
 	causes map[int]bool    // the returns whose error ended the run
 	before map[int][]point // by return: the points that go just above it
 	last   map[int][]point // by node that has not returned: the points that end its lane
+
+	effects map[int]bool // the returns whose error only follows from the run's end
 }
 
 // blame finds the cause of the run's end among its records. The other nodes'
 // errors only follow from it, whatever they say, and are not marked.
 func (r *run) blame(records []record) blame {
-	b := blame{make(map[int]bool), make(map[int][]point), make(map[int][]point)}
+	b := blame{make(map[int]bool), make(map[int][]point), make(map[int][]point), make(map[int]bool)}
 	returns := make(map[int]int) // by node: the return of its last life
 	for i := range records {
 		switch rec := &records[i]; rec.Kind {
@@ -54,6 +56,9 @@ func (r *run) blame(records []record) blame {
 		default:
 			b.before[i] = append(b.before[i], p)
 		}
+	}
+	for _, i := range returns {
+		b.effects[i] = records[i].err() != nil && !b.causes[i]
 	}
 	return b
 }

@@ -104,6 +104,10 @@ func (l *layout) addRun(r *run, first, end int) {
 	}
 	b := r.blame(l.records[first:end])
 	var now time.Duration
+	// The errors that follow from the run's end may be observed before its cause.
+	// They are held back, with the discards after them, and drawn below it.
+	var aftermath []int
+	held := make(map[int]bool) // by node
 	for i := first; i < end; i++ {
 		rec := &l.records[i]
 		now = rec.Time
@@ -111,10 +115,10 @@ func (l *layout) addRun(r *run, first, end int) {
 		for _, p := range b.before[i-first] {
 			l.add(p, rec.Node, now)
 		}
-		if isMessage(rec.Kind) {
-			l.addMessage(i)
+		if b.effects[i-first] || held[rec.Node] && rec.Kind == netsim.EventDiscard {
+			held[rec.Node], aftermath = true, append(aftermath, i)
 		} else {
-			l.addLocal(rec, b.causes[i-first])
+			l.addRecord(i, b.causes[i-first])
 		}
 	}
 	for _, node := range slices.Sorted(maps.Keys(b.last)) {
@@ -122,7 +126,20 @@ func (l *layout) addRun(r *run, first, end int) {
 			l.add(p, node, now)
 		}
 	}
+	l.floor = l.Rows
+	for _, i := range aftermath {
+		l.addRecord(i, false)
+	}
 	l.endBands(fault.Forever)
+}
+
+// addRecord lays out the i-th record, which is bad if it is why the run failed.
+func (l *layout) addRecord(i int, bad bool) {
+	if rec := &l.records[i]; isMessage(rec.Kind) {
+		l.addMessage(i)
+	} else {
+		l.addLocal(rec, bad)
+	}
 }
 
 // add puts p on a node's lane, no higher than p.Row, and returns its index.
