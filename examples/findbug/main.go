@@ -51,12 +51,12 @@ func run(ctx context.Context, w io.Writer, diagram string) error {
 	}
 	fmt.Fprintf(w, "With 1 to 2.5 ms of jitter: %d of %d runs fail.\n\n", stale, runs)
 
-	found := explore.Exhaust(ctx, scenario(false))
+	found := explore.Exhaust(ctx, scenario(false), explore.Caption("A look-aside cache goes stale", roles...))
 	fmt.Fprintf(w, "Under every schedule: %v\n\n", found)
 	if found.Verdict != explore.Fails {
 		return errors.New("the bug was not found")
 	}
-	if err := show(ctx, w, found.Schedule, diagram); err != nil {
+	if err := show(ctx, w, found, diagram); err != nil {
 		return err
 	}
 
@@ -68,13 +68,16 @@ func run(ctx context.Context, w io.Writer, diagram string) error {
 	return nil
 }
 
-// show replays a schedule, prints its transcript, and draws it if asked.
-func show(ctx context.Context, w io.Writer, schedule, diagram string) error {
+// show replays a failure, prints its transcript, and draws it if asked.
+func show(ctx context.Context, w io.Writer, found explore.Report, diagram string) error {
 	var recorder trace.Recorder
-	if err := scenario(false, recorder.Option())(ctx, explore.Replay(schedule)); !errors.Is(err, errStale) {
+	err := scenario(false, recorder.Option())(ctx, explore.Replay(found.Schedule))
+	if !errors.Is(err, errStale) {
 		return errors.Join(errors.New("the replay did not show the bug"), err)
 	}
-	fmt.Fprintln(w, "That run (nodes: 0 reader, 1 cache, 2 primary, 3 replica, 4 writer):")
+	recorder.SetNames(roles...)
+	recorder.Fail(err)
+	fmt.Fprintln(w, "That run:")
 	if err := recorder.WriteText(w); err != nil {
 		return err
 	}
@@ -83,7 +86,7 @@ func show(ctx context.Context, w io.Writer, schedule, diagram string) error {
 		return nil
 	}
 	var page bytes.Buffer
-	if err := recorder.WriteHTML(&page); err != nil {
+	if err := found.WriteHTML(&page); err != nil {
 		return err
 	}
 	if err := os.WriteFile(diagram, page.Bytes(), 0o666); err != nil {

@@ -30,20 +30,26 @@ func TestJitterMissesWhatExploreFinds(t *testing.T) {
 	if err := run(t.Context(), &out, diagram); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{": 0 of 1000 runs fail", "Fails after", `explore.Replay("v1:`, "fill v1", "Holds after"} {
+	for _, want := range []string{": 0 of 1000 runs fail", "Fails after", `explore.Replay("v1:`, "fill v1", "node 1 (cache)", "A check failed after the run", "Holds after"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the output lacks %q:\n%s", want, &out)
 		}
 	}
-	if page, err := os.ReadFile(diagram); err != nil || !strings.Contains(string(page), "invalidate v2") {
-		t.Errorf("the diagram does not show the invalidation (error %v)", err)
+	page, err := os.ReadFile(diagram)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"invalidate v2", "the cache is stale: it holds v1", `explore.Replay(\"v1:`, "A look-aside cache goes stale", `"replica"`} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("the diagram lacks %q", want)
+		}
 	}
 }
 
 func TestUnwritableDiagram(t *testing.T) {
 	found := explore.Exhaust(t.Context(), scenario(false))
 	path := filepath.Join(t.TempDir(), "missing", "bug.html")
-	if err := show(t.Context(), io.Discard, found.Schedule, path); err == nil || !strings.Contains(err.Error(), path) {
+	if err := show(t.Context(), io.Discard, found, path); err == nil || !strings.Contains(err.Error(), path) {
 		t.Errorf("got %v, want an error that names the file", err)
 	}
 }

@@ -20,6 +20,8 @@ const (
 	nodes
 )
 
+var roles = []string{reader: "reader", cache: "cache", primary: "primary", replica: "replica", writer: "writer"}
+
 type message struct {
 	Verb    string
 	Version int

@@ -1,25 +1,27 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"strings"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/parley/parley/netsim"
-	"github.com/parley/parley/netsim/trace"
 )
 
 const (
-	netRuns         = 20 // sampled schedules that follow a search that holds
-	progressEvery   = 5 * time.Second
-	transcriptLines = 200
+	netRuns       = 20 // sampled schedules that follow a search that holds
+	progressEvery = 5 * time.Second
 )
 
 // Check is [Exhaust] as a test: any verdict but [Holds] fails t. A failure prints
-// the error, the transcript of the shrunk run, and the line that replays it.
+// the error, the transcript of the shrunk run, and the line that replays it. Its
+// diagram goes to the test's artifact folder, which go test -artifacts keeps.
 //
 // After a search that holds, Check samples 20 more schedules, as a net for state
 // that nodes share without [netsim.Node.Shared]. A long search logs its progress
@@ -29,58 +31,134 @@ const (
 // ends the search with a schedule that is not shrunk, and no transcript.
 func Check(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
+	exhaustive.check(t, s, opts, func(ctx context.Context, x *explorer) (r *Report, passes bool) {
+		if r = x.exhaust(ctx); r.Verdict != Holds {
+			return r, false
+		}
+		if net := x.sample(ctx, netRuns); net.Verdict == Fails || net.Verdict == Diverged {
+			net.note = "Only a sampled schedule showed this, so nodes probably share state without Node.Shared."
+			return net, false
+		}
+		return r, true
+	})
+}
+
+// CheckSample is [Sample] as a test. It passes if nothing has failed when its runs
+// are used up, or when the test's deadline is near. It then logs how many runs it made
+// and which faults struck, so that a pass in which nothing happened shows.
+//
+// It fails t on [Fails] and [Diverged], with the same output as [Check]. It also
+// fails on a bad option, and if [MaxSteps] cut a run short, since nothing checked that run.
+func CheckSample(t testing.TB, s Scenario, opts ...Option) {
+	t.Helper()
+	sampling.check(t, s, opts, func(ctx context.Context, x *explorer) (*Report, bool) {
+		return x.usedUp(x.sample(ctx, x.runs))
+	})
+}
+
+// usedUp reports whether a search that cannot hold has done all that it could.
+func (x *explorer) usedUp(r *Report) (*Report, bool) {
+	if r.Verdict == Incomplete && x.cutRuns > 0 {
+		return x.cutShort(), false
+	}
+	return r, r.Verdict == Incomplete && r.Runs > 0
+}
+
+// check runs a search as a test.
+func (m method) check(t testing.TB, s Scenario, opts []Option, search func(context.Context, *explorer) (r *Report, passes bool)) {
+	t.Helper()
 	ctx, cancel := beforeDeadline(t)
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var details string
-	report := explore(s, exhaustRuns, opts, func(x *explorer) Report {
-		x.progress, x.scenario = logProgress(t), x.watchTest(t, stop)
-		r := x.exhaust(ctx)
-		if r.Verdict == Holds {
-			if net := x.sample(ctx, netRuns); net.Verdict == Fails || net.Verdict == Diverged {
-				r = net
-				details = "\nOnly a sampled schedule showed this, so nodes probably share state without Node.Shared."
-			}
-		}
-		if x.failure != nil {
-			details += "\n\n" + x.transcript(context.WithoutCancel(ctx))
-		}
-		return *r
+	var done *explorer
+	passes := false
+	report := m.explore(s, opts, func(x *explorer) (r *Report) {
+		done, x.progress, x.watch = x, logProgress(t), x.watchTest(t, stop)
+		x.title = cmp.Or(x.title, nameOf(t))
+		r, passes = search(ctx, x)
+		return r
 	})
-	if errors.Is(context.Cause(ctx), errTestFailed) {
-		return
+	switch {
+	case errors.Is(context.Cause(ctx), errTestFailed):
+	case passes:
+		t.Logf("explore: %s", done.describePass(report))
+	default:
+		text := report.summary()
+		if report.page != "" {
+			text += "\n\n" + transcript(done.failure) + "\n" + savePage(t, report.page)
+		}
+		if report.Schedule != "" {
+			text += "\n" + replayHint(report.Schedule)
+		}
+		t.Errorf("explore: %s", text)
 	}
-	if report.Verdict == Holds {
-		t.Logf("explore: %v", report)
-		return
+}
+
+func (x *explorer) describePass(r Report) string {
+	if r.Verdict == Holds {
+		return r.String()
 	}
-	replayLine := ""
-	if report.Schedule != "" {
-		replayLine = "\n" + replayHint(report.Schedule)
+	text := "no failure in " + counted(r.Runs, "run", "runs")
+	if x.stopped {
+		text += ", when the test's deadline was near"
 	}
-	report.Schedule = ""
-	t.Errorf("explore: %v%s%s", report, details, replayLine)
+	return text + "; " + x.struck.String() + r.remarks()
 }
 
 var errTestFailed = errors.New("the scenario failed the test by itself; return an error instead, to have the run shrunk and shown")
 
-// watchTest returns the scenario, made to give its schedule and stop the search if
-// it fails t and returns no error. That cannot be shrunk, since t stays failed.
-func (x *explorer) watchTest(t testing.TB, stop context.CancelCauseFunc) Scenario {
-	s, failed := x.scenario, t.Failed()
-	return func(ctx context.Context, opt netsim.Option) (err error) {
-		defer func() { // t.Fatal does not return
-			if failed || !t.Failed() {
-				return
-			}
-			if failed = true; err != nil || x.current.nodes == 0 {
-				return
-			}
-			t.Errorf("explore: %v\n%s", errTestFailed, replayHint(x.current.recorder.String()))
-			stop(errTestFailed)
-		}()
-		return s(ctx, opt)
+// watchTest returns the watch that gives the schedule and stops the search if the
+// scenario fails t and returns no error. That cannot be shrunk, since t stays failed.
+func (x *explorer) watchTest(t testing.TB, stop context.CancelCauseFunc) func(*call, driver) {
+	var failed atomic.Bool
+	failed.Store(t.Failed())
+	return func(c *call, d driver) {
+		if failed.Load() || !t.Failed() || failed.Swap(true) || c.err != nil || !c.began {
+			return
+		}
+		if stop(errTestFailed); x.workers > 1 {
+			t.Errorf("explore: %v\nUnder Parallel there is no telling which run did it.", errTestFailed)
+		} else {
+			t.Errorf("explore: %v\n%s", errTestFailed, replayHint(d.schedule()))
+		}
+	}
+}
+
+func nameOf(t testing.TB) string {
+	defer func() { _ = recover() }() // a stand-in for a test may lack the method
+	return t.Name()
+}
+
+// savePage writes a diagram to the test's artifact folder, and says where it is.
+func savePage(t testing.TB, page string) (text string) {
+	defer func() {
+		if v := recover(); v != nil { // as in nameOf
+			text = "There is no diagram, since the test has no artifact folder."
+		}
+	}()
+	path, err := writeNew(t.ArtifactDir(), page)
+	if err != nil {
+		return fmt.Sprintf("The diagram could not be written: %v", err)
+	}
+	if keep := flag.Lookup("test.artifacts"); keep != nil && keep.Value.String() != "true" {
+		return fmt.Sprintf("The diagram is in %s until the test ends; go test -artifacts keeps it.", path)
+	}
+	return "The diagram is in " + path
+}
+
+// writeNew writes a page under a name that no earlier failure of the test has taken.
+func writeNew(dir, page string) (path string, err error) {
+	for n := 1; ; n++ {
+		path = filepath.Join(dir, fmt.Sprintf("failure-%d.html", n))
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		_, err = f.WriteString(page)
+		return path, errors.Join(err, f.Close())
 	}
 }
 
@@ -116,19 +194,4 @@ func logProgress(t testing.TB) func(runs int) {
 			t.Logf("explore: %d runs in %v, and no failure yet", runs, spent.Round(time.Second))
 		}
 	}
-}
-
-// transcript runs the shrunk failure once more, and returns the end of its trace.
-func (x *explorer) transcript(ctx context.Context) string {
-	var recorder trace.Recorder
-	x.try(ctx, x.failure.guide(), recorder.Option())
-	var text strings.Builder
-	if err := recorder.WriteText(&text); err != nil {
-		return fmt.Sprintf("no transcript: %v\n", err)
-	}
-	lines := strings.SplitAfter(text.String(), "\n")
-	if skipped := len(lines) - 1 - transcriptLines; skipped > 0 {
-		return fmt.Sprintf("(%d earlier events are left out)\n%s", skipped, strings.Join(lines[skipped:], ""))
-	}
-	return text.String()
 }

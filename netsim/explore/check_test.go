@@ -3,6 +3,8 @@ package explore_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
@@ -10,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
@@ -108,4 +112,87 @@ func TestCheckStopsBeforeTheDeadline(t *testing.T) {
 			t.Errorf("progress shown: %v, under -v: %v", shown, testing.Verbose())
 		}
 	})
+}
+
+func TestCheckSampleSaysWhatStruck(t *testing.T) {
+	for _, c := range []struct {
+		s    explore.Scenario
+		opts []explore.Option
+		want string
+	}{
+		{counter(true), nil, `no failure in 50 runs; no fault struck`},
+		{ping(3), []explore.Option{explore.MaxDrops(1), explore.MaxTimeouts(1)}, `the faults were \d+ early time-outs, \d+ lost messages\n`},
+		{planted("abort after a crash").scenario(false), []explore.Option{explore.MaxCrashes(1)}, `the faults were \d+ crashes`},
+	} {
+		s := &spy{TB: t}
+		explore.CheckSample(s, c.s, append(c.opts, explore.MaxRuns(50))...)
+		if s.Failed() || !regexp.MustCompile(c.want).MatchString(s.logs.String()) {
+			t.Errorf("want a pass with %q, got:\n%s%s", c.want, &s.logs, &s.errors)
+		}
+	}
+}
+
+func TestCheckSamplePassesWhenItsTimeIsUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for left, want := range map[time.Duration]string{time.Minute: "", time.Second: "Incomplete after 0 runs"} {
+			s := &spy{TB: t, deadline: time.Now().Add(left)}
+			explore.CheckSample(s, func(ctx context.Context, opt netsim.Option) error {
+				time.Sleep(time.Second)
+				return counter(true)(ctx, opt)
+			})
+			if contains(t, s.errors.String(), want); want == "" {
+				contains(t, fmt.Sprint(s.Failed(), &s.logs), "false", "no failure in 4", "deadline was near")
+			}
+		}
+	})
+}
+
+func TestCheckSampleFailsWhatItDidNotCheck(t *testing.T) {
+	for _, c := range []struct {
+		s    explore.Scenario
+		opt  explore.Option
+		want string
+	}{
+		{firstWins, explore.Option{}, "node 2 came first"},
+		{nil, explore.Option{}, "nil"},
+		{counter(true), explore.Parallel(0), "want at least 1"},
+		{endless, explore.MaxSteps(5), "cut short"},
+	} {
+		s := &spy{TB: t}
+		explore.CheckSample(s, c.s, c.opt, explore.MaxRuns(20))
+		contains(t, s.errors.String(), c.want)
+	}
+}
+
+func TestEachFailureOfATestHasItsPage(t *testing.T) {
+	s := &spy{TB: t}
+	explore.Check(s, firstWins)
+	explore.CheckSample(s, counter(false), explore.Caption("A lost update", "left", "right"))
+	paths := regexp.MustCompile(`The diagram is in (\S+)`).FindAllStringSubmatch(s.errors.String(), -1)
+	if len(paths) != 2 {
+		t.Fatalf("got:\n%s", &s.errors)
+	}
+	contains(t, s.errors.String(), "node 1 (right)")
+	for i, want := range [][]string{{t.Name(), "node 2 came first", "v1:058362::m2-0,m1-0"}, {"A lost update", "the bug", "right"}} {
+		page, err := os.ReadFile(paths[i][1])
+		if err != nil || filepath.Dir(paths[i][1]) != t.ArtifactDir() {
+			t.Fatalf("%s: %v", paths[i][1], err)
+		}
+		contains(t, string(page), want...)
+	}
+}
+
+func TestOnlyAFailureHasAPage(t *testing.T) {
+	var page strings.Builder
+	if err := explore.Exhaust(t.Context(), counter(true)).WriteHTML(&page); err == nil || page.Len() > 0 {
+		t.Errorf("a search that holds wrote %d bytes, with error %v", page.Len(), err)
+	}
+	r := explore.Exhaust(t.Context(), firstWins, explore.Caption("<b>bold</b>"))
+	if err := r.WriteHTML(&page); err != nil || strings.Contains(page.String(), "<b>bold") {
+		t.Errorf("the title became markup, or: %v", err)
+	}
+	contains(t, page.String(), "node 2 came first", r.Schedule, "bold")
+	if diff := cmp.Diff(explore.Report{Verdict: explore.Fails, Runs: 2, Err: r.Err, Schedule: r.Schedule}, r); diff != "" || r.Equal(explore.Report{}) {
+		t.Error("the page takes part in comparisons:", diff)
+	}
 }

@@ -15,10 +15,12 @@ import (
 // Given valid arguments, it ends [Incomplete] only because of [MaxRuns], [MaxSteps]
 // or ctx. Its memory follows the length of a run, not the number of runs.
 func Exhaust(ctx context.Context, s Scenario, opts ...Option) Report {
-	return explore(s, exhaustRuns, opts, func(x *explorer) Report { return *x.exhaust(ctx) })
+	return exhaustive.explore(s, opts, func(x *explorer) *Report { return x.exhaust(ctx) })
 }
 
-const exhaustRuns = 1_000_000
+var exhaustive = method{"Exhaust", 1_000_000, map[string]string{
+	"Parallel": "each of its runs depends on the one before, so leave it out or use Sample",
+}}
 
 func (x *explorer) exhaust(ctx context.Context) *Report {
 	tree := &systematic{Search: search.Search{Unreduced: x.unreduced}}

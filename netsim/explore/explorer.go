@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,47 +10,58 @@ import (
 	"github.com/parley/parley/internal/search"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/trace"
 )
 
 // A Scenario makes fresh state, passes opt to one [netsim.Run] (or to anything
 // that takes netsim options), and checks the result. It is called for each schedule,
-// for some more than once, and never concurrently. It must behave the same under the
-// same choices. One that gives opt to no run, or to several, [Fails].
+// for some more than once, and concurrently only under [Parallel]. It must behave the
+// same under the same choices. One that gives opt to no run, or to several, [Fails].
 type Scenario func(ctx context.Context, opt netsim.Option) error
 
 // An explorer is the state of one search.
 type explorer struct {
-	limits
+	settings
 	scenario Scenario
-	pool     sim.Pool
-	progress func(runs int) // optional
+	pools    []sim.Pool // by worker
+
+	// A test sets these.
+	progress func(runs int)
+	watch    func(*call, driver) // follows each call of the scenario, however it ends
 
 	tried    int
+	struck   tally
+	warning  string // the first that a run gave
 	cutRuns  int
 	cutSteps int
-	retried  bool   // timers fired early so often in one run that they may do so for ever
-	current  *trial // the run in progress, or the last
-	failure  *trial // once one has been confirmed and shrunk
+	retried  bool // timers fired early so often in one run that they may do so for ever
+	stopped  bool // by the context
+
+	failure *trace.Recorder // of the run that is reported, once it is shrunk
 }
 
 const maxCutSteps = 2_000_000
 
 // explore sets up an explorer, and reports what search does with it.
-func explore(s Scenario, runs int, opts []Option, search func(*explorer) Report) Report {
-	l, err := newLimits(runs, opts)
+func (m method) explore(s Scenario, opts []Option, search func(*explorer) *Report) Report {
+	settings, err := m.settings(opts)
 	if s == nil {
 		err = errors.New("explore: the scenario is nil")
 	}
 	if err != nil {
 		return Report{Err: err}
 	}
-	x := &explorer{limits: l, scenario: s}
-	defer x.pool.Close()
-	return search(x)
+	x := &explorer{settings: settings, scenario: s, pools: make([]sim.Pool, settings.workers), struck: tally{}}
+	defer func() {
+		for i := range x.pools {
+			x.pools[i].Close()
+		}
+	}()
+	return *search(x)
 }
 
 func (x *explorer) report(v Verdict, err error) *Report {
-	return &Report{Verdict: v, Runs: x.tried, Err: err}
+	return &Report{Verdict: v, Runs: x.tried, Err: err, Warning: x.warning}
 }
 
 // next tries one more schedule. It returns a Report if that ends the search.
@@ -57,16 +69,46 @@ func (x *explorer) next(ctx context.Context, s strategy) (*trial, *Report) {
 	if ctx.Err() != nil {
 		return nil, x.interrupted(ctx)
 	}
-	if x.progress != nil {
-		x.progress(x.tried)
-	}
 	t := x.try(ctx, s)
-	x.tried++
-	x.retried = x.retried || x.timeouts == unlimited && t.early >= manyTimeouts
+	if x.count(ctx, t) {
+		return t, nil
+	}
 	return t, x.judge(ctx, t)
 }
 
+// countCall adds a call to the totals, unless the end of the context has spoilt it.
+func (x *explorer) countCall(ctx context.Context, c *call) (counted bool) {
+	if ctx.Err() != nil {
+		return false
+	}
+	x.tried++
+	x.warning = cmp.Or(x.warning, c.ending.Warning)
+	if x.progress != nil {
+		x.progress(x.tried)
+	}
+	return true
+}
+
+// count adds a trial to the totals, and reports whether the search goes on.
+func (x *explorer) count(ctx context.Context, t *trial) bool {
+	if !x.countCall(ctx, &t.call) {
+		return false
+	}
+	x.struck.addTrial(t)
+	x.retried = x.retried || x.timeouts == unlimited && t.early >= manyTimeouts
+	switch {
+	case t.misuse() != nil || t.blocked() || t.broken != nil:
+		return false
+	case t.cut:
+		x.cutRuns++
+		x.cutSteps += x.steps
+		return x.cutSteps < maxCutSteps
+	}
+	return t.err == nil
+}
+
 func (x *explorer) interrupted(ctx context.Context) *Report {
+	x.stopped = true
 	return x.unfinished(fmt.Errorf("the search was stopped: %w", context.Cause(ctx)))
 }
 
@@ -81,15 +123,14 @@ func (x *explorer) unfinished(why error) *Report {
 	return x.report(Incomplete, why)
 }
 
+// judge reports on the trial that ended the search.
 func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 	var d *search.Divergence
 	switch {
 	case ctx.Err() != nil:
 		return x.interrupted(ctx)
-	case t.misused != nil:
-		return x.report(Fails, t.misused)
-	case t.nodes == 0:
-		return x.report(Fails, t.err)
+	case t.misuse() != nil:
+		return x.report(Fails, t.misuse())
 	case t.blocked():
 		// Each further run would wait for the watchdog, so this one is not shrunk.
 		r := x.report(Fails, t.err)
@@ -103,14 +144,9 @@ func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 		}
 		return x.diverged(t, d.Event, "did not leave the same steps possible as before")
 	case t.cut:
-		x.cutRuns++
-		if x.cutSteps += x.steps; x.cutSteps >= maxCutSteps {
-			return x.cutShort()
-		}
-	case t.err != nil:
-		return x.fail(ctx, t)
+		return x.cutShort()
 	}
-	return nil
+	return x.fail(ctx, t)
 }
 
 func (x *explorer) cutShort() *Report {
@@ -152,9 +188,10 @@ func (x *explorer) fail(ctx context.Context, t *trial) *Report {
 	if r := x.confirm(ctx, t); r != nil && r.Verdict == Diverged {
 		return r
 	}
-	x.failure = x.shrink(ctx, t)
-	r := x.report(Fails, x.failure.err)
-	r.Schedule = x.failure.recorder.String()
+	t = x.shrink(ctx, t)
+	r := x.report(Fails, t.err)
+	r.Schedule, r.Warning = t.schedule(), cmp.Or(t.ending.Warning, r.Warning)
+	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.try(ctx, t.guide(), record) })
 	return r
 }
 

@@ -3,8 +3,6 @@ package explore
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/parley/parley/internal/schedule"
@@ -27,68 +25,60 @@ type strategy interface {
 // A trial is one run of a scenario: a sim.Chooser that holds a strategy to the
 // limits, and notes what happened.
 type trial struct {
-	*explorer
+	call
+	limits   *settings
 	strategy strategy
 	recorder *schedule.Recorder
+	pool     *sim.Pool
 
 	nodes   int // 0 until the run begins
-	left    limits
+	left    budget
 	allowed []sim.Choice
 	forced  bool
 	early   int // timers that fired while something else could happen
+	kills   int // crashes between steps
+	sends   int // messages that could have been lost
 
 	choices []sim.Choice
 	digests []uint64 // of the steps that completed
 	faults  []sim.Fault
 
-	cut     bool  // by MaxSteps
-	misused error // the scenario did not pass the option to exactly one run
-	broken  error // from the strategy
-	err     error // from the scenario
+	cut    bool  // by MaxSteps
+	broken error // from the strategy
 }
 
 var errCut = errors.New("the run was cut short by MaxSteps")
 
-// try runs the scenario once.
+// try runs the scenario once, on the goroutine that leads the search.
 func (x *explorer) try(ctx context.Context, s strategy, also ...netsim.Option) *trial {
-	t := &trial{explorer: x, strategy: s, left: x.limits}
-	t.recorder, x.current = schedule.Record(t), t
-	t.call(ctx, netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
-		if t.nodes > 0 {
-			t.misused = errors.New("explore: a scenario must pass its option to one run only")
-			return t.misused
-		}
-		for _, opt := range also {
-			if err := c.Apply(g, sim.Option(opt)); err != nil {
-				return err
-			}
-		}
-		c.Chooser = t.recorder
-		return nil
-	})))
-	if t.nodes == 0 && t.err == nil {
-		t.misused = errors.New("explore: the scenario started no run with its option, so there is nothing to search")
-	}
+	return x.tryOn(ctx, 0, s, also...)
+}
+
+func (x *explorer) tryOn(ctx context.Context, worker int, s strategy, also ...netsim.Option) *trial {
+	t := &trial{limits: &x.settings, strategy: s, left: x.budget, pool: &x.pools[worker]}
+	t.recorder = schedule.Record(t)
+	x.invoke(ctx, &t.call, t, also)
 	return t
 }
 
-func (t *trial) call(ctx context.Context, opt netsim.Option) {
-	defer func() {
-		if v := recover(); v != nil {
-			t.err = fmt.Errorf("the scenario panicked: %v\n\n%s", v, debug.Stack())
-		}
-	}()
-	t.err = t.scenario(ctx, opt)
+func (t *trial) configure(c *sim.Config) error {
+	c.Chooser = t.recorder
+	return nil
 }
+
+func (t *trial) schedule() string { return t.recorder.String() }
+
+// length is the number of steps, besides the nodes' starts.
+func (t *trial) length() int { return max(len(t.choices)-t.nodes, 0) } // a run may end before all have started
 
 // blocked reports whether a step never ended, because it waited outside netsim.
 func (t *trial) blocked() bool { return len(t.digests) < len(t.choices) }
 
 func (t *trial) Begin(g topology.Graph) (sim.Plan, error) {
-	t.nodes = g.Len()
+	t.nodes, t.began = g.Len(), true
 	// A broadcast is no endless loop, however few steps are allowed.
-	burst := max(t.steps, 100_000) + t.nodes
-	return sim.Plan{Seed: t.seed, Lossy: t.drops > 0, Burst: burst, Pool: &t.pool}, nil
+	burst := max(t.limits.steps, 100_000) + t.nodes
+	return sim.Plan{Seed: t.limits.seed, Lossy: t.limits.drops > 0, Burst: burst, Pool: t.pool}, nil
 }
 
 func (t *trial) Choose(offer []sim.Choice) (int, error) {
@@ -101,7 +91,7 @@ func (t *trial) Choose(offer []sim.Choice) (int, error) {
 		t.allowed = slices.DeleteFunc(append(t.allowed[:0], offer...), func(c sim.Choice) bool { return c.Kind == sim.Fire })
 		allowed = t.allowed
 	}
-	if t.cut = len(t.choices)-t.nodes >= t.steps; t.cut {
+	if t.cut = len(t.choices)-t.nodes >= t.limits.steps; t.cut {
 		return 0, errCut
 	}
 	i, err := t.strategy.choose(allowed)
@@ -117,6 +107,7 @@ func (t *trial) Choose(offer []sim.Choice) (int, error) {
 		}
 	}
 	if chosen.Kind == sim.Kill {
+		t.kills++
 		i += len(offer) - len(allowed)
 	}
 	return i, nil
@@ -129,6 +120,7 @@ func (t *trial) Fault(f sim.Fault) bool {
 		left = &t.left.crashes
 	case sim.Drop:
 		left = &t.left.drops
+		t.sends++
 	}
 	if t.broken != nil || left != nil && *left == 0 {
 		return false
@@ -149,7 +141,7 @@ func (t *trial) Done(s sim.Step) {
 	t.digests = append(t.digests, digest(c, s))
 	t.cut = t.cut || s.Burst
 	// Whether a timer is early depends on every other step.
-	s.Global = s.Global || c.Kind == sim.Fire && t.timeouts != unlimited
+	s.Global = s.Global || c.Kind == sim.Fire && t.limits.timeouts != unlimited
 	if t.broken == nil {
 		t.broken = t.strategy.done(c, s, t.forced)
 	}

@@ -1,0 +1,73 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+// A call is what came of calling the scenario once.
+type call struct {
+	began   bool       // a run took the option, and nothing refused it
+	misused error      // the run is not the one that the search asked for
+	ending  sim.Ending // of the run
+	err     error      // from the scenario
+}
+
+// A driver decides how one run goes.
+type driver interface {
+	// configure puts the run in the driver's hands.
+	configure(*sim.Config) error
+	// schedule returns the string that replays the run so far.
+	schedule() string
+}
+
+var (
+	errNoRun   = errors.New("explore: the scenario started no run with its option, so there is nothing to search")
+	errTwoRuns = errors.New("explore: a scenario must pass its option to one run only")
+)
+
+// invoke calls the scenario with an option that stands for d, and for those in also.
+func (x *explorer) invoke(ctx context.Context, c *call, d driver, also []netsim.Option) {
+	defer func() { // t.Fatal does not return
+		if v := recover(); v != nil {
+			c.err = fmt.Errorf("the scenario panicked: %v\n\n%s", v, debug.Stack())
+		}
+		if x.watch != nil {
+			x.watch(c, d)
+		}
+	}()
+	c.err = x.scenario(ctx, netsim.Option(sim.NewOption(func(config *sim.Config, g topology.Graph) error {
+		if c.began {
+			c.misused = errTwoRuns
+			return c.misused
+		}
+		for _, opt := range also {
+			if err := config.Apply(g, sim.Option(opt)); err != nil {
+				return err
+			}
+		}
+		config.Ended = append(config.Ended, func(e sim.Ending) { c.ending = e })
+		return d.configure(config)
+	})))
+}
+
+// misuse returns why the call searched nothing, or nil if it did.
+func (c *call) misuse() error {
+	switch {
+	case c.misused != nil:
+		return c.misused
+	case c.began:
+		return nil
+	case c.err != nil:
+		return c.err
+	case c.ending.Err != nil: // the run was refused, and the scenario hid that
+		return c.ending.Err
+	}
+	return errNoRun
+}

@@ -1,0 +1,58 @@
+package explore
+
+import (
+	"math/rand/v2"
+
+	"github.com/parley/parley/internal/schedule"
+	"github.com/parley/parley/internal/sim"
+)
+
+// rough is the strategy of a random run in which timers compete with all other steps.
+type rough struct {
+	unchecked
+	randomOrder
+	patience int
+
+	killAt   map[int]int // by mortal node: the step at which it crashes, or -1 for the middle of one
+	cutOdds  float64
+	dropOdds float64
+}
+
+func newRough(r *rand.Rand, byPriority bool, b budget, known survey) *rough {
+	length, nodes := known.extents[0].steps, known.nodes
+	s := &rough{randomOrder: newRandomOrder(r, byPriority, length), patience: known.patience(), killAt: map[int]int{}}
+	for range r.IntN(min(b.crashes, nodes) + 1) {
+		s.killAt[r.IntN(nodes)] = max(r.IntN(2*length)-length, -1)
+	}
+	s.cutOdds = float64(nodes) / float64(length+2*nodes)
+	s.dropOdds = min(r.Float64()*2*float64(b.drops)/float64(length), 0.5)
+	return s
+}
+
+func (s *rough) choose(offer []sim.Choice) (int, error) {
+	if offer[0].Kind == sim.Start {
+		return 0, nil
+	}
+	s.step++
+	_, kills := sections(offer)
+	for i := len(offer) - 1; i >= kills; i-- {
+		if at := s.killAt[offer[i].Node]; at >= 0 && at < s.step {
+			return i, nil
+		}
+	}
+	if kills == 0 || s.step > s.patience {
+		return schedule.FixedOrder(offer), nil
+	}
+	return s.pick(offer[:kills]), nil
+}
+
+func (s *rough) fault(f sim.Fault) (bool, error) {
+	at, mortal := s.killAt[f.Node]
+	switch f.Kind {
+	case sim.Mortal:
+		return mortal, nil
+	case sim.Cut:
+		return at < 0 && s.rand.Float64() < s.cutOdds, nil
+	}
+	return s.rand.Float64() < s.dropOdds, nil
+}
