@@ -101,7 +101,7 @@ func (r *reader) subscribe(ctx context.Context) error {
 	r.consumer, r.delivered = fmt.Sprint(r.self, "-", r.serial), 0
 	consumer, err := r.js.CreateConsumer(ctx, r.names.stream(), jetstream.ConsumerConfig{
 		Name:              r.consumer,
-		FilterSubjects:    r.names.filters(r.self),
+		FilterSubjects:    filters(r.self),
 		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
 		OptStartSeq:       r.cursor.Load() + 1,
 		AckPolicy:         jetstream.AckNonePolicy,
