@@ -2,7 +2,6 @@ package netsim
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/parley/parley/internal/sim"
 )
@@ -12,7 +11,7 @@ var (
 	ErrClosed = sim.ErrClosed
 	// ErrCrashed is the cause of a crashed node's context.
 	ErrCrashed = sim.ErrCrashed
-	// ErrLimit ends a run that passes [MaxMessages].
+	// ErrLimit ends a run that passes [MaxMessages] or [MaxTime].
 	ErrLimit = sim.ErrLimit
 )
 
@@ -26,7 +25,7 @@ type DeadlockError struct {
 // A Waiter is one goroutine of a deadlocked run.
 type Waiter struct {
 	Node  int
-	Conn  string // the conversation on which it waits, if it does
+	Conn  string // the conversation on which it waits, if it does; in Select, all their names
 	Child string // otherwise the name, as given to Go, of the goroutine that it waits for
 	Where string // file:line of your call; in a goroutine that is all Parley's, of its own
 }
@@ -39,22 +38,14 @@ func newDeadlockError(waiting []sim.Waiter) error {
 	return e
 }
 
-// Error lists who waits, for what, and where.
+// Error lists who waits, for what, and where. The error of [Run] also says which
+// crashes and losses came before.
 func (e *DeadlockError) Error() string {
-	const shown = 20
-	var b strings.Builder
-	b.WriteString("deadlock: every goroutine waits, and nothing is on its way (if code outside the run is yet to Send, hold a KeepAlive)")
-	for _, w := range e.Waiting[:min(len(e.Waiting), shown)] {
-		if w.Child != "" {
-			fmt.Fprintf(&b, "\n\tnode %d waits for its goroutine %q at %s", w.Node, w.Child, w.Where)
-		} else {
-			fmt.Fprintf(&b, "\n\tnode %d waits on %q at %s", w.Node, w.Conn, w.Where)
-		}
+	waiting := make([]sim.Waiter, len(e.Waiting))
+	for i, w := range e.Waiting {
+		waiting[i] = sim.Waiter(w)
 	}
-	if len(e.Waiting) > shown {
-		fmt.Fprintf(&b, "\n\tand %d more", len(e.Waiting)-shown)
-	}
-	return b.String()
+	return "deadlock: every goroutine waits, and nothing is on its way" + sim.ListWaiters(waiting, len(waiting))
 }
 
 // A PanicError ends a run in which a process, or an observer, panicked.

@@ -8,7 +8,7 @@ import (
 // An Event is one thing that happened in a run. See [Observe].
 type Event struct {
 	Kind EventKind
-	Time time.Duration // on the clock of Node
+	Time time.Duration // since the run began; under explore and across hosts, by the clock of Node
 	Node int           // where it happened
 	Peer int           // the other end of a message; otherwise -1
 	Conn string        // the name of a message's conversation

@@ -10,10 +10,10 @@ import (
 )
 
 // A Node is one goroutine's handle on its node. Only that goroutine may call
-// [Open], [OpenRounds], [Node.Go] or [Node.Rand] on it.
-type Node sim.Node
+// [Open], [Listen], [OpenRounds], [Node.Go], [Node.Rand] or [Node.Choose] on it.
+type Node sim.Task
 
-func (n *Node) engine() *sim.Node { return (*sim.Node)(n) }
+func (n *Node) engine() *sim.Task { return (*sim.Task)(n) }
 
 // Index returns the node's number in the graph.
 func (n *Node) Index() int { return n.engine().Index() }
@@ -32,17 +32,27 @@ func (n *Node) Faults() (f Faults) {
 }
 
 // Rand returns a generator that follows from the run's seed. Each Node has its
-// own, a child's too, and it gives the same numbers on every engine.
+// own, a child's too, and it gives the same numbers on every engine. They differ
+// in each life of a node, so Rand().Uint64() serves as an incarnation number.
 func (n *Node) Rand() *rand.Rand { return n.engine().Rand() }
 
-// Now returns the time since the run began. Do not compare it between nodes:
-// under explore, and across hosts, each has a clock of its own.
+// Choose returns a number from 0 to count-1. It follows from the run's seed, except
+// under explore, which tries every one. A count below 1 fails the run.
+func (n *Node) Choose(count int) int { return n.engine().Choose(count) }
+
+// Now returns the time since the run began, or since the node last restarted. Do not
+// compare it between nodes: under [Drift], under explore and across hosts, each has a
+// clock of its own.
 func (n *Node) Now() time.Duration { return n.engine().Now() }
 
-// Sleep waits for d on the run's clock.
+// Wall is [time.Now] on the live engine. On the others it is 1 January 2000, UTC,
+// plus the time since the run began. Restarts and [Drift] do not affect it.
+func (n *Node) Wall() time.Time { return n.engine().Wall() }
+
+// Sleep waits for d on the node's clock.
 func (n *Node) Sleep(ctx context.Context, d time.Duration) error { return n.engine().Sleep(ctx, d) }
 
-// WithTimeout is [context.WithTimeout] on the run's clock. Under [Virtual] the
+// WithTimeout is [context.WithTimeout] on the node's clock. Under [Virtual] the
 // context's Deadline method does not report this time-out, which is no real time.
 func (n *Node) WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	return n.engine().WithTimeout(ctx, d)
@@ -79,7 +89,8 @@ func (n *Node) Shared(f func()) { n.engine().Shared(f) }
 func (n *Node) KeepAlive() (release func()) { return n.engine().KeepAlive() }
 
 // Stop ends the whole run, successfully: every node is cancelled, and the errors
-// that they return are ignored. Under explore other goroutines may run first,
+// that they return are ignored. If the caller itself then returns an error of its
+// own, that goes to [Stats].Warning. Under explore other goroutines may run first,
 // unless it is called inside [Node.Shared].
 func (n *Node) Stop() { n.engine().Stop() }
 

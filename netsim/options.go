@@ -1,10 +1,7 @@
 package netsim
 
 import (
-	"errors"
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/parley/parley/internal/sim"
@@ -13,7 +10,8 @@ import (
 
 // An Option changes how [Run] behaves. Bad values are refused before any process
 // starts, and so are impossible combinations, with [errors.ErrUnsupported]. Of
-// repeats the last wins, except that [Observe], [Crash] and [Partition] add up.
+// repeats the last wins, except that [Observe] and the faults with a time, such as
+// [Crash] and [Partition], add up.
 // The zero Option changes nothing.
 type Option sim.Option
 
@@ -51,86 +49,24 @@ func Virtual() Option { return set(nil, func(c *sim.Config) { c.Virtual = true }
 // Seed fixes the random draws: delays, faults and [Node.Rand].
 func Seed(s uint64) Option { return set(nil, func(c *sim.Config) { c.Seed, c.Seeded = s, true }) }
 
-// Jitter delays each message by a time drawn evenly from min to max, both
-// included. It replaces any [Delay]. An idle Go timer takes about a millisecond,
-// so on the live engine shorter delays are coarse.
-func Jitter(min, max time.Duration) Option {
-	bad := unless(0 <= min && min <= max, "Jitter(%v, %v): want 0 <= min <= max", min, max)
-	return set(bad, func(c *sim.Config) {
-		c.Delay = func(_, _ int, r *rand.Rand) time.Duration {
-			return min + time.Duration(r.Uint64N(uint64(max-min)+1))
-		}
-	})
-}
-
-// Delay delays each message by what f returns, which must not be negative. It
-// replaces any [Jitter]. On the live engine, calls of f overlap.
-func Delay(f func(from, to int, r *rand.Rand) time.Duration) Option {
-	return set(unless(f != nil, "Delay: the function is nil"), func(c *sim.Config) { c.Delay = f })
-}
-
-// Reorder lets the messages on one link overtake each other.
-func Reorder() Option { return set(nil, func(c *sim.Config) { c.Reorder = true }) }
-
-// Drop loses each message with probability p.
-func Drop(p float64) Option { return set(probability("Drop", p), func(c *sim.Config) { c.Drop = p }) }
-
-// Duplicate delivers each message twice with probability p. The copy is shallow.
-func Duplicate(p float64) Option {
-	return set(probability("Duplicate", p), func(c *sim.Config) { c.Duplicate = p })
-}
-
-func probability(name string, p float64) error {
-	return unless(0 <= p && p <= 1, "%s(%v): want a probability from 0 to 1", name, p)
-}
-
-// Partition cuts the nodes of side off from the rest. A message across the cut
-// that would arrive at or after from waits until it heals, at until. Nothing is lost.
-func Partition(side []int, from, until time.Duration) Option {
-	side = slices.Clone(side)
-	return option(func(c *sim.Config, g topology.Graph) error {
-		if from < 0 || until < from {
-			return fmt.Errorf("Partition from %v until %v: want 0 <= from <= until", from, until)
-		}
-		cut := sim.Partition{Side: map[int]bool{}, From: from, Until: until}
-		for _, node := range side {
-			if err := checkNode("Partition", g, node); err != nil {
-				return err
-			}
-			cut.Side[node] = true
-		}
-		c.Partitions = append(c.Partitions, cut)
-		return nil
-	})
-}
-
-// Crash stops a node at the given time, unless it has returned. Its context is
-// cancelled with cause [ErrCrashed], and its result is ignored. Its deferred calls
-// still run, so its sends and [Node.Shared] calls do nothing from then on. The
-// messages that it had sent still arrive.
-func Crash(node int, at time.Duration) Option {
-	return option(func(c *sim.Config, g topology.Graph) error {
-		c.Crashes = append(c.Crashes, sim.Crash{Node: node, At: at})
-		return errors.Join(checkNode("Crash", g, node), unless(at >= 0, "Crash at %v: the time is negative", at))
-	})
-}
-
-func checkNode(name string, g topology.Graph, node int) error {
-	return unless(0 <= node && node < g.Len(), "%s: there is no node %d in a graph of %d", name, node, g.Len())
-}
-
 // MaxMessages ends the run with [ErrLimit] at the first send past n, in place of a
 // run that never ends.
 func MaxMessages(n int64) Option {
 	bad := unless(n >= 0, "MaxMessages(%d): the limit is negative", n)
-	return set(bad, func(c *sim.Config) { c.MaxMessages, c.Limited = n, true })
+	return set(bad, func(c *sim.Config) { c.MaxMessages = &n })
+}
+
+// MaxTime ends the run with [ErrLimit] once d has passed, and lists who was waiting
+// for what. Under [Virtual], what happens at exactly d still does.
+func MaxTime(d time.Duration) Option {
+	return set(unless(d >= 0, "MaxTime(%v): the limit is negative", d), func(c *sim.Config) { c.MaxTime = &d })
 }
 
 // Observe calls f for each [Event]: one at a time, a send before its receive, and
 // never after Run has returned. f must not call into netsim.
 func Observe(f func(Event)) Option {
 	return set(unless(f != nil, "Observe: the function is nil"), func(c *sim.Config) {
-		c.Observers = append(c.Observers, func(e sim.Event) {
+		c.Observers = append(c.Observers, func(e sim.Observation) {
 			f(Event{EventKind(e.Kind), e.Time, e.Node, e.Peer, e.Conn, e.ID, e.Body, e.Round})
 		})
 	})

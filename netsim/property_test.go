@@ -165,8 +165,8 @@ func transcript(seed uint64) string {
 	observe := netsim.Observe(func(e netsim.Event) {
 		fmt.Fprintln(&b, e.Kind, int64(e.Time), e.Node, e.Peer, e.Conn, e.ID, e.Body)
 	})
-	stats, err := runVirtual(context.Background(), topology.Complete(size), m.process(0), append(weather(seed, size, unit), observe)...)
-	fmt.Fprintln(&b, stats, err)
+	s, err := runVirtual(context.Background(), topology.Complete(size), m.process(0), append(weather(seed, size, unit), observe)...)
+	fmt.Fprintf(&b, "{%d %d %d %d %d %v %v %v %d} %v\n", s.Sent, s.Received, s.Dropped, s.Duplicated, s.Discarded, s.ByConn, s.Crashed, s.Elapsed, s.Seed, err)
 	return b.String()
 }
 
@@ -184,12 +184,16 @@ func TestOneSeedGivesOneTrace(t *testing.T) {
 	}
 }
 
-// Users keep seeds that show their bugs, so a change to this hash breaks them.
+// Users keep seeds that show their bugs, so a change to this hash breaks them. It was
+// taken at commit 74cc4bc, and leaves out the one seed that was wrong there: a message of
+// a round went through a partition.
 func TestTracesAreTheSameEverywhere(t *testing.T) {
-	const want = "e69b779d68dd14e88da5f3be"
+	const want, corrected = "fb48f347f716a6c58dc821b8", 5
 	h := sha256.New()
 	for seed := range uint64(100) {
-		h.Write([]byte(transcript(seed)))
+		if seed != corrected {
+			h.Write([]byte(transcript(seed)))
+		}
 	}
 	if got := fmt.Sprintf("%x", h.Sum(nil)[:12]); got != want {
 		t.Errorf("the traces of seeds 0 to 99 hash to %s, want %s", got, want)

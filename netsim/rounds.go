@@ -15,8 +15,10 @@ const Never int64 = math.MaxInt64
 // r is read in round r+1. A round ends when every node has waited, closed its end
 // or returned.
 //
-// Rounds take no clock time, and ignore delays and partitions. [Drop] and
-// [Duplicate] apply.
+// A round takes no clock time, unless a [Partition] holds one of its messages: it
+// then lasts until that has crossed. [Drop], [Duplicate] and [Cut] apply. [Jitter],
+// [Delay] and [Bandwidth] do not, and [Stats].Warning says so. Rounds cannot be used
+// across hosts, or where nodes may restart.
 type Rounds[M any] sim.Rounds[M]
 
 // OpenRounds is [Open] for the synchronous model. The conversation begins in round 1.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/live"
+	"github.com/parley/parley/internal/sim/virtual"
 	"github.com/parley/parley/topology"
 )
 
@@ -18,7 +20,7 @@ func (p Process) engine() sim.Process {
 	if p == nil {
 		return nil
 	}
-	return func(ctx context.Context, n *sim.Node) error { return p(ctx, (*Node)(n)) }
+	return func(ctx context.Context, n *sim.Task) error { return p(ctx, (*Node)(n)) }
 }
 
 // Run starts p on every node of g, and returns when all have returned. With no
@@ -27,9 +29,9 @@ func (p Process) engine() sim.Process {
 //
 // The first error, panic ([PanicError]) or call of [runtime.Goexit] cancels every
 // node. It is what Run and [context.Cause] give, wrapped with the node and the
-// seed. If ctx ends first, or the run deadlocks ([DeadlockError]), the error also
-// lists what the processes then returned, unless that was just their context's
-// error. The Stats are valid in every case.
+// seed. If ctx ends first, [MaxTime] passes or the run deadlocks ([DeadlockError]), the
+// error lists who was waiting for what. It also lists what the processes then
+// returned, unless that was just their context's error. The Stats are valid in every case.
 //
 // Nothing that Run started outlives it, except a goroutine that [Virtual] reports
 // as blocked outside netsim, which Go cannot stop, and those that wait for it.
@@ -38,7 +40,7 @@ func Run(ctx context.Context, g topology.Graph, p Process, opts ...Option) (Stat
 	if err != nil {
 		return Stats{}, fmt.Errorf("netsim: %w", err)
 	}
-	stats, err := sim.Run(ctx, g, p.engine(), config)
+	stats, err := config.Run(ctx, g, p.engine())
 	return Stats(stats), err
 }
 
@@ -55,6 +57,11 @@ func configure(g topology.Graph, p Process, opts []Option) (sim.Config, error) {
 			return config, err
 		}
 	}
+	if config.Engine == nil && config.Virtual {
+		config.Engine = virtual.Engine{}
+	} else if config.Engine == nil {
+		config.Engine = live.Engine{}
+	}
 	return config, nil
 }
 
@@ -65,8 +72,12 @@ type Stats struct {
 	// closed first, or the run ended.
 	Sent, Received, Dropped, Duplicated, Discarded int64
 
-	ByConn  map[string]int64 // Sent, by the name given to Open or OpenRounds
-	Crashed []int            // in ascending order
+	ByConn  map[string]int64 // Sent, by the name given to Open, Listen or OpenRounds
+	Crashed []int            // in ascending order, each once however often it crashed
 	Elapsed time.Duration    // virtual under Virtual
 	Seed    uint64           // give it to Seed to repeat the run's random draws
+
+	// Warning says, a line each, what may make the run's result misleading: a real
+	// deadline under Virtual, an error that Stop hid, or delays that Rounds ignored.
+	Warning string
 }

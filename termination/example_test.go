@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/parley/parley/netsim"
@@ -86,7 +87,8 @@ func ExampleRun_cancelled() {
 		return ctx.Err()
 	}
 	_, err := termination.Run(ctx, topology.Ring(100), 0, "job", stuck, netsim.Virtual(), netsim.Seed(1))
-	fmt.Println(err)
+	unfinished, _, _ := strings.Cut(err.Error(), "\nwhen the run ended") // a list of the waiting goroutines follows
+	fmt.Println(unfinished)
 	// Output:
 	// netsim (seed 1): context canceled
 	// node 0: termination: node 0 was idle, but was owed 1 ack (1 by node 1): context canceled

@@ -25,7 +25,7 @@ type shownKey struct{ root bool }
 
 // mayShow takes one of those places, if any is left.
 func mayShow(n *netsim.Node, root bool) bool {
-	taken := sim.Memo((*sim.Node)(n), shownKey{root}, func() *atomic.Int64 { return new(atomic.Int64) }).Add(1)
+	taken := sim.Memo((*sim.Task)(n), shownKey{root}, func() *atomic.Int64 { return new(atomic.Int64) }).Add(1)
 	if root {
 		return taken <= shownRoots
 	}

@@ -4,32 +4,32 @@ import (
 	"fmt"
 
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
 
 // under returns the option that hands one run to chooser, which lets that many
 // nodes hear each other.
-func under(chooser sim.Chooser, nodes int) netsim.Option {
+func under(chooser choice.Chooser, nodes int) netsim.Option {
 	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
-		c.Chooser = &bounded{Chooser: chooser, nodes: nodes, limit: 10*nodes*nodes + 100*g.Len() + 10_000}
-		return nil
+		return choice.Use(c, &bounded{Chooser: chooser, nodes: nodes, limit: 10*nodes*nodes + 100*g.Len() + 10_000})
 	}))
 }
 
 // bounded ends a run that goes on far longer than even a quadratic election would.
 type bounded struct {
-	sim.Chooser
+	choice.Chooser
 	nodes, limit, steps int
 }
 
-func (b *bounded) Begin(g topology.Graph) (sim.Plan, error) {
+func (b *bounded) Begin(g topology.Graph) (choice.Plan, error) {
 	plan, err := b.Chooser.Begin(g)
 	plan.Burst = b.limit
 	return plan, err
 }
 
-func (b *bounded) Choose(offer []sim.Choice) (int, error) {
+func (b *bounded) Choose(offer []choice.Choice) (int, error) {
 	if b.steps++; b.steps > b.limit {
 		return 0, fmt.Errorf("%w: %d nodes are still busy after %d steps", ErrNotUniform, b.nodes, b.limit)
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -20,7 +20,7 @@ type delivery struct {
 
 var errQuiet = errors.New("no inner link holds a message")
 
-// A scheduler is the sim.Chooser that keeps a segment, which starts at node 0,
+// A scheduler is the choice.Chooser that keeps a segment, which starts at node 0,
 // apart from the rest of the ring.
 type scheduler struct {
 	order      []int
@@ -34,23 +34,23 @@ func newScheduler(order []int, halves []delivery) *scheduler {
 	return &scheduler{order: order, deliveries: halves}
 }
 
-func (s *scheduler) Begin(topology.Graph) (sim.Plan, error) { return sim.Plan{}, nil }
+func (s *scheduler) Begin(topology.Graph) (choice.Plan, error) { return choice.Plan{}, nil }
 
-func (s *scheduler) Choose(offer []sim.Choice) (int, error) {
+func (s *scheduler) Choose(offer []choice.Choice) (int, error) {
 	if s.err != nil {
 		return 0, s.err
 	}
-	if last := offer[len(offer)-1].Kind; last == sim.Fire || last == sim.Advance {
+	if last := offer[len(offer)-1].Kind; last == choice.Fire || last == choice.Advance {
 		return 0, fmt.Errorf("%w: it uses timers or rounds", ErrNotUniform)
 	}
 	// What a node does by itself comes first, so that it does the same in every ring.
-	i := slices.IndexFunc(offer, func(c sim.Choice) bool { return c.Kind != sim.Arrive || c.Port == netsim.Self })
+	i := slices.IndexFunc(offer, func(c choice.Choice) bool { return c.Kind != choice.Arrive || c.Port == netsim.Self })
 	if s.delivering = i < 0; !s.delivering {
 		return i, nil
 	}
 	if s.done < len(s.deliveries) {
 		next := s.deliveries[s.done]
-		if i = slices.IndexFunc(offer, func(c sim.Choice) bool { return s.inner(c) && s.order[c.Node] == next.to && c.Port == next.port }); i < 0 {
+		if i = slices.IndexFunc(offer, func(c choice.Choice) bool { return s.inner(c) && s.order[c.Node] == next.to && c.Port == next.port }); i < 0 {
 			return 0, errDiverged
 		}
 		return i, nil
@@ -64,14 +64,14 @@ func (s *scheduler) Choose(offer []sim.Choice) (int, error) {
 
 var errDiverged = fmt.Errorf("%w: nodes that got the same messages in another place on the ring did something else", ErrNotUniform)
 
-func (s *scheduler) inner(c sim.Choice) bool {
+func (s *scheduler) inner(c choice.Choice) bool {
 	if c.Port == topology.Prev {
 		return 0 < c.Node && c.Node < len(s.order)
 	}
 	return c.Node < len(s.order)-1
 }
 
-func (s *scheduler) Done(step sim.Step) {
+func (s *scheduler) Done(step choice.Step) {
 	if !s.delivering {
 		return
 	}
@@ -83,6 +83,9 @@ func (s *scheduler) Done(step sim.Step) {
 	s.done++
 }
 
-func (s *scheduler) Fault(sim.Fault) bool { return false }
+func (s *scheduler) Fault(choice.Fault) bool { return false }
+
+// Pick keeps Choose from undoing the symmetry.
+func (*scheduler) Pick(choice.Fault) int { return 0 }
 
 func (s *scheduler) End() error { return s.err }

@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/topology"
 )
 
 // FixedOrder is the choice made once a schedule has run out: the oldest step, a
 // timer only when there is nothing else, and never a crash. It is fair, so a run
 // that can finish does.
-func FixedOrder(offer []sim.Choice) int {
-	if len(offer) == 0 || offer[0].Kind == sim.Kill {
+func FixedOrder(offer []choice.Choice) int {
+	if len(offer) == 0 || offer[0].Kind == choice.Kill {
 		return -1
 	}
 	return 0
@@ -20,24 +20,24 @@ func FixedOrder(offer []sim.Choice) int {
 
 // Play returns a Chooser that follows the schedule for one run, and then the
 // fixed order. It fails the run if the program is not the one that was recorded.
-func (s Schedule) Play() sim.Chooser {
-	p := &player{Schedule: s, due: map[sim.Fault]bool{}, mortal: map[int]bool{}}
+func (s Schedule) Play() choice.Chooser {
+	p := &player{Schedule: s, due: map[choice.Fault]bool{}, mortal: map[int]bool{}}
 	for _, f := range s.faults {
 		p.due[f] = true
-		p.mortal[f.Node] = p.mortal[f.Node] || f.Kind == sim.Cut
+		p.mortal[f.Node] = p.mortal[f.Node] || f.Kind == choice.Cut
 	}
 	for _, st := range s.steps {
-		p.mortal[st.node] = p.mortal[st.node] || st.kind == sim.Kill
+		p.mortal[st.node] = p.mortal[st.node] || st.kind == choice.Kill
 	}
 	return p
 }
 
 type player struct {
 	Schedule
-	due     map[sim.Fault]bool
+	due     map[choice.Fault]bool
 	mortal  map[int]bool
 	next    int
-	choice  sim.Choice
+	choice  choice.Choice
 	hash    uint64
 	checked bool
 	err     error
@@ -50,20 +50,20 @@ func (p *player) refuse(format string, args ...any) error {
 	return p.err
 }
 
-func (p *player) Begin(g topology.Graph) (sim.Plan, error) {
+func (p *player) Begin(g topology.Graph) (choice.Plan, error) {
 	p.hash = uint64(g.Len())
 	highest := 0
 	for node := range p.mortal {
 		highest = max(highest, node)
 	}
 	if highest >= g.Len() {
-		return sim.Plan{}, p.refuse("it names node %d, and the graph has %d nodes", highest, g.Len())
+		return choice.Plan{}, p.refuse("it names node %d, and the graph has %d nodes", highest, g.Len())
 	}
-	return sim.Plan{Seed: p.seed, Lossy: p.lossy}, nil
+	return choice.Plan{Seed: p.seed, Lossy: p.lossy}, nil
 }
 
-func (p *player) Choose(offer []sim.Choice) (int, error) {
-	if offer[0].Kind == sim.Start {
+func (p *player) Choose(offer []choice.Choice) (int, error) {
+	if offer[0].Kind == choice.Start {
 		p.choice = offer[0]
 		return 0, nil
 	}
@@ -88,7 +88,7 @@ func (p *player) Choose(offer []sim.Choice) (int, error) {
 func (p *player) refuseStep() error {
 	want := p.steps[p.next]
 	return p.refuse("step %d of %d is %q (%s), which cannot happen here", p.next+1, len(p.steps), want,
-		Describe(sim.Choice{Kind: want.kind, Node: want.node, From: want.from}))
+		Describe(choice.Choice{Kind: want.kind, Node: want.node, From: want.from}))
 }
 
 func (p *player) verify() error {
@@ -99,8 +99,8 @@ func (p *player) verify() error {
 	return nil
 }
 
-func (p *player) Fault(f sim.Fault) bool {
-	if f.Kind == sim.Mortal {
+func (p *player) Fault(f choice.Fault) bool {
+	if f.Kind == choice.Mortal {
 		return p.mortal[f.Node]
 	}
 	happens := p.due[f]
@@ -108,7 +108,7 @@ func (p *player) Fault(f sim.Fault) bool {
 	return happens
 }
 
-func (p *player) Done(s sim.Step) { p.hash = fold(p.hash, p.choice, s) }
+func (p *player) Done(s choice.Step) { p.hash = fold(p.hash, p.choice, s) }
 
 func (p *player) End() error {
 	if p.err != nil {
@@ -127,3 +127,5 @@ func (p *player) End() error {
 	}
 	return nil
 }
+
+func (*player) Pick(choice.Fault) int { return 0 }

@@ -1,15 +1,15 @@
 package schedule
 
 import (
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/topology"
 )
 
 // A Recorder is a Chooser that passes on another's decisions, and notes them.
 type Recorder struct {
-	sim.Chooser
+	choice.Chooser
 	schedule Schedule
-	choice   sim.Choice
+	choice   choice.Choice
 	hash     uint64   // of the starts
 	hashes   []uint64 // after each later step
 	needed   int      // steps up to the last that the fixed order would not take
@@ -20,22 +20,22 @@ type Recorder struct {
 const kept = 3
 
 // Record returns a Recorder of c, for one run.
-func Record(c sim.Chooser) *Recorder { return &Recorder{Chooser: c} }
+func Record(c choice.Chooser) *Recorder { return &Recorder{Chooser: c} }
 
-// Begin implements [sim.Chooser].
-func (r *Recorder) Begin(g topology.Graph) (sim.Plan, error) {
+// Begin implements [choice.Chooser].
+func (r *Recorder) Begin(g topology.Graph) (choice.Plan, error) {
 	plan, err := r.Chooser.Begin(g)
 	r.schedule.seed, r.schedule.lossy, r.hash = plan.Seed, plan.Lossy, uint64(g.Len())
 	return plan, err
 }
 
-// Choose implements [sim.Chooser].
-func (r *Recorder) Choose(offer []sim.Choice) (int, error) {
+// Choose implements [choice.Chooser].
+func (r *Recorder) Choose(offer []choice.Choice) (int, error) {
 	i, err := r.Chooser.Choose(offer)
 	if err != nil || i < 0 {
 		return i, err
 	}
-	if r.choice = offer[i]; r.choice.Kind == sim.Start {
+	if r.choice = offer[i]; r.choice.Kind == choice.Start {
 		return i, nil
 	}
 	s := step{kind: r.choice.Kind, node: r.choice.Node, from: r.choice.From}
@@ -51,19 +51,19 @@ func (r *Recorder) Choose(offer []sim.Choice) (int, error) {
 	return i, nil
 }
 
-// Fault implements [sim.Chooser].
-func (r *Recorder) Fault(f sim.Fault) bool {
+// Fault implements [choice.Chooser].
+func (r *Recorder) Fault(f choice.Fault) bool {
 	happens := r.Chooser.Fault(f)
-	if happens && f.Kind != sim.Mortal {
+	if happens && f.Kind != choice.Mortal {
 		r.schedule.faults = append(r.schedule.faults, f)
 	}
 	return happens
 }
 
-// Done implements [sim.Chooser].
-func (r *Recorder) Done(s sim.Step) {
+// Done implements [choice.Chooser].
+func (r *Recorder) Done(s choice.Step) {
 	r.Chooser.Done(s)
-	if r.choice.Kind == sim.Start {
+	if r.choice.Kind == choice.Start {
 		r.hash = fold(r.hash, r.choice, s)
 	} else {
 		r.hashes = append(r.hashes, fold(r.hashAfter(len(r.hashes)), r.choice, s))

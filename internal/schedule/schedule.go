@@ -34,6 +34,7 @@ import (
 	"strings"
 
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 )
 
 const version = "v1"
@@ -43,33 +44,33 @@ type Schedule struct {
 	check  uint64
 	seed   uint64
 	lossy  bool
-	faults []sim.Fault
+	faults []choice.Fault
 	steps  []step
 }
 
 // A step picks one choice out of an offer.
 type step struct {
-	kind             sim.ChoiceKind
+	kind             choice.Kind
 	node, from, rank int
 }
 
-func (s step) fits(c sim.Choice) bool {
+func (s step) fits(c choice.Choice) bool {
 	return c.Kind == s.kind && c.Node == s.node && c.From == s.from
 }
 
 // Describe says in words what happens in a step.
-func Describe(c sim.Choice) string {
-	if c.Kind == sim.Arrive {
+func Describe(c choice.Choice) string {
+	if c.Kind == choice.Arrive {
 		return fmt.Sprintf("a message from node %d arrives at node %d", c.From, c.Node)
 	}
-	if c.Kind == sim.Advance {
+	if c.Kind == choice.Advance {
 		return "a round ends"
 	}
-	return fmt.Sprintf(map[sim.ChoiceKind]string{
-		sim.Start:  "node %d starts",
-		sim.Resume: "a goroutine of node %d runs",
-		sim.Fire:   "a timer of node %d fires",
-		sim.Kill:   "node %d crashes",
+	return fmt.Sprintf(map[choice.Kind]string{
+		choice.Start:  "node %d starts",
+		choice.Resume: "a goroutine of node %d runs",
+		choice.Fire:   "a timer of node %d fires",
+		choice.Kill:   "node %d crashes",
 	}[c.Kind], c.Node)
 }
 
@@ -104,13 +105,13 @@ func (s Schedule) settings() string {
 	return strings.Join(words, ",")
 }
 
-func faultWord(f sim.Fault) string {
+func faultWord(f choice.Fault) string {
 	return fmt.Sprintf("%c%d.%d", faultLetters[f.Kind], f.Node, f.Seq)
 }
 
 func (s step) String() string {
 	word := fmt.Sprintf("%c%d", stepLetters[s.kind], s.node)
-	if s.kind == sim.Arrive {
+	if s.kind == choice.Arrive {
 		word = fmt.Sprintf("m%d-%d", s.from, s.node)
 	}
 	if s.rank > 0 {
@@ -128,7 +129,7 @@ func (s Schedule) seal(steps uint64) uint64 {
 }
 
 // fold extends the hash of a run's steps by one.
-func fold(h uint64, c sim.Choice, s sim.Step) uint64 { return sim.Mix(sim.Mix(h, c.ID), s.Shape) }
+func fold(h uint64, c choice.Choice, s choice.Step) uint64 { return sim.Mix(sim.Mix(h, c.ID), s.Shape) }
 
 // Parse reads a schedule string. Space around it is ignored.
 func Parse(text string) (Schedule, error) {
@@ -164,7 +165,7 @@ func parse(text string) (s Schedule, err error) {
 		}
 		s.steps = append(s.steps, st)
 	}
-	if !s.lossy && slices.ContainsFunc(s.faults, func(f sim.Fault) bool { return f.Kind == sim.Drop }) {
+	if !s.lossy && slices.ContainsFunc(s.faults, func(f choice.Fault) bool { return f.Kind == choice.Drop }) {
 		return s, errors.New(`it loses a message, but lacks the setting "l"`)
 	}
 	return s, nil
@@ -189,20 +190,20 @@ func (s *Schedule) parseSetting(word string) bool {
 	}
 	kind, rest, known := letter(faultLetters, word)
 	node, seq, ok := two(rest, ".")
-	s.faults = append(s.faults, sim.Fault{Kind: sim.FaultKind(kind), Node: node, Seq: seq})
+	s.faults = append(s.faults, choice.Fault{Kind: choice.FaultKind(kind), Node: node, Seq: seq})
 	return known && ok
 }
 
 func parseStep(word string) (s step, ok bool) {
 	kind, rest, known := letter(stepLetters, word)
-	s.kind = sim.ChoiceKind(kind)
+	s.kind = choice.Kind(kind)
 	rest, rank, ranked := strings.Cut(rest, ".")
 	if ranked {
 		if s.rank, ok = number(rank); !ok {
 			return s, false
 		}
 	}
-	if s.kind == sim.Arrive {
+	if s.kind == choice.Arrive {
 		s.from, s.node, ok = two(rest, "-")
 	} else {
 		s.node, ok = number(rest)

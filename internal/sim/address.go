@@ -3,133 +3,168 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 )
 
 // A Segment is one step of the path to a conversation: the Seq-th child or
-// conversation, counting from 0, that a goroutine started under Name.
+// conversation, counting from 0, that a task started under Name.
 type Segment struct {
 	Name  string
 	Seq   uint64
 	Child bool
 }
 
+// Listening is the Seq of a name that is given to Listen, which counts no calls.
+const Listening = math.MaxUint64
+
 // hash extends the address of a scope by s.
 func (s Segment) hash(scope uint64) uint64 {
 	if s.Child {
 		scope++
 	}
-	return Mix(hashString(scope, s.Name), s.Seq)
+	return Mix(MixString(scope, s.Name), s.Seq)
 }
 
-// A slot is what a Segment leads to: a child, or an end of a conversation.
-type slot interface {
+// A member is what a Segment leads to: a child, or an endpoint.
+type member interface {
 	// shut closes it for good. No lock is held.
 	shut()
 }
 
-// A closing records whether a scope or an end has closed and, for a Chooser,
-// in which step.
-type closing struct {
-	closed bool
-	step   int32
+// A usage is all that a task keeps of a name whose conversations have closed: how
+// often it was opened, in the high bits, and messages sent that are not yet in
+// Stats.ByConn. An entry there for each fresh name would double the memory.
+type usage uint64
+
+const sentBits = 16
+
+func (u usage) opened() uint64 { return uint64(u >> sentBits) }
+func (u usage) sent() int64    { return int64(u & (1<<sentBits - 1)) }
+
+// The methods below need the node's lock, except shut.
+
+func (t *Task) nextOpen(name string) uint64 {
+	u := t.opened.get(name)
+	t.opened.put(name, u+1<<sentBits)
+	return u.opened()
 }
 
-func (r *run) closedNow() closing {
-	if c := r.choosing(); c != nil {
-		return closing{true, c.index}
+func (t *Task) nextChild(name string) Segment {
+	if t.started == nil {
+		t.started = new(table[string, uint64])
 	}
-	return closing{closed: true}
+	seq := t.started.get(name)
+	t.started.put(name, seq+1)
+	return Segment{name, seq, true}
 }
 
-// The methods below need machine.mu, except shut.
-
-// number gives s, whose Seq is 0, the next number of its name.
-func (n *Node) number(s *Segment) {
-	seq := n.opened.get(*s)
-	n.opened.put(*s, seq+1)
-	s.Seq = seq
+// countSent adds the messages of an endpoint that has closed to those of its name.
+func (t *Task) countSent(name string, sent int64) {
+	if u := t.opened.get(name); !t.closing.Closed && u.sent()+sent < 1<<sentBits {
+		t.opened.put(name, u+usage(sent))
+	} else {
+		t.life.run.countSent(name, sent)
+	}
 }
 
 // child returns the scope of a child that has not finished, making it if need be.
-func (n *Node) child(s Segment) *Node {
-	if child, ok := n.slots.get(s).(*Node); ok {
+func (t *Task) child(s Segment) *Task {
+	if child, ok := t.members.get(s).(*Task); ok {
 		return child
 	}
-	child := &Node{machine: n.machine, parent: n, segment: s, address: s.hash(n.address), closing: n.closing}
-	n.slots.put(s, child)
+	child := &Task{life: t.life, parent: t, segment: s, address: s.hash(t.address), closing: t.closing}
+	t.members.put(s, child)
 	return child
 }
 
-// past reports whether s, which has no slot, came and went, rather than being
-// still to come. One counter per name is all that is kept of the past.
-func (n *Node) past(s Segment) bool {
-	return s.Seq < n.opened.get(Segment{Name: s.Name, Child: s.Child})
+// past reports whether s, which has no member, came and went, rather than being still to come.
+func (t *Task) past(s *Segment) bool {
+	if s.Child {
+		return t.started != nil && s.Seq < t.started.get(s.Name)
+	}
+	return s.Seq < t.opened.get(s.Name).opened()
 }
 
-// forget drops a slot that has closed. Under a Chooser it stays, to tell a late
-// message which step closed it.
-func (n *Node) forget(s Segment) {
-	if n.machine.run.chosen == nil {
-		n.slots.remove(s)
+// forget drops a member that has closed, unless it has a step to tell a late message.
+func (t *Task) forget(s Segment, c Closing) {
+	if c.Step == NoStep {
+		t.members.remove(s)
 	}
 }
 
-// counterpart returns the scope of m that has the same path as other.
-func (m *machine) counterpart(other *Node) (*Node, closing) {
+func (r *Run) closedNow() Closing { return Closing{true, r.sched.Step()} }
+
+var closedBefore = Closing{true, NoStep}
+
+// counterpart returns the scope of l that has the same path as other.
+func (l *Life) counterpart(other *Task) (*Task, Closing) {
 	if other.parent == nil {
-		return &m.root, m.root.closing
+		return &l.root, l.root.closing
 	}
-	parent, gone := m.counterpart(other.parent)
-	if gone.closed {
+	parent, gone := l.counterpart(other.parent)
+	if gone.Closed {
 		return nil, gone
 	}
 	return parent.descend(other.segment)
 }
 
 // descend returns the scope of a child, whether or not it has started.
-func (n *Node) descend(s Segment) (*Node, closing) {
-	if n.slots.get(s) == nil && n.past(s) {
-		return nil, closing{closed: true}
+func (t *Task) descend(s Segment) (*Task, Closing) {
+	if t.members.get(s) == nil && t.past(&s) {
+		return nil, closedBefore
 	}
-	child := n.child(s)
+	child := t.child(s)
 	return child, child.closing
 }
 
-// locate finds the place on m of the conversation that is s in the scope
-// other. The slot is nil if the place is empty; the scope, if it is gone.
-func (m *machine) locate(other *Node, s *Segment) (*Node, slot, closing) {
-	scope, gone := m.counterpart(other)
-	if gone.closed {
+// locate finds the place in l of the conversation that is s in the scope other.
+// The member is nil if the place is empty; the scope, if it is gone.
+func (l *Life) locate(other *Task, s *Segment) (*Task, member, Closing) {
+	scope, gone := l.counterpart(other)
+	if gone.Closed {
 		return nil, nil, gone
 	}
-	found := scope.slots.get(*s)
-	if found == nil && scope.past(*s) {
-		return nil, nil, closing{closed: true}
+	found := scope.members.get(*s)
+	if found == nil && scope.past(s) {
+		return nil, nil, closedBefore
 	}
-	return scope, found, closing{}
+	return scope, found, Closing{}
 }
 
-// shut closes everything in the scope, opened or awaited, in a fixed order.
-func (n *Node) shut() {
-	m := n.machine
-	slots := make([]pair[Segment, slot], 0, 2)
-	m.mu.Lock()
-	if !n.closing.closed {
-		n.closing = m.run.closedNow()
+// shut closes everything in the scope, opened or awaited.
+func (t *Task) shut() {
+	l := t.life
+	l.mu.Lock()
+	if !t.closing.Closed {
+		t.closing = l.run.closedNow()
+		for name, u := range t.opened.all() {
+			l.run.countSent(name, u.sent())
+		}
 	}
-	for s, v := range n.slots.all() {
-		slots = append(slots, pair[Segment, slot]{s, v})
+	members, mail := t.sortedMembers(make([]pair[Segment, member], 0, 2)), l.node().mail
+	l.mu.Unlock()
+	for _, m := range members {
+		m.value.shut()
 	}
-	m.mu.Unlock()
-	slices.SortFunc(slots, func(a, b pair[Segment, slot]) int {
-		return cmp.Or(cmp.Compare(a.key.Name, b.key.Name), cmp.Compare(a.key.Seq, b.key.Seq),
-			cmp.Compare(a.key.hash(0), b.key.hash(0)))
+	if t == &l.root && l.number == 0 && mail != nil {
+		mail.emptyMailboxes()
+	}
+}
+
+// sortedMembers appends the members in a fixed order.
+func (t *Task) sortedMembers(members []pair[Segment, member]) []pair[Segment, member] {
+	for s, m := range t.members.all() {
+		members = append(members, pair[Segment, member]{s, m})
+	}
+	slices.SortFunc(members, func(a, b pair[Segment, member]) int {
+		if order := cmp.Or(cmp.Compare(a.key.Name, b.key.Name), cmp.Compare(a.key.Seq, b.key.Seq)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.key.hash(0), b.key.hash(0))
 	})
-	for _, s := range slots {
-		s.value.shut()
-	}
+	return members
 }
 
 // A conversationType is what one node opened a conversation as.
@@ -144,6 +179,7 @@ type kind struct {
 	rounds  bool
 }
 
+// String is part of the wire format.
 func (k kind) String() string {
 	if k.rounds {
 		return fmt.Sprintf("Rounds[%v]", k.message)
@@ -151,14 +187,20 @@ func (k kind) String() string {
 	return fmt.Sprintf("Conn[%v]", k.message)
 }
 
+// declaredNames bounds what declare remembers, so that fresh names do not pile up.
+const declaredNames = 1024
+
 // declare compares a conversation with the last one opened under its name, on
 // any node. That finds most clashes before a message is sent; the rest are
-// found when the two ends meet.
-func (r *run) declare(name string, address uint64, k kind) error {
+// found when the two endpoints meet.
+func (r *Run) declare(name string, address uint64, k kind) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	last := r.types[name]
 	if last.address != address {
+		if len(r.types) > declaredNames {
+			clear(r.types)
+		}
 		r.types[name] = conversationType{address, k}
 	} else if last.kind != k {
 		return clash(name, k.String(), last.kind.String())
@@ -170,7 +212,7 @@ func clash(name string, one, other string) error {
 	return fmt.Errorf("conversation %q is a %s at one end and a %s at another", name, one, other)
 }
 
-// clashWith is the error for a slot that holds another kind of conversation.
-func clashWith(name string, k kind, found slot) error {
+// clashWith is the error for a place that holds another kind of conversation.
+func clashWith(name string, k kind, found member) error {
 	return clash(name, k.String(), found.(interface{ kind() kind }).kind().String())
 }

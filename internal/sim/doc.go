@@ -1,13 +1,17 @@
-// Package sim holds the engines behind netsim, and the seams through which
-// sibling packages reach them: a [Chooser] decides what happens next, and a
-// [Host] carries messages to nodes that run elsewhere.
+// Package sim is the core of the engine behind netsim: nodes and their lives,
+// tasks, endpoints, links, waits, rounds, disks and the outcome of a run. There is
+// one Send and one Recv. When things happen is up to a [Scheduler], of which the
+// packages live, virtual and choice each have one, and the core never asks which.
 //
-// Conversations, goroutines, waits and faults are written once. The engines
-// differ in where a message waits (a mailbox) and in what a parked goroutine
-// does: on the live engine it blocks on a doorbell channel, and on the virtual
-// one it is a coroutine that hands the turn back.
+// # Locks
 //
-// Locks are taken in this order: run.planting; an End's sendMu or a barrier's
-// mu; a machine's mu; run.mu. No goroutine holds the mu of two machines, and no
-// observer is called under one.
+//	Endpoint.sendMu  the sending side of an endpoint, for the whole of a Send
+//	Barrier.mu       a synchronous conversation
+//	the node's lock  its tasks, waits, inboxes and disk
+//	Run.mu           the outcome and the totals
+//
+// They are taken in that order, with one of the first two, and one node's. Users'
+// code, such as an observer or gob, never runs under a node's lock. A scheduler
+// may give all nodes the same lock, and it then serves as sendMu too unless a Send
+// calls users' code.
 package sim

@@ -1,8 +1,8 @@
 package sim
 
 import (
-	"math"
-	"reflect"
+	"math/bits"
+	"math/rand/v2"
 )
 
 // Mix folds v into the hash h. Schedule strings and seeds depend on its values,
@@ -15,52 +15,38 @@ func Mix(h, v uint64) uint64 {
 	return x ^ x>>31
 }
 
-func hashString(h uint64, s string) uint64 {
+// MixString folds s into the hash h. It must never change either.
+func MixString(h uint64, s string) uint64 {
 	for i := range len(s) {
 		h = (h ^ uint64(s[i])) * 0x100000001b3
 	}
 	return Mix(h, uint64(len(s)))
 }
 
-// Limits on how much of a message hashValue reads.
+// newRand returns the generator of one task or endpoint of this node. It depends
+// on the address, not on timing, so every scheduler draws the same.
+func (l *Life) newRand(address uint64) *rand.Rand {
+	seed := Mix(l.run.Seed, uint64(l.index))
+	g := new(struct { // one allocation, and one line of the cache
+		rand.Rand
+		source rand.PCG
+	})
+	g.source.Seed(seed, Mix(seed, address))
+	g.Rand = *rand.New(&g.source)
+	return &g.Rand
+}
+
+// The purposes of draws, which keep them apart from each other and from newRand.
 const (
-	hashedItems = 64 // of a slice or an array
-	hashedDepth = 6
+	forChoose = iota + 1
+	forSync
+	forPrefix
+	forDrift
 )
 
-// hashValue folds the contents of a message into h, so that two runs can be
-// compared. It reads no address, and follows only one pointer in a chain:
-// further on lie shared things, such as a logger, that rightly differ between runs.
-func hashValue(h uint64, v reflect.Value, depth int, followed bool) uint64 {
-	if depth > hashedDepth {
-		return h
-	}
-	switch k := v.Kind(); {
-	case k == reflect.Bool && v.Bool():
-		return Mix(h, 1)
-	case v.CanInt():
-		return Mix(h, uint64(v.Int()))
-	case v.CanUint() && k != reflect.Uintptr:
-		return Mix(h, v.Uint())
-	case v.CanFloat():
-		return Mix(h, math.Float64bits(v.Float()))
-	case k == reflect.String:
-		return hashString(h, v.String())
-	case k == reflect.Interface:
-		return hashValue(h, v.Elem(), depth+1, followed)
-	case k == reflect.Pointer && !followed:
-		return hashValue(h, v.Elem(), depth+1, true)
-	case k == reflect.Struct:
-		for i := range v.NumField() {
-			h = hashValue(h, v.Field(i), depth+1, followed)
-		}
-	case k == reflect.Slice || k == reflect.Array:
-		for i := range min(v.Len(), hashedItems) {
-			h = hashValue(h, v.Index(i), depth+1, followed)
-		}
-		return Mix(h, uint64(v.Len()))
-	case k == reflect.Map:
-		return Mix(h, uint64(v.Len()))
-	}
-	return Mix(h, 0)
+// draw returns a number below count that follows from the seed, this life and key.
+func (l *Life) draw(purpose int, key, count uint64) uint64 {
+	h := Mix(Mix(Mix(Mix(^l.run.Seed, uint64(l.index)), uint64(l.number)), uint64(purpose)), key)
+	below, _ := bits.Mul64(h, count)
+	return below
 }

@@ -1,48 +1,57 @@
 package sim
 
 import (
-	"time"
+	"fmt"
 
+	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
 )
 
-// A link is one direction of one link of a conversation, made on first use.
+// Self is the port by which a node sends to itself.
+const Self topology.Port = -1
+
+// A link is one direction of one link of a conversation, made on first use. It is
+// small, and kept by value, since on a complete graph the garbage collector's work
+// on links is much of the cost.
 type link[M any] struct {
-	to      *End[M] // nil if the peer is on another host
-	from    int32
-	peer    int32
-	back    topology.Port  // the link's port at the peer
-	last    time.Duration  // when the latest message is due
-	letters chan letter[M] // on the live engine
-	wire    *wire
+	to         *Endpoint[M] // if the peer is on another host, the sender's own
+	channel    chan M
+	peer, back int32 // the node at the far end, and the link's port there
+	state      *linkState
 }
 
-// byPort holds an end's links. Past denseDegree it is a map, so that memory
+// A linkState is what a link needs unless the run is plain.
+type linkState struct {
+	fault.Link
+	wire Wire // to another host
+}
+
+// links holds an endpoint's links. Past denseDegree it is a map, so that memory
 // follows the links used and not the square of a complete graph.
-type byPort[L comparable] struct {
+type links[M any] struct {
 	firstPort topology.Port
-	first     L // the first to be used, which on a ring is often the only one
-	rest      *morePorts[L]
+	first     link[M] // the first to be used, which on a ring is often the only one
+	rest      *moreLinks[M]
 }
 
-type morePorts[L comparable] struct {
-	dense  []L // by port+1, which puts Self first
-	sparse map[topology.Port]L
+type moreLinks[M any] struct {
+	dense  []link[M] // by port+1, which puts Self first
+	sparse map[topology.Port]link[M]
 }
 
 const denseDegree = 512
 
-// get returns the zero L for a port that has no link yet.
-func (ls *byPort[L]) get(p topology.Port) L {
+// get returns the zero link for a port that has none yet.
+func (ls *links[M]) get(p topology.Port) link[M] {
 	if p == ls.firstPort {
 		return ls.first
 	}
 	return ls.rest.get(p)
 }
 
-func (ls *morePorts[L]) get(p topology.Port) (none L) {
+func (ls *moreLinks[M]) get(p topology.Port) link[M] {
 	if ls == nil {
-		return none
+		return link[M]{}
 	}
 	if i := uint(p + 1); i < uint(len(ls.dense)) {
 		return ls.dense[i]
@@ -50,60 +59,106 @@ func (ls *morePorts[L]) get(p topology.Port) (none L) {
 	return ls.sparse[p]
 }
 
-func (ls *byPort[L]) put(p topology.Port, l L, m *machine) {
-	var none L
-	if ls.first == none {
-		ls.firstPort, ls.first = p, l
-		return
+func (ls *links[M]) put(p topology.Port, k *link[M], degree int) {
+	if ls.first.to == nil {
+		ls.firstPort, ls.first = p, *k
+	} else {
+		ls.add(p, k, degree)
 	}
-	if ls.rest == nil {
-		ls.rest = newPorts[L](m.run.graph.Degree(m.index))
+}
+
+// add is apart from put to keep its frame off the stack of a new goroutine.
+//
+//go:noinline
+func (ls *links[M]) add(p topology.Port, k *link[M], degree int) {
+	if ls.rest == nil && degree > denseDegree {
+		ls.rest = &moreLinks[M]{sparse: map[topology.Port]link[M]{}}
+	} else if ls.rest == nil {
+		ls.rest = &moreLinks[M]{dense: make([]link[M], degree+1)}
 	}
 	if ls.rest.sparse != nil {
-		ls.rest.sparse[p] = l
+		ls.rest.sparse[p] = *k
 	} else {
-		ls.rest.dense[p+1] = l
+		ls.rest.dense[p+1] = *k
 	}
 }
 
-func newPorts[L comparable](degree int) *morePorts[L] {
-	if degree > denseDegree {
-		return &morePorts[L]{sparse: map[topology.Port]L{}}
+// peer returns the other end of the link at port p, and this node's degree.
+func (s *sender) peer(p topology.Port) (peer int, back topology.Port, degree int, err error) {
+	g, node := s.life.run.Graph, s.life.Index()
+	if degree = g.Degree(node); p == Self {
+		return node, Self, degree, nil
 	}
-	return &morePorts[L]{dense: make([]L, degree+1)}
+	if p < 0 || int(p) >= degree {
+		return 0, 0, 0, fmt.Errorf("node %d has no port %d: its degree is %d", node, p, degree)
+	}
+	if peer, back = g.Peer(node, p); peer < 0 || peer >= g.Len() {
+		return 0, 0, 0, fmt.Errorf("port %d of node %d leads to node %d, which the graph does not have", p, node, peer)
+	}
+	return peer, back, degree, nil
 }
 
-// connect makes the link at port p.
-func (e *End[M]) connect(p topology.Port) (*link[M], error) {
-	m := e.machine
-	peer, back, err := e.peer(p)
+// connect makes the link at port p. It needs sendMu.
+func (e *Endpoint[M]) connect(p topology.Port, k *link[M]) error {
+	peer, back, degree, err := e.peer(p)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	l := &link[M]{from: int32(m.index), peer: int32(peer), back: back}
-	if there := &m.run.machines[peer]; !there.remote {
-		if l.to, err = e.counterpart(there); err != nil {
-			return nil, err
+	r := e.life.run
+	k.peer, k.back = int32(peer), int32(back)
+	if !r.plain || r.Restartable {
+		if err := e.route(p, k); err != nil {
+			return err
 		}
 	}
-	e.links.put(p, l, m)
-	return l, nil
+	if k.to == nil {
+		if k.to, err = e.counterpart(&r.nodes[peer]); err != nil {
+			r.Fail(e.life.Index(), err)
+			return err
+		}
+		if r.traits.Channels {
+			k.channel = make(chan M, linkCapacity)
+		}
+	}
+	e.links.put(p, k, degree)
+	return nil
 }
 
-// counterpart returns the end of this conversation on another machine. If that
-// is of another kind, it fails the run.
-func (e *End[M]) counterpart(there *machine) (to *End[M], err error) {
-	there.mu.Lock()
-	scope, found, gone := there.locate(e.scope, &e.segment)
-	if gone.closed {
-		to = new(End[M])
-		to.machine, to.scope, to.segment, to.closing = there, e.scope, e.segment, gone
+// route gives a new link its rules, and its wire if it leaves this host.
+func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
+	l, r := e.life, e.life.run
+	k.state = new(linkState)
+	if p == Self {
+		return nil
+	}
+	if r.Restartable && e.segment.Seq != Listening {
+		// A new life would count its calls of Open from zero, and speak again in an old conversation.
+		err := needsListen(fmt.Sprintf("conversation %q, which came from Open,", e.segment.Name), "to reach other nodes ")
+		r.Warn(err.Error()) // protocols that tolerate loss often ignore the result of Send
+		return err
+	}
+	k.state.Link = r.Network.Link(l.Index(), int(p), int(k.peer))
+	if r.nodes[k.peer].remote {
+		k.to, k.state.wire = e, e.dial(k)
+	}
+	return nil
+}
+
+func needsListen(what, purpose string) error {
+	return Unsupported(what, purpose+"when nodes may restart (use Listen)")
+}
+
+// counterpart returns the endpoint of this conversation on a node. It needs sendMu.
+func (e *Endpoint[M]) counterpart(there *node) (to *Endpoint[M], err error) {
+	e.lock(there.first.mu)
+	if e.segment.Seq == Listening {
+		to, err = relayOf[M](there, &e.segment)
+	} else if scope, found, gone := there.life.locate(e.scope, &e.segment); gone.Closed {
+		to = new(Endpoint[M])
+		to.init(there.life, e.scope, &e.segment, gone)
 	} else {
 		to, err = settle[M](scope, &e.segment, found)
 	}
-	there.mu.Unlock()
-	if err != nil {
-		there.run.fail(e.machine.index, err)
-	}
+	e.unlock(there.first.mu)
 	return to, err
 }

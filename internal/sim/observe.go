@@ -27,8 +27,8 @@ const (
 	Faulted
 )
 
-// An Event is netsim.Event.
-type Event struct {
+// An Observation is netsim.Event.
+type Observation struct {
 	Kind       EventKind
 	Time       time.Duration
 	Node, Peer int
@@ -42,20 +42,20 @@ var errObserverExit = errors.New("an observer called runtime.Goexit, as t.Fatal 
 
 // An observer passes events to the run's Observers, one at a time.
 type observer struct {
-	run    *run
+	run    *Run
 	mu     sync.Mutex
 	lastID uint64
 	closed bool
 }
 
 // emit stamps e and reports it. It gives a Sent event its ID, and returns that.
-func (o *observer) emit(m *machine, e Event) uint64 {
+func (o *observer) emit(l *Life, e Observation) uint64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
 		return 0
 	}
-	e.Time, e.Node = m.now(), m.index
+	e.Time, e.Node = o.run.sched.Now(l.Index()), l.Index()
 	if e.Kind == Sent {
 		o.lastID++
 		e.ID = o.lastID
@@ -63,9 +63,9 @@ func (o *observer) emit(m *machine, e Event) uint64 {
 	o.closed = true // for good, unless the observers return
 	defer func() {
 		if v := recover(); v != nil {
-			o.run.failLoudly(m.index, o.run.PanicError(m.index, v, debug.Stack()))
+			o.run.FailLoudly(l.Index(), o.run.PanicError(l.Index(), v, debug.Stack()))
 		} else if o.closed {
-			o.run.failLoudly(m.index, errObserverExit)
+			o.run.FailLoudly(l.Index(), errObserverExit)
 		}
 	}()
 	for _, f := range o.run.Observers {
@@ -76,41 +76,34 @@ func (o *observer) emit(m *machine, e Event) uint64 {
 }
 
 func (o *observer) close() {
-	if t := o.run.turns; t != nil && t.abandoned() {
-		// The goroutine that was given up may be blocked in an observer.
-		if !o.mu.TryLock() {
-			return
-		}
-	} else {
+	if !o.run.Abandoned {
 		o.mu.Lock()
+	} else if !o.mu.TryLock() {
+		return // the task that was given up is blocked in an observer
 	}
 	o.closed = true
 	o.mu.Unlock()
 }
 
-// note reports an event that concerns no message.
-func (m *machine) note(e Event) {
-	if o := m.run.observer; o != nil {
-		e.Peer = noNode
-		o.emit(m, e)
+// Note reports an event that concerns no message. No lock may be held.
+func (l *Life) Note(kind EventKind, body any) {
+	if o := l.run.observer; o != nil {
+		o.emit(l, Observation{Kind: kind, Peer: NoNode, Body: body})
 	}
 }
 
-// trace reports an event in the life of a message. The run has an observer.
-// It is kept out of line, so that the hot paths carry no Event in their frames.
-//
-//go:noinline
-func trace[M any](m *machine, k EventKind, peer int, conn string, id uint64, body M) uint64 {
-	return m.run.observer.emit(m, Event{Kind: k, Peer: peer, Conn: conn, ID: id, Body: body})
+// Announce reports a fault, as an event of its first node. No lock may be held.
+func (r *Run) Announce(f fault.Fault) {
+	if r.observer != nil {
+		r.nodes[f.Nodes[0]].first.Note(Faulted, f)
+	}
 }
 
-// An Ending is how a run ended, for those who record it.
-type Ending struct {
-	Err        error    // what Run returns
-	Node       int      // whose error, panic, limit or Stop ended the run; -1 if no one node's
-	Stopped    bool     // a node called Stop
-	Waiting    []Waiter // in a deadlock, or when a limit or the caller's context ended the run
-	Warning    string   // Stats.Warning
-	Elapsed    time.Duration
-	Partitions []fault.Fault // these cause no event
+// observe reports what happens, at some node, to a message of s's conversation. The
+// run has an observer. It is kept out of line, so that the hot paths carry no
+// Observation in their frames.
+//
+//go:noinline
+func observe[M any](s *sender, at *Life, k EventKind, peer int, id uint64, round int64, body M) uint64 {
+	return at.run.observer.emit(at, Observation{Kind: k, Peer: peer, Conn: s.segment.Name, ID: id, Body: body, Round: round})
 }

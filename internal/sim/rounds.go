@@ -7,176 +7,191 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
+	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
 )
 
-// Rounds is one node's end of a synchronous conversation.
+// Rounds is one node's endpoint of a synchronous conversation.
 type Rounds[M any] struct {
 	barrier *barrier[M]
 
-	// Guarded by barrier.mu.
-	station
-	coming   []delivery[M] // for the next round
-	in       []delivery[M] // for this one, until Wait returns them
+	// Guarded by the barrier's lock.
+	sender
+	coming   []traced[M] // for the next round
+	in       []traced[M] // for this one, until Wait returns them
 	received int64
 	inWait   bool
 
-	// Written under both barrier.mu and machine.mu.
+	// Written under both the barrier's lock and the node's.
 	released int64 // the round that Wait is to return, or 0
 	closed   bool
-	waiter   gate
+	waiter   WaitQueue
+}
+
+type traced[M any] struct {
+	Delivery[M]
+	id uint64
 }
 
 type barrier[M any] struct {
-	barrierState
-	ends []Rounds[M]
+	Barrier
+	endpoints []Rounds[M]
 }
 
-// OpenRounds returns the goroutine's end of its next conversation under name.
-func OpenRounds[M any](n *Node, name string) *Rounds[M] {
-	m, r := n.machine, n.machine.run
-	r.planting.Lock()
-	defer r.planting.Unlock()
-	m.mu.Lock()
-	s := Segment{Name: name, Seq: n.opened.get(Segment{Name: name})}
-	found := n.slots.get(s)
-	gone := n.closing.closed
-	m.mu.Unlock()
+// OpenRounds returns the task's endpoint of its next conversation under name.
+func OpenRounds[M any](t *Task, name string) *Rounds[M] {
+	l, r := t.life, t.life.run
+	r.creating.Lock()
+	defer r.creating.Unlock()
+	l.mu.Lock()
+	s := Segment{Name: name, Seq: t.opened.get(name).opened()}
+	found, gone := t.members.get(s), t.closing.Closed
+	l.mu.Unlock()
 
-	end, ok := found.(*Rounds[M])
+	e, ok := found.(*Rounds[M])
 	var err error
 	switch {
-	case r.Host != nil:
-		err = unsupported("Rounds", "across hosts")
+	case r.Restartable:
+		err = needsListen("Rounds", "")
+	case r.Remote != nil:
+		err = Unsupported("Rounds", "across hosts")
 	case found == nil && !gone:
-		end, err = plant[M](n, s)
+		e, err = createBarrier[M](t, s)
 	case found != nil && !ok:
-		err = clashWith(name, end.kind(), found)
+		err = clashWith(name, e.kind(), found)
 	}
 	if err == nil {
-		err = r.declare(name, s.hash(n.address), end.kind())
+		err = r.declare(name, s.hash(t.address), e.kind())
 	}
-	m.mu.Lock()
-	n.number(&Segment{Name: name})
-	m.mu.Unlock()
+	l.mu.Lock()
+	t.nextOpen(name)
+	l.mu.Unlock()
 	if err != nil {
-		r.fail(m.index, err)
+		r.Fail(l.Index(), err)
 	}
-	if end == nil {
-		end = &Rounds[M]{barrier: new(barrier[M]), station: station{machine: m}, closed: true}
+	if e == nil {
+		e = &Rounds[M]{barrier: new(barrier[M]), sender: sender{life: l}, closed: true}
 	}
-	return end
+	return e
 }
 
-// plant makes the ends of a conversation on every node at once, so that a node
-// that returns without opening its end closes it all the same.
-func plant[M any](n *Node, s Segment) (own *Rounds[M], err error) {
-	r := n.machine.run
-	b := &barrier[M]{ends: make([]Rounds[M], len(r.machines))}
-	b.run, b.address, b.round, b.seats = r, s.hash(n.address), 1, make([]seat, len(r.machines))
-	if c := r.choosing(); c != nil {
-		b.steps = slices.Repeat([]int32{noStep}, len(r.machines))
-		c.barriers = append(c.barriers, &b.barrierState)
+// createBarrier makes the endpoints of a conversation on every node at once, so that
+// a node that returns without opening its own closes it all the same.
+func createBarrier[M any](t *Task, s Segment) (own *Rounds[M], err error) {
+	r := t.life.run
+	if r.Delays() {
+		r.Warn(fmt.Sprintf("the messages of Rounds %q ignore Jitter, Delay and Bandwidth: a round takes no time", s.Name))
 	}
+	b := &barrier[M]{endpoints: make([]Rounds[M], len(r.nodes))}
+	b.run, b.address, b.round, b.parties = r, s.hash(t.address), 1, make([]party, len(r.nodes))
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for i := range r.machines {
-		m, end := &r.machines[i], &b.ends[i]
-		end.barrier, end.machine, end.segment, b.seats[i].member = b, m, s, end
-		m.mu.Lock()
-		scope, found, gone := m.locate(n, &s)
+	for l := range r.Lives() {
+		e, p := &b.endpoints[l.index], &b.parties[l.index]
+		e.barrier, e.life, e.segment, p.endpoint, p.step = b, l, s, e, NoStep
+		scope, found, gone := l.locate(t, &s)
 		if found != nil {
-			err = clashWith(s.Name, end.kind(), found)
+			err = clashWith(s.Name, e.kind(), found)
 		}
-		if end.closed = gone.closed || found != nil; end.closed {
-			b.seats[i].closed = true
-			if b.steps != nil {
-				b.steps[i] = gone.step
-			}
-		} else {
-			end.scope = scope
-			scope.slots.put(s, end)
-			b.open++
-			b.active++
+		if e.closed = gone.Closed || found != nil; e.closed {
+			p.closed, p.step = true, gone.Step
+			continue
 		}
-		m.mu.Unlock()
+		e.scope = scope
+		scope.members.put(s, e)
+		b.open++
+		b.active++
 	}
-	return &b.ends[n.Index()], err
+	r.sched.Settle(&b.Barrier)
+	return &b.endpoints[t.Index()], err
 }
 
 func (*Rounds[M]) kind() kind { return kind{reflect.TypeFor[M](), true} }
 
 // Send sends a message, to be read in the next round.
 func (e *Rounds[M]) Send(p topology.Port, body M) error {
-	t := e.machine.run.taking()
-	if t == nil {
-		return e.send(p, body)
+	err := e.send(p, body)
+	if l := e.life; err == nil && l.run.traits.AtSend {
+		_ = l.run.sched.Checkpoint(l, AfterSend)
 	}
-	if err := t.checkSender(); err != nil {
-		return err
-	}
-	return t.sent(e.machine, e.send(p, body))
+	return err
 }
 
 func (e *Rounds[M]) send(p topology.Port, body M) error {
-	m, b := e.machine, e.barrier
+	l, r, b := e.life, e.life.run, e.barrier
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if m.crashed.Load() {
+	if l.Crashed() {
 		return nil
 	}
 	if e.closed {
 		return ErrClosed
 	}
-	peer, back, err := e.peer(p)
-	if err != nil {
+	peer, back, _, err := e.peer(p)
+	switch refusal := r.refusal.Load(); {
+	case err != nil:
 		return err
-	}
-	if b.round+1 == Never {
+	case refusal != nil:
+		return *refusal
+	case b.round+1 == Never:
 		return fmt.Errorf("a message sent in round %d would never be read: it is the last", b.round)
+	case r.MaxMessages != nil && r.sent.Add(1) > *r.MaxMessages:
+		return l.exceeded()
 	}
-	if err := m.run.admit(m.index); err != nil {
-		return err
+	var rules fault.Link
+	var now time.Duration
+	if len(r.Planned) > 0 {
+		rules, now = r.Network.Link(l.Index(), int(p), peer), r.sched.Now(l.Index())
 	}
-	to := &b.ends[peer]
-	copies, id := depart(&e.station, p, peer, body)
+	to := &b.endpoints[peer]
+	copies, id := depart(&e.sender, &rules, p, peer, now, b.round, body)
 	for range copies {
-		if to.closed {
-			discard(&e.station, to.machine, m.index, id, body)
+		if m := (traced[M]{Delivery[M]{l.Index(), back, body}, id}); to.closed {
+			e.discard(to.life, m)
 		} else {
-			to.coming = append(to.coming, delivery[M]{Message[M]{m.index, back, body}, id})
+			to.coming = append(to.coming, m)
 		}
 	}
 	if copies > 0 && !to.closed {
+		if b.crossed = max(b.crossed, rules.Crossed(now)); rules.Crossed(now) == fault.Forever {
+			r.never.Add(1)
+		}
 		b.post(peer)
 	}
 	return nil
 }
 
+// discard counts, at e, a message that the node at will never read.
+func (e *Rounds[M]) discard(at *Life, m traced[M]) {
+	if e.tally.discarded++; at.run.observer != nil {
+		observe(&e.sender, at, Discarded, m.From, m.id, 0, m.Body)
+	}
+}
+
 // release is called by the barrier when this node has a part in the new round.
 func (e *Rounds[M]) release(round int64) {
-	m := e.machine
 	e.in, e.coming = e.coming, e.in
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	e.life.mu.Lock()
+	defer e.life.mu.Unlock()
 	e.released = round
-	m.wakeAll(&e.waiter)
+	e.waiter.WakeAll()
 }
 
 // Wait ends this node's round, and returns in the next that concerns it.
-func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Message[M], err error) {
+func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Delivery[M], err error) {
 	if err := e.endRound(ctx, until); err != nil {
 		return 0, nil, err
 	}
-	m, b := e.machine, e.barrier
-	m.mu.Lock()
-	for err = m.interrupted(ctx); err == nil && e.released == 0 && !e.closed; err = m.interrupted(ctx) {
-		if m.park(ctx, &e.waiter, forever) {
-			m.report(e.segment.Name, "")
+	l, b := e.life, e.barrier
+	l.mu.Lock()
+	for err = l.Interrupted(ctx); err == nil && e.released == 0 && !e.closed; err = l.Interrupted(ctx) {
+		if l.Park(ctx, &e.waiter) {
+			l.Report(e.segment.Name, "")
 		}
 	}
-	m.mu.Unlock()
+	l.mu.Unlock()
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -185,14 +200,13 @@ func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Me
 		err = ErrClosed
 	}
 	if err != nil {
-		b.withdraw(m.index) // if the round has come, the next Wait returns it
+		b.withdraw(l) // if the round has come, the next Wait returns it
 		return 0, nil, err
 	}
-	slices.SortStableFunc(e.in, func(x, y delivery[M]) int { return cmp.Compare(x.msg.Port, y.msg.Port) })
-	for _, got := range e.in {
-		in = append(in, got.msg)
-		if m.run.observer != nil {
-			trace(m, Received, got.msg.From, e.segment.Name, got.id, got.msg.Body)
+	slices.SortStableFunc(e.in, func(x, y traced[M]) int { return cmp.Compare(x.Port, y.Port) })
+	for _, m := range e.in {
+		if in = append(in, m.Delivery); l.run.observer != nil {
+			observe(&e.sender, l, Received, m.From, m.id, e.released, m.Body)
 		}
 	}
 	e.received += int64(len(in))
@@ -202,10 +216,8 @@ func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Me
 }
 
 func (e *Rounds[M]) endRound(ctx context.Context, until int64) error {
-	m, b := e.machine, e.barrier
-	m.mu.Lock()
-	err := m.interrupted(ctx)
-	m.mu.Unlock()
+	err := e.life.Interrupted(ctx)
+	b := e.barrier
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
@@ -217,7 +229,7 @@ func (e *Rounds[M]) endRound(ctx context.Context, until int64) error {
 		return errors.New("two goroutines of one node wait on the same Rounds")
 	}
 	if e.inWait = true; e.released == 0 {
-		b.arrive(m.index, until)
+		b.arrive(e.life.Index(), until)
 	}
 	return nil
 }
@@ -226,21 +238,22 @@ func (e *Rounds[M]) endRound(ctx context.Context, until int64) error {
 func (e *Rounds[M]) Close() { e.shut() }
 
 func (e *Rounds[M]) shut() {
-	m, b := e.machine, e.barrier
+	l, b := e.life, e.barrier
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if e.closed {
 		return
 	}
-	for _, got := range slices.Concat(e.in, e.coming) {
-		discard(&e.station, m, got.msg.From, got.id, got.msg.Body)
+	for _, m := range slices.Concat(e.in, e.coming) {
+		e.discard(l, m)
 	}
 	e.in, e.coming = nil, nil
-	m.run.addUp(e.segment.Name, e.tally, e.received)
-	m.mu.Lock()
+	l.run.addUp(e.tally, e.received)
+	l.mu.Lock()
 	e.closed = true
-	e.scope.forget(e.segment)
-	m.wakeAll(&e.waiter)
-	m.mu.Unlock()
-	b.close(m.index)
+	e.scope.countSent(e.segment.Name, e.tally.sent)
+	e.scope.forget(e.segment, l.run.closedNow())
+	e.waiter.WakeAll()
+	l.mu.Unlock()
+	b.close(l)
 }

@@ -2,85 +2,216 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
+	"time"
 
+	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
 )
 
 // SendTo sends to a neighbour, or to this node.
-func (e *End[M]) SendTo(node int, body M) error {
-	m := e.machine
-	if node == m.index {
+func (e *Endpoint[M]) SendTo(node int, body M) error {
+	l := e.life
+	if node == l.Index() {
 		return e.Send(Self, body)
 	}
-	if p, ok := topology.PortTo(m.run.graph, m.index, node); ok {
+	if p, ok := topology.PortTo(l.run.Graph, l.Index(), node); ok {
 		return e.Send(p, body)
 	}
-	return fmt.Errorf("node %d is not a neighbour of node %d", node, m.index)
+	return fmt.Errorf("node %d is not a neighbour of node %d", node, l.index)
 }
 
-// sendLetter is Send in a run that is not plain.
-func (e *End[M]) sendLetter(p topology.Port, body M) error {
-	m := e.machine
-	t := m.run.taking()
-	if t == nil {
-		return e.send(p, body)
-	}
-	if err := t.checkSender(); err != nil {
-		return err
-	}
-	return t.sent(m, e.send(p, body))
-}
-
-func (e *End[M]) send(p topology.Port, body M) (err error) {
-	m, r := e.machine, e.machine.run
+// Send sends on a port. It never blocks.
+//
+// A goroutine starts with a stack of 2 KB, of which about half can be used. One
+// more frame under a first Send or a Recv doubles it, and the memory of a node.
+func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
+	l, r := e.life, e.life.run
+	sent := false
 	e.sendMu.Lock()
-	defer e.sendMu.Unlock()
-	if m.crashed.Load() {
+	defer func() {
+		if e.sendMu.Unlock(); sent && r.traits.AtSend {
+			_ = r.sched.Checkpoint(l, AfterSend)
+		}
+	}()
+	if l.crashed.Load() {
 		return nil
 	}
-	if e.closing.closed {
-		return ErrClosed
-	}
-	l := e.links.get(p)
-	if l == nil {
-		if l, err = e.connect(p); err != nil {
+	k := e.links.get(p)
+	if k.to == nil {
+		if e.closing.Closed { // which forgets its links
+			return ErrClosed
+		}
+		if err := e.connect(p, &k); err != nil {
 			return err
 		}
 	}
-	if err := r.admit(m.index); err != nil {
+	if r.MaxMessages != nil && r.sent.Add(1) > *r.MaxMessages {
+		return l.exceeded()
+	}
+	if !r.plain {
+		err = e.transmit(p, &k, body)
+		sent = err == nil
 		return err
 	}
-	copies, id := depart(&e.station, p, int(l.peer), body)
+	e.tally.sent++
+	there := k.to.life.mu
+	there.Lock()
+	if !k.to.deliver(header[M]{channel: k.channel, from: l.index, port: k.back}, body) {
+		e.tally.discarded++
+	}
+	there.Unlock()
+	return nil
+}
+
+func (l *Life) exceeded() error {
+	err := fmt.Errorf("%w: MaxMessages is %d", ErrLimit, *l.run.MaxMessages)
+	l.run.Fail(l.Index(), err)
+	return err
+}
+
+// transmit applies the run's rules to a message, and puts its copies on their way.
+func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
+	l, r, rules := e.life, e.life.run, &k.state.Link
+	if refusal := r.refusal.Load(); refusal != nil {
+		return *refusal
+	}
+	var now time.Duration
+	if r.timed {
+		now = r.sched.Now(l.Index())
+	}
+	copies, id := depart(&e.sender, rules, p, int(k.peer), now, 0, body)
+	direct := r.traits.Direct && (p == Self || !r.Reorder && !r.Delays() && !rules.Holds())
+	h := header[M]{k.channel, l.index, k.back, id}
 	for range copies {
-		sent := letter[M]{body: body, id: id}
-		if r.timed {
-			sent.due = e.dueTime(p, int(l.peer), &l.last)
+		due := now
+		if r.timed && p != Self {
+			due = e.due(k, now, body)
 		}
-		if l.to == nil {
-			if err := e.forward(l, sent); err != nil {
+		if k.state.wire != nil {
+			if err := e.forward(k.state.wire, id, due-now, body); err != nil {
 				return err
 			}
 			continue
 		}
-		if !l.to.accept(l, sent) {
-			discard(&e.station, l.to.machine, m.index, id, body)
+		there := k.to.life
+		e.lock(there.mu)
+		open := k.to.accept(h, body, due, direct)
+		if e.unlock(there.mu); !open {
+			if e.tally.discarded++; r.observer != nil {
+				observe(&e.sender, there, Discarded, l.Index(), id, 0, body)
+			}
 		}
 	}
 	return nil
 }
 
-// accept takes in a letter, unless the end is closed.
-func (e *End[M]) accept(l *link[M], sent letter[M]) bool {
-	m := e.machine
-	if m.run.turns != nil {
-		return e.expect(l, sent)
+// accept delivers a message, or keeps it in a slot for the scheduler to. It reports
+// false if nobody will read it. It needs the node's lock.
+func (e *Endpoint[M]) accept(h header[M], body M, due time.Duration, direct bool) bool {
+	if direct {
+		return e.deliver(h, body)
 	}
-	m.mu.Lock()
-	open := !e.closing.closed
-	if open {
-		e.box.put(l, sent)
-		m.wakeOne(&e.receivers)
+	m := Message{To: e, From: h.from, Port: topology.Port(h.port), Due: due}
+	if !e.closing.Closed {
+		m.Slot = e.slots.put(h, body)
 	}
-	m.mu.Unlock()
-	return open
+	e.life.run.sched.Carry(m)
+	return m.Slot != 0
+}
+
+// depart is the one place that decides whether a message is lost or repeated. It
+// returns how many copies travel on, and the ID that observers know them by.
+func depart[M any](s *sender, rules *fault.Link, p topology.Port, peer int, now time.Duration, round int64, body M) (copies int, id uint64) {
+	l, r := s.life, s.life.run
+	if s.tally.sent++; r.observer != nil {
+		id = observe(s, l, Sent, peer, 0, round, body)
+	}
+	if s.rng == nil && r.Network.Draws() {
+		s.rng = l.newRand(s.Address())
+	}
+	if copies = 1; r.Decide != nil {
+		copies = decide(s, p, body)
+	} else if p != Self && (r.Lossy || r.Duplicating) {
+		copies = r.Network.Copies(rules, l.Index(), peer, now, s.rng)
+	}
+	if copies == 1 {
+		return 1, id
+	}
+	what := Duplicated
+	if copies == 0 {
+		what = Dropped
+		s.tally.dropped++
+		r.lost.Add(1)
+	} else {
+		s.tally.duplicated++
+	}
+	if r.observer != nil {
+		observe(s, l, what, peer, id, round, body)
+	}
+	return copies, id
+}
+
+// decide is kept out of line, so that body does not escape in runs that have no Decide.
+//
+//go:noinline
+func decide[M any](s *sender, p topology.Port, body M) int {
+	return s.life.run.Decide(s.life, s.Address(), p, reflect.ValueOf(body))
+}
+
+// due returns when a message that leaves now arrives.
+func (e *Endpoint[M]) due(k *link[M], now time.Duration, body M) time.Duration {
+	r, from, to := e.life.run, e.life.Index(), int(k.peer)
+	if r.Bandwidth > 0 {
+		size := Size(body)
+		if size < 0 {
+			r.Fail(from, fmt.Errorf("WireSize gave %d for a message to node %d, and a size cannot be negative", size, to))
+		}
+		now = r.Network.Sent(&k.state.Link, now, max(size, 0))
+	}
+	lag := r.Network.Lag(from, to, e.rng)
+	if lag < 0 {
+		r.Fail(from, fmt.Errorf("the Delay function gave %v for a message to node %d, and a delay cannot be negative", lag, to))
+	}
+	due := r.Network.Due(&k.state.Link, from, to, fault.Later(now, max(lag, 0)))
+	if due == fault.Forever {
+		r.never.Add(1)
+	}
+	return due
+}
+
+// Size returns the bytes that a message takes under Bandwidth.
+//
+//go:noinline
+func Size[M any](body M) int64 {
+	if s, ok := any(body).(interface{ WireSize() int64 }); ok {
+		return s.WireSize()
+	}
+	v := reflect.ValueOf(body)
+	if v.Kind() == reflect.String || v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8 {
+		return int64(v.Len())
+	}
+	return 0
+}
+
+// A tally counts the fates of messages at one endpoint. Counting there, and adding
+// up when it closes, keeps the nodes from contending for one counter.
+type tally struct{ sent, dropped, duplicated, discarded int64 }
+
+func (r *Run) addUp(t tally, received int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stats.Sent += t.sent
+	r.stats.Dropped += t.dropped
+	r.stats.Duplicated += t.duplicated
+	r.stats.Discarded += t.discarded
+	r.stats.Received += received
+}
+
+func (r *Run) countSent(name string, sent int64) {
+	if sent > 0 {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.stats.ByConn[name] += sent
+	}
 }

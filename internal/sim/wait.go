@@ -2,47 +2,39 @@ package sim
 
 import (
 	"context"
-	"math"
+	"iter"
 	"time"
 )
 
-// forever is a time that never comes.
-const forever time.Duration = math.MaxInt64
+// A Wait is one parked task. Everything in this file needs the node's lock.
+type Wait struct {
+	Life *Life
+	// Ctx is nil if the wait's context ends only with the life. External, if not
+	// nil, may end Ctx without the engine being told.
+	Ctx, External context.Context
+	// Wakeup and Idle are the scheduler's, and keep their values from one use of
+	// the Wait to the next.
+	Wakeup any
+	Idle   bool
 
-// later is t+d, or forever if that is out of range.
-func later(t, d time.Duration) time.Duration {
-	if d > forever-t {
-		return forever
-	}
-	return t + d
+	parked bool
+	probed bool // asked where it waits
+	queue  *WaitQueue
+	owner  *Owned
+	links  [3]struct{ prev, next *Wait }
 }
 
-// A wait is one parked goroutine. It is on two lists: its machine's, and that of
-// the gate at which it waits. Everything here needs machine.mu.
-type wait struct {
-	gate    *gate
-	links   [2]struct{ prev, next *wait }
-	foreign bool // ctx may end without the machine being told
-	counted bool // counted out of the run's activity
-	probed  bool // asked where it waits
-
-	coroutine *coroutine          // virtual
-	camp      interface{ ring() } // live: in place of the bell
-	bell      chan struct{}
-	ctx       context.Context // nil if it ends only with the machine's
-	timer     *time.Timer
-}
-
-// The two lists of a wait. Both are circular, with the oldest at the head.
+// The lists that a Wait is on. They are circular, with the oldest at the head.
 const (
-	ofMachine = iota
-	ofGate
+	ofLife = iota
+	ofQueue
+	ofContext
 )
 
-// A gate is a queue of goroutines that wait for the same thing.
-type gate struct{ first *wait }
+// A WaitQueue holds the tasks that wait for the same thing.
+type WaitQueue struct{ first *Wait }
 
-func (w *wait) enlist(head **wait, list int) {
+func (w *Wait) enlist(head **Wait, list int) {
 	first := *head
 	if first == nil {
 		*head = w
@@ -54,126 +46,119 @@ func (w *wait) enlist(head **wait, list int) {
 	last.links[list].next, first.links[list].prev = w, w
 }
 
-func (w *wait) delist(head **wait, list int) {
+func (w *Wait) delist(head **Wait, list int) {
 	prev, next := w.links[list].prev, w.links[list].next
-	prev.links[list].next, next.links[list].prev = next, prev
 	if next == w {
 		*head = nil
-	} else if *head == w {
+		return
+	}
+	prev.links[list].next, next.links[list].prev = next, prev
+	if *head == w {
 		*head = next
 	}
 }
 
-// parked yields the machine's waits, oldest first. The loop may wake the one
-// that it is given.
-func (m *machine) parked(yield func(*wait) bool) {
-	if m.waits == nil {
-		return
-	}
-	for w, last := m.waits, m.waits.links[ofMachine].prev; ; {
-		next := w.links[ofMachine].next
-		if !yield(w) || w == last {
+// chain yields a list. The loop may wake the wait that it is given.
+func chain(head *Wait, list int) iter.Seq[*Wait] {
+	return func(yield func(*Wait) bool) {
+		if head == nil {
 			return
 		}
-		w = next
-	}
-}
-
-// park releases machine.mu and blocks until the goroutine is woken, ctx ends or,
-// on the live engine, the time until comes. It may also return for no reason. If
-// it returns true, the run is deadlocked and the caller must call report.
-func (m *machine) park(ctx context.Context, g *gate, until time.Duration) (probed bool) {
-	w, tame := m.enlist(g), m.tamed(ctx)
-	if tame != nil {
-		w.ctx = ctx
-		tame.waits++
-	} else if done := ctx.Done(); done != m.done && done != nil {
-		w.ctx, w.foreign = ctx, true
-	}
-	if t := m.run.taking(); t != nil {
-		t.suspend(m, w)
-	} else {
-		m.block(w, until)
-	}
-	if tame != nil {
-		tame.waits--
-	}
-	if w.ctx != nil {
-		w.ctx, w.foreign = nil, false
-	}
-	return m.release(w)
-}
-
-// enlist begins a wait at g.
-func (m *machine) enlist(g *gate) *wait {
-	w := m.spare
-	if w == nil {
-		w = new(wait)
-	} else {
-		m.spare = w.links[ofMachine].next
-	}
-	w.gate = g
-	w.enlist(&m.waits, ofMachine)
-	w.enlist(&g.first, ofGate)
-	return w
-}
-
-// release keeps a wait that is over for the next.
-func (m *machine) release(w *wait) (probed bool) {
-	probed, w.probed = w.probed, false
-	w.links[ofMachine].next, m.spare = m.spare, w
-	return probed
-}
-
-// unpark takes w off its lists, and counts its goroutine back in. A waker does
-// this before the goroutine runs, so that the count never reads zero in between.
-func (m *machine) unpark(w *wait) {
-	w.delist(&m.waits, ofMachine)
-	w.delist(&w.gate.first, ofGate)
-	w.gate = nil
-	if w.counted {
-		w.counted = false
-		m.run.activity.begin()
-	}
-}
-
-func (m *machine) wake(w *wait) {
-	m.unpark(w)
-	switch {
-	case w.coroutine != nil:
-		if t := m.run.taking(); t != nil {
-			t.ready.push(w.coroutine)
+		for w, last := head, head.links[list].prev; ; {
+			next := w.links[list].next
+			if !yield(w) || w == last {
+				return
+			}
+			w = next
 		}
-	case w.camp != nil:
-		w.camp.ring()
-	default:
-		w.bell <- struct{}{}
 	}
 }
 
-func (m *machine) wakeOne(g *gate) {
-	if g.first != nil {
-		m.wake(g.first)
+// Waits yields the life's parked tasks, oldest first. The loop may wake the one that it is given.
+func (l *Life) Waits() iter.Seq[*Wait] { return chain(l.waits, ofLife) }
+
+// Park blocks in q until the task is woken or ctx ends. It may also return for no
+// reason. If it returns true, the caller must call Report.
+func (l *Life) Park(ctx context.Context, q *WaitQueue) (report bool) {
+	w := l.spare
+	if w == nil {
+		w = &Wait{Life: l}
+	} else {
+		l.spare = w.links[ofLife].next
+	}
+	w.parked, w.queue = true, q
+	w.enlist(&l.waits, ofLife)
+	w.enlist(&q.first, ofQueue)
+	late := false // the wait began after the run had ended
+	if ctx != l.ctx {
+		w.watch(ctx)
+		late = l.run.ctx.Err() != nil
+	}
+	l.run.sched.Park(w)
+	if w.parked {
+		w.unpark()
+	}
+	if w.Ctx != nil {
+		w.Ctx, w.External = nil, nil
+	}
+	w.links[ofLife].next, l.spare = l.spare, w
+	if w.probed {
+		w.probed = false
+		return true
+	}
+	// A context below the run's may wake its waits before over is set.
+	return !late && (ctx != l.ctx || l.run.over.Load()) && l.run.stalled()
+}
+
+func (w *Wait) watch(ctx context.Context) {
+	if w.owner, w.External = w.Life.classify(ctx); w.owner != nil {
+		w.enlist(&w.owner.waits, ofContext)
+	}
+	if w.owner != nil || w.External != nil {
+		w.Ctx = ctx
 	}
 }
 
-func (m *machine) wakeAll(g *gate) {
-	for g.first != nil {
-		m.wake(g.first)
+func (w *Wait) unpark() {
+	w.parked = false
+	w.delist(&w.Life.waits, ofLife)
+	w.delist(&w.queue.first, ofQueue)
+	if w.owner != nil {
+		w.delist(&w.owner.waits, ofContext)
+		w.owner = nil
 	}
 }
 
-// hasOwnDeadline reports whether the wait will end by itself, in real time. The
-// deadline of the whole run does not count, or no run under a test's time limit
-// would ever be found deadlocked.
-func (m *machine) hasOwnDeadline(w *wait) bool {
-	if !w.foreign {
-		return false
+// Wake ends a wait that is parked.
+func (w *Wait) Wake() {
+	w.unpark()
+	w.Life.run.sched.Wake(w)
+}
+
+// Cancelled reports whether the wait is parked, and its own context has ended.
+func (w *Wait) Cancelled() bool { return w.parked && w.Ctx != nil && w.Ctx.Err() != nil }
+
+// Deadline returns the real time at which the wait will end by itself. That of the
+// whole run does not count, or no run under a test's time limit would ever be
+// found deadlocked.
+func (w *Wait) Deadline() (time.Time, bool) {
+	if w.External == nil {
+		return time.Time{}, false
 	}
-	own, ok := w.ctx.Deadline()
-	if !ok {
-		return false
+	own, ok := w.External.Deadline()
+	whole, limited := w.Life.ctx.Deadline()
+	return own, ok && (!limited || !own.Equal(whole))
+}
+
+func (q *WaitQueue) wakeOne() {
+	if q.first != nil {
+		q.first.Wake()
 	}
-	whole, limited := m.ctx.Deadline()
-	return !limited || !own.Equal(whole) || w.ctx.Value(timeoutKey{}) == m.run
+}
+
+// WakeAll wakes the tasks in the queue, oldest first.
+func (q *WaitQueue) WakeAll() {
+	for q.first != nil {
+		q.first.Wake()
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/parley/parley/netsim"
@@ -36,7 +37,10 @@ func (t tester) deadlocked(err error) []netsim.Waiter {
 	if !ok {
 		t.Fatalf("got the error %v, want a deadlock", err)
 	}
-	t.mentions(err, "KeepAlive", "seed")
+	t.mentions(err, "seed")
+	if strings.Contains(err.Error(), "deadlock after") == strings.Contains(err.Error(), "KeepAlive") {
+		t.Errorf("got the error %v, want either the faults that came before or advice on KeepAlive", err)
+	}
 	for _, w := range got.Waiting {
 		t.mentions(err, fmt.Sprintf("node %d ", w.Node), w.Conn, w.Child, w.Where)
 	}
@@ -137,6 +141,7 @@ func lostAck(t tester) {
 		stats, err := t.try(pair, request, netsim.Drop(0.5), netsim.Seed(seed))
 		if stats.Received == 1 {
 			equal(t, "Dropped", stats.Dropped, 1)
+			t.mentions(err, "deadlock after 1 message was lost:")
 			equal(t, "nodes that wait", nodesOf(t.deadlocked(err)), []int{0})
 			return
 		}

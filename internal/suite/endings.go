@@ -165,7 +165,7 @@ func remarks(t tester) {
 		cancel(nil)
 		t.endedBy(err, context.Canceled)
 		t.mentions(err, cause.Error(), "node 1: two votes short")
-		if strings.Contains(fmt.Sprint(err), "node 0") {
+		if strings.Contains(fmt.Sprint(err), "node 0:") {
 			t.Errorf("node 0 had nothing to add to %q", err)
 		}
 	}

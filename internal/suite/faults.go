@@ -184,5 +184,6 @@ func sentBeforeCrash(t tester) {
 
 func waitForCrashed(t tester) {
 	_, err := t.try(topology.Ring(3), each(listen, listen, idle), netsim.Crash(0, t.long()), netsim.Crash(2, never))
+	t.mentions(err, "deadlock after node 0 crashed:")
 	equal(t, "nodes that wait", nodesOf(t.deadlocked(err)), []int{1})
 }

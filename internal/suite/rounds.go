@@ -2,6 +2,7 @@ package suite
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/parley/parley/netsim"
@@ -31,10 +32,6 @@ func waitFor(ctx context.Context, t tester, r *netsim.Rounds[int], until, want i
 
 func idleRounds(t tester) {
 	const far = netsim.Never - 2
-	opts := []netsim.Option{netsim.Jitter(never, never)}
-	if t.has(Partition) {
-		opts = append(opts, netsim.Partition([]int{0}, 0, never))
-	}
 	stats := t.run(pair, each(func(ctx context.Context, n *netsim.Node) error {
 		r := netsim.OpenRounds[int](n, "r")
 		waitFor(ctx, t, r, -5, 2)
@@ -45,8 +42,9 @@ func idleRounds(t tester) {
 		equal(t, "input", waitFor(ctx, t, r, netsim.Never, far+1), []netsim.Message[int]{{From: 0, Port: 0, Body: 1}})
 		t.mentions(r.Send(0, 1), "last")
 		return nil
-	}), opts...)
+	}), netsim.Jitter(never, never))
 	t.took("Elapsed", stats.Elapsed, 0)
+	equal(t, "a warning that Jitter was ignored", strings.Contains(stats.Warning, "ignore Jitter"), t.has(Delays))
 }
 
 func roundAwaitsOpen(t tester) {

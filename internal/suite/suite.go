@@ -64,7 +64,7 @@ type behaviour struct {
 	check func(tester)
 }
 
-var behaviours = slices.Concat(conversations, goroutines, endings, deadlocks, clocks, faults, rounds, events, options)
+var behaviours = slices.Concat(conversations, listening, goroutines, endings, deadlocks, clocks, faults, rounds, events, options)
 
 // Run runs, as subtests, the cases that e has the features for.
 func Run(t *testing.T, e Engine) {

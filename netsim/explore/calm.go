@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/parley/parley/internal/schedule"
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/internal/sim/fault"
 )
 
@@ -82,8 +82,8 @@ func (p *places) take(now int) bool {
 	return due
 }
 
-func (s *calm) choose(offer []sim.Choice) (int, error) {
-	if offer[0].Kind == sim.Start {
+func (s *calm) choose(offer []choice.Choice) (int, error) {
+	if offer[0].Kind == choice.Start {
 		return 0, nil
 	}
 	s.step++
@@ -122,11 +122,11 @@ func (s *calm) crashDue(node int, inside bool) bool {
 	return due
 }
 
-func (s *calm) fault(f sim.Fault) (bool, error) {
+func (s *calm) fault(f choice.Fault) (bool, error) {
 	switch f.Kind {
-	case sim.Mortal:
+	case choice.Mortal:
 		return len(s.crashes[f.Node]) > 0, nil
-	case sim.Cut:
+	case choice.Cut:
 		return s.rand.IntN(2) == 0 && s.crashDue(f.Node, true), nil
 	}
 	s.sends++
@@ -143,7 +143,7 @@ type commonClock struct {
 }
 
 // note starts the timers that are new.
-func (c *commonClock) note(timers []sim.Choice) {
+func (c *commonClock) note(timers []choice.Choice) {
 	for i := 0; c != nil && i < len(timers); i++ {
 		t := timers[i]
 		if _, known := c.due[t.ID]; !known {
@@ -153,7 +153,7 @@ func (c *commonClock) note(timers []sim.Choice) {
 }
 
 // earliest returns the index of the timer that is due first. Ties are drawn.
-func (c *commonClock) earliest(timers []sim.Choice, r *rand.Rand) (first int) {
+func (c *commonClock) earliest(timers []choice.Choice, r *rand.Rand) (first int) {
 	ties := 0
 	for i, t := range timers {
 		if due, least := c.due[t.ID], c.due[timers[first].ID]; due < least {
@@ -168,7 +168,7 @@ func (c *commonClock) earliest(timers []sim.Choice, r *rand.Rand) (first int) {
 	return first
 }
 
-func (c *commonClock) fire(t sim.Choice) {
+func (c *commonClock) fire(t choice.Choice) {
 	if c != nil {
 		c.local[t.Node] = max(c.local[t.Node], t.Due)
 	}

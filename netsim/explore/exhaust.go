@@ -6,6 +6,7 @@ import (
 
 	"github.com/parley/parley/internal/search"
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 )
 
 // Exhaust runs s under one schedule or more of every equivalence class: two
@@ -52,7 +53,7 @@ type systematic struct {
 
 // choose takes a crash when nothing else is left. The run in which the node lives
 // on is among those where it is not mortal.
-func (s *systematic) choose(offer []sim.Choice) (int, error) {
+func (s *systematic) choose(offer []choice.Choice) (int, error) {
 	s.ids = s.ids[:0]
 	for _, c := range offer {
 		s.ids = append(s.ids, c.ID)
@@ -62,11 +63,11 @@ func (s *systematic) choose(offer []sim.Choice) (int, error) {
 
 // fault tries both answers. Drops share a budget, but need no order among
 // themselves: any set of them that fits the budget does so in every order.
-func (s *systematic) fault(f sim.Fault) (bool, error) {
+func (s *systematic) fault(f choice.Fault) (bool, error) {
 	return s.Flip(sim.Mix(sim.Mix(uint64(f.Kind), uint64(f.Node)), uint64(f.Seq)))
 }
 
-func (s *systematic) done(c sim.Choice, step sim.Step, forced bool) error {
+func (s *systematic) done(c choice.Choice, step choice.Step, forced bool) error {
 	e := search.Event{
 		Footprint: search.Footprint{Place: c.Node, Shared: step.Shared, Global: step.Global},
 		Causes:    step.Causes,

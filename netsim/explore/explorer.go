@@ -8,7 +8,7 @@ import (
 
 	"github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/search"
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/trace"
 )
@@ -23,7 +23,7 @@ type Scenario func(ctx context.Context, opt netsim.Option) error
 type explorer struct {
 	settings
 	scenario Scenario
-	pools    []sim.Pool // by worker
+	pools    []choice.Pool // by worker
 
 	// A test sets these.
 	progress func(runs int)
@@ -51,7 +51,7 @@ func (m method) explore(s Scenario, opts []Option, search func(*explorer) *Repor
 	if err != nil {
 		return Report{Err: err}
 	}
-	x := &explorer{settings: settings, scenario: s, pools: make([]sim.Pool, settings.workers), struck: tally{}}
+	x := &explorer{settings: settings, scenario: s, pools: make([]choice.Pool, settings.workers), struck: tally{}}
 	defer func() {
 		for i := range x.pools {
 			x.pools[i].Close()

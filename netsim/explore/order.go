@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 )
 
 // A randomOrder picks the steps of a sampled run, with even odds or by priority.
@@ -26,7 +27,7 @@ func newRandomOrder(r *rand.Rand, byPriority bool, length int) randomOrder {
 	return o
 }
 
-func (o *randomOrder) pick(offer []sim.Choice) int {
+func (o *randomOrder) pick(offer []choice.Choice) int {
 	if !o.byPriority {
 		return o.rand.IntN(len(offer))
 	}
@@ -37,14 +38,14 @@ func (o *randomOrder) pick(offer []sim.Choice) int {
 }
 
 // thread names what a choice belongs to. The name is also its first priority.
-func (o *randomOrder) thread(c sim.Choice) uint64 {
-	if c.Kind == sim.Arrive && o.salt%4 != 0 {
+func (o *randomOrder) thread(c choice.Choice) uint64 {
+	if c.Kind == choice.Arrive && o.salt%4 != 0 {
 		return sim.Mix(sim.Mix(o.salt, uint64(c.Node)), uint64(c.Port))
 	}
 	return sim.Mix(o.salt, c.ID)
 }
 
-func (o *randomOrder) highest(offer []sim.Choice) (best int) {
+func (o *randomOrder) highest(offer []choice.Choice) (best int) {
 	top := o.thread(offer[0])
 	for i, c := range offer {
 		if t := o.thread(c); o.lowered[t] < o.lowered[top] || o.lowered[t] == o.lowered[top] && t > top {
@@ -55,13 +56,13 @@ func (o *randomOrder) highest(offer []sim.Choice) (best int) {
 }
 
 // sections returns where the timers of an offer begin, and where its crashes do.
-func sections(offer []sim.Choice) (timers, kills int) {
+func sections(offer []choice.Choice) (timers, kills int) {
 	kills = len(offer)
-	for kills > 0 && offer[kills-1].Kind == sim.Kill {
+	for kills > 0 && offer[kills-1].Kind == choice.Kill {
 		kills--
 	}
 	timers = kills
-	for timers > 0 && offer[timers-1].Kind == sim.Fire {
+	for timers > 0 && offer[timers-1].Kind == choice.Fire {
 		timers--
 	}
 	return timers, kills

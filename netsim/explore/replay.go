@@ -3,6 +3,7 @@ package explore
 import (
 	schedules "github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -17,7 +18,9 @@ import (
 func Replay(schedule string) netsim.Option {
 	s, err := schedules.Parse(schedule)
 	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
-		c.Chooser = s.Play()
-		return err
+		if err != nil {
+			return err
+		}
+		return choice.Use(c, s.Play())
 	}))
 }

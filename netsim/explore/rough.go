@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/parley/parley/internal/schedule"
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 )
 
 // rough is the strategy of a random run in which timers compete with all other steps.
@@ -29,8 +29,8 @@ func newRough(r *rand.Rand, byPriority bool, b budget, known survey) *rough {
 	return s
 }
 
-func (s *rough) choose(offer []sim.Choice) (int, error) {
-	if offer[0].Kind == sim.Start {
+func (s *rough) choose(offer []choice.Choice) (int, error) {
+	if offer[0].Kind == choice.Start {
 		return 0, nil
 	}
 	s.step++
@@ -46,12 +46,12 @@ func (s *rough) choose(offer []sim.Choice) (int, error) {
 	return s.pick(offer[:kills]), nil
 }
 
-func (s *rough) fault(f sim.Fault) (bool, error) {
+func (s *rough) fault(f choice.Fault) (bool, error) {
 	at, mortal := s.killAt[f.Node]
 	switch f.Kind {
-	case sim.Mortal:
+	case choice.Mortal:
 		return mortal, nil
-	case sim.Cut:
+	case choice.Cut:
 		return at < 0 && s.rand.Float64() < s.cutOdds, nil
 	}
 	return s.rand.Float64() < s.dropOdds, nil

@@ -7,21 +7,21 @@ import (
 	"strings"
 
 	"github.com/parley/parley/internal/schedule"
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 )
 
 // unchecked is the part of a strategy that has nothing to compare a run with.
 type unchecked struct{}
 
-func (unchecked) done(sim.Choice, sim.Step, bool) error { return nil }
-func (unchecked) end() error                            { return nil }
+func (unchecked) done(choice.Choice, choice.Step, bool) error { return nil }
+func (unchecked) end() error                                  { return nil }
 
 // A guide is the strategy that takes the listed steps, skipping those that have
 // become impossible, and then the fixed order.
 type guide struct {
 	unchecked
-	steps  []sim.Choice
-	faults []sim.Fault
+	steps  []choice.Choice
+	faults []choice.Fault
 }
 
 // guide returns the strategy that repeats the trial.
@@ -29,18 +29,18 @@ func (t *trial) guide() *guide {
 	return &guide{steps: t.choices[min(t.nodes, len(t.choices)):], faults: t.faults}
 }
 
-func (g *guide) choose(offer []sim.Choice) (int, error) {
-	for offer[0].Kind != sim.Start && len(g.steps) > 0 {
+func (g *guide) choose(offer []choice.Choice) (int, error) {
+	for offer[0].Kind != choice.Start && len(g.steps) > 0 {
 		id := g.steps[0].ID
 		g.steps = g.steps[1:]
-		if i := slices.IndexFunc(offer, func(c sim.Choice) bool { return c.ID == id }); i >= 0 {
+		if i := slices.IndexFunc(offer, func(c choice.Choice) bool { return c.ID == id }); i >= 0 {
 			return i, nil
 		}
 	}
 	return schedule.FixedOrder(offer), nil
 }
 
-func (g *guide) fault(f sim.Fault) (bool, error) { return slices.Contains(g.faults, f), nil }
+func (g *guide) fault(f choice.Fault) (bool, error) { return slices.Contains(g.faults, f), nil }
 
 // Shrinking stops after this many runs, or steps in all.
 const (
@@ -101,7 +101,7 @@ func without[T any](s []T, at, n int) []T {
 func (t *trial) cost() []int {
 	timers := 0
 	for _, c := range t.choices {
-		if c.Kind == sim.Fire {
+		if c.Kind == choice.Fire {
 			timers++
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
 )
 
 // A noun is the name of a kind of fault.
@@ -31,9 +31,9 @@ func (y tally) addTrial(t *trial) {
 	y.add(crashes, t.kills)
 	for _, f := range t.faults {
 		switch f.Kind {
-		case sim.Cut:
+		case choice.Cut:
 			y.add(crashes, 1)
-		case sim.Drop:
+		case choice.Drop:
 			y.add(losses, 1)
 		}
 	}

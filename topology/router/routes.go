@@ -24,7 +24,7 @@ type atlas struct {
 type atlasKey struct{}
 
 func atlasOf(n *netsim.Node) *atlas {
-	return sim.Memo((*sim.Node)(n), atlasKey{}, func() *atlas { return newAtlas(n.Graph()) })
+	return sim.Memo((*sim.Task)(n), atlasKey{}, func() *atlas { return newAtlas(n.Graph()) })
 }
 
 func newAtlas(g topology.Graph) *atlas {

@@ -38,7 +38,7 @@ type Fault struct {
 
 // String says in words what the fault does, and until when.
 func (f Fault) String() string {
-	nodes, until := list(f.Nodes), "for good"
+	nodes, until := List(f.Nodes), "for good"
 	if f.Until != Forever {
 		until = fmt.Sprint("until ", f.Until)
 	}
@@ -48,11 +48,11 @@ func (f Fault) String() string {
 	case Pause:
 		return fmt.Sprintf("%s: paused %s", nodes, until)
 	case Cut:
-		return fmt.Sprintf("%s to %s: messages lost %s", nodes, list(f.Peers), until)
+		return fmt.Sprintf("%s to %s: messages lost %s", nodes, List(f.Peers), until)
 	case Isolate:
 		return fmt.Sprintf("%s: cut off both ways %s", nodes, until)
 	case Slow:
-		return fmt.Sprintf("%s to %s: messages %v late %s", nodes, list(f.Peers), f.Delay, until)
+		return fmt.Sprintf("%s to %s: messages %v late %s", nodes, List(f.Peers), f.Delay, until)
 	case Muffle:
 		return fmt.Sprintf("%s: unheard, and hearing %v late, %s", nodes, f.Delay, until)
 	case Partition:
@@ -62,7 +62,8 @@ func (f Fault) String() string {
 	}
 }
 
-func list(nodes []int) string {
+// List names nodes, as in "nodes 1, 2".
+func List(nodes []int) string {
 	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprint(nodes), "[]"), " ", ", ")
 	if len(nodes) == 1 {
 		return "node " + numbers

@@ -1,0 +1,114 @@
+package choice
+
+import (
+	"reflect"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/queue"
+	"github.com/parley/parley/topology"
+)
+
+// A linkQueue is one direction of one link of one conversation.
+type linkQueue struct {
+	sent    uint64
+	busy    bool  // its first message is on offer
+	arrived int32 // the step of its last arrival
+	behind  queue.Ring[pendingStep]
+}
+
+// decide notes a message in the step, and says how many copies of it travel.
+func (s *scheduler) decide(l *sim.Life, conversation uint64, p topology.Port, body reflect.Value) (copies int) {
+	s.Lock()
+	defer s.Unlock()
+	if !s.choosing() {
+		return 1
+	}
+	s.step.Shape = sim.Mix(sim.Mix(s.step.Shape, conversation), uint64(p))
+	s.step.Content = hashValue(s.step.Content, body, 0, false)
+	if s.burst++; s.plan.Burst > 0 && s.burst > s.plan.Burst {
+		s.step.Burst = true
+		s.Run.Fail(l.Index(), ErrBurst)
+		s.Run.RefuseSends(ErrBurst) // such a loop may stop only when Send fails
+	}
+	n := &s.nodes[l.Index()]
+	switch n.sends++; {
+	case p == sim.Self:
+	case s.plan.Lossy && s.chooser.Fault(Fault{Kind: Drop, Node: l.Index(), Seq: n.sends}):
+		return 0
+	case s.plan.Duplicating && s.chooser.Fault(Fault{Kind: Duplicate, Node: l.Index(), Seq: n.sends}):
+		return 2
+	}
+	return 1
+}
+
+// Carry implements [sim.Scheduler]. A message for a closed endpoint travels too:
+// the search must see that it could have come before the closing.
+//
+// A message to Self arrives at once, but another may have arrived earlier in the
+// same step. So it gets a step of its own, and until that is taken the node's
+// timers and later messages wait.
+func (s *scheduler) Carry(m sim.Message) {
+	if s.Ended() {
+		return
+	}
+	to, name := m.To.Life().Index(), sim.Mix(m.To.Address(), uint64(m.Port))
+	key := sim.Mix(name, uint64(to))
+	link := s.links[key]
+	if link == nil {
+		link = &linkQueue{arrived: sim.NoStep}
+		s.links[key] = link
+	}
+	link.sent++
+	p := pendingStep{Choice: choiceAt(Arrive, to, sim.Mix(name, link.sent)), to: m.To, slot: m.Slot}
+	p.From, p.Port = int(m.From), m.Port
+	if !s.Run.Reorder && m.Port != sim.Self {
+		p.link = link
+	}
+	outbox := &s.nodes[m.From].outbox
+	if outbox.Push(p); outbox.Len() == 1 {
+		s.flush(outbox)
+	}
+}
+
+// flush lets messages leave a node, as far as the first to Self.
+func (s *scheduler) flush(outbox *queue.Ring[pendingStep]) {
+	for ; outbox.Len() > 0; outbox.Pop() {
+		p := *outbox.First()
+		p.cause = s.Step()
+		if p.link != nil && p.link.busy {
+			p.link.behind.Push(p)
+			continue
+		} else if p.link != nil {
+			p.link.busy = true
+		}
+		if s.pending = append(s.pending, p); p.Port == sim.Self {
+			return
+		}
+	}
+}
+
+func (s *scheduler) arrive(p pendingStep) {
+	if link := p.link; link != nil {
+		s.because(link.arrived)
+		link.arrived = s.Step()
+		if link.busy = link.behind.Len() > 0; link.busy {
+			s.pending = append(s.pending, link.behind.Pop())
+		}
+	}
+	n, gone := &s.nodes[p.Node], p.to.Gone()
+	switch {
+	case p.Port == sim.Self:
+		n.outbox.Pop()
+		s.flush(&n.outbox)
+	case gone.Closed:
+		s.step.Void, s.step.Closer = true, int(gone.Step)
+		return
+	default:
+		n.epoch++
+	}
+	if !gone.Closed {
+		p.to.Happen(p.slot)
+		p.to.WakeReaders() // any of them may be the one that gets it
+	}
+	s.giveIfAlone()
+}

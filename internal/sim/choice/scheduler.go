@@ -1,0 +1,126 @@
+package choice
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/queue"
+	"github.com/parley/parley/internal/sim/virtual"
+)
+
+// Use makes ch decide the run of c.
+func Use(c *sim.Config, ch Chooser) error { return sim.Use(c, engine{ch}) }
+
+type engine struct{ chooser Chooser }
+
+// A scheduler is the [sim.Scheduler] of one run. The nodes' lock guards it.
+type scheduler struct {
+	virtual.Loop
+	chooser Chooser
+	plan    Plan
+	nodes   []node
+
+	starts   []*virtual.Coroutine
+	pending  []pendingStep // oldest first
+	links    map[uint64]*linkQueue
+	timers   []pendingTimer // earliest first
+	barriers []*sim.Barrier
+	offer    []Choice
+
+	index   atomic.Int32 // of the current step
+	step    Step
+	burst   int
+	running bool // inside a step
+}
+
+type node struct {
+	clock  atomic.Int64 // moves only with the node's own timers
+	epoch  int          // rises whenever an unknown time has passed
+	mortal bool
+
+	sends, effects, crashes, picks int
+	timers                         uint64
+	outbox                         queue.Ring[pendingStep] // a message to Self that is on offer, and all that was sent after it
+}
+
+// Drive implements [sim.Engine].
+func (e engine) Drive(_ context.Context, r *sim.Run) error {
+	err := r.Honour("under explore, where faults are choices (see MaxCrashes, MaxRestarts, MaxDrops, MaxDuplicates and MaxSteps)",
+		"Virtual", "Seed", "Jitter", "Delay", "Bandwidth", "Reorder", "MaxMessages")
+	if err != nil {
+		return err
+	}
+	plan, err := e.chooser.Begin(r.Graph)
+	if err != nil {
+		return fmt.Errorf("netsim: %w", err)
+	}
+	if plan.Pool == nil {
+		plan.Pool = new(Pool)
+		defer plan.Pool.Close()
+	}
+	s := &scheduler{chooser: e.chooser, plan: plan, nodes: make([]node, r.Graph.Len()), links: map[uint64]*linkQueue{}}
+	if err := s.attach(r); err != nil {
+		return err
+	}
+	s.Loop.Drive(func() {
+		for s.Ready.Len() > 0 {
+			s.starts = append(s.starts, s.Ready.Pop())
+		}
+	})
+	var elapsed time.Duration
+	for i := range s.nodes {
+		elapsed = max(elapsed, s.Now(i))
+	}
+	err = r.Finish(elapsed)
+	switch refusal := e.chooser.End(); {
+	case refusal == nil || errors.Is(err, refusal):
+		return err
+	case err == nil:
+		return r.Failure(refusal)
+	default:
+		return r.Failure(fmt.Errorf("%w; the run ended with: %w", refusal, err))
+	}
+}
+
+func (s *scheduler) attach(r *sim.Run) error {
+	if !r.Seeded {
+		r.Seed = s.plan.Seed
+	}
+	r.Jitter, r.Delay, r.Bandwidth = nil, nil, 0 // any delay is among the schedules
+	r.Lossy, r.Duplicating, r.Restartable, r.Decide = s.plan.Lossy, s.plan.Duplicating, s.plan.Restarts, s.decide
+	traits := s.Init(r, s, s.plan.Pool)
+	traits.AtSend = true
+	if err := r.Attach(s, traits, nil); err != nil {
+		return err
+	}
+	for i := range s.nodes {
+		if s.nodes[i].mortal = s.chooser.Fault(Fault{Kind: Mortal, Node: i}); s.nodes[i].mortal {
+			r.Life(i).MakeCrashable()
+		}
+	}
+	return nil
+}
+
+// choosing reports whether a step is under way. It needs the lock.
+func (s *scheduler) choosing() bool { return s.running && !s.Ended() }
+
+// Now implements [sim.Scheduler].
+func (s *scheduler) Now(node int) time.Duration { return time.Duration(s.nodes[node].clock.Load()) }
+
+// Wall implements [sim.Scheduler].
+func (s *scheduler) Wall(node int) time.Time { return virtual.Date(s.Now(node)) }
+
+// Step implements [sim.Scheduler].
+func (s *scheduler) Step() int32 { return s.index.Load() }
+
+// Post implements [sim.Scheduler]. Every option that posts an action is refused.
+func (s *scheduler) Post(time.Duration, *sim.Action) {
+	s.Run.Fail(sim.NoNode, sim.Unsupported("a fault at a fixed time", "under explore"))
+}
+
+// Patient implements [virtual.Driver]. Real time is no part of a schedule.
+func (*scheduler) Patient() bool { return false }

@@ -1,0 +1,86 @@
+package sim
+
+import "context"
+
+// An Owned is the part of a context that tells the engine of its end, so that a
+// wait on it needs no select and no polling. Any other context is external. The
+// node's lock guards it.
+type Owned struct {
+	life *Life
+	// external is the nearest context above this one that is not owned, unless
+	// that ends only with the life. Its end is not announced.
+	external                  context.Context
+	parent, child, prev, next *Owned
+	waits                     *Wait
+}
+
+func (o *Owned) owned() *Owned { return o }
+
+// classify returns ctx if this life owns it, and the external context that may end it.
+func (l *Life) classify(ctx context.Context) (own *Owned, external context.Context) {
+	if ctx == l.ctx {
+		return nil, nil
+	}
+	if c, ok := ctx.(interface{ owned() *Owned }); ok && c.owned().life == l {
+		return c.owned(), c.owned().external
+	}
+	if done := ctx.Done(); done == nil || done == l.ctx.Done() {
+		return nil, nil
+	}
+	return nil, ctx
+}
+
+// Attach places o below parent.
+func (o *Owned) Attach(l *Life, parent context.Context) {
+	o.life = l
+	if o.parent, o.external = l.classify(parent); o.parent != nil {
+		if o.next, o.parent.child = o.parent.child, o; o.next != nil {
+			o.next.prev = o
+		}
+	}
+}
+
+// Owner returns the life that o is attached to.
+func (o *Owned) Owner() *Life { return o.life }
+
+// Ended tells the scheduler of the waits on o, and on all below it. The context's
+// Err must already say so.
+func (o *Owned) Ended() {
+	for w := range chain(o.waits, ofContext) {
+		o.life.run.sched.Cancelled(w)
+	}
+	for o.child != nil {
+		o.child.Ended()
+	}
+	switch {
+	case o.parent == nil:
+		return
+	case o.prev == nil:
+		o.parent.child = o.next
+	default:
+		o.prev.next = o.next
+	}
+	if o.next != nil {
+		o.next.prev = o.prev
+	}
+	o.parent, o.prev, o.next = nil, nil, nil
+}
+
+// A childContext is the context of a task started by Go.
+type childContext struct {
+	context.Context
+	Owned
+	cancel context.CancelCauseFunc
+}
+
+func (l *Life) newChildContext(parent context.Context) *childContext {
+	c := new(childContext)
+	c.Context, c.cancel = context.WithCancelCause(parent)
+	c.Attach(l, parent)
+	return c
+}
+
+func (c *childContext) end(cause error) {
+	c.cancel(cause)
+	c.Ended()
+}

@@ -1,0 +1,170 @@
+// Package live runs each task as a goroutine, in real time.
+package live
+
+import (
+	"context"
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/fault"
+)
+
+// Engine is the engine of a run that asks for no other.
+type Engine struct{}
+
+// Drive implements [sim.Engine].
+func (Engine) Drive(_ context.Context, r *sim.Run) error {
+	err := r.Honour("without Virtual", "Seed", "Jitter", "Delay", "Bandwidth", "Reorder", "Drop", "Duplicate",
+		"Partition", "Cut", "Crash", "Restart", "MaxMessages", "MaxTime", "StateDir")
+	if err != nil {
+		return err
+	}
+	s, err := Attach(r, nil)
+	if err != nil {
+		return err
+	}
+	return s.Run()
+}
+
+// A Scheduler is the [sim.Scheduler] of one live run.
+type Scheduler struct {
+	sim.Seeded
+	run   *sim.Run
+	began time.Time
+	quiet chan int // told, with a node, when the activity reaches 0
+
+	_        [64]byte // keeps what every message writes off the cache line that it only reads
+	activity activity
+	_        [64]byte
+	pacer    pacer
+}
+
+// Attach gives r a live scheduler, whose clock starts now. local is as for [sim.Run.Attach].
+func Attach(r *sim.Run, local []int) (*Scheduler, error) {
+	s := &Scheduler{run: r, began: time.Now(), quiet: make(chan int, 1)}
+	s.pacer.scheduler = s
+	return s, r.Attach(s, sim.Traits{Channels: true, Direct: true}, local)
+}
+
+// Run starts the tasks, and returns the error of the run when they have finished.
+// Meanwhile it spreads the end of the run, and looks for a deadlock when all is quiet.
+func (s *Scheduler) Run() error {
+	r := s.run
+	defer s.pacer.stop() // even if an observer calls Goexit
+	s.activity.begin()
+	r.Launch()
+	s.rest(0)
+	for ended := r.Context().Done(); ; {
+		select {
+		case <-r.Finished():
+			elapsed := s.Now(0)
+			s.pacer.stop()
+			return r.Finish(elapsed)
+		case <-ended:
+			ended = nil
+			s.activity.begin() // so that a look for a deadlock follows
+			s.pacer.close()
+			r.Interrupt()
+			s.rest(0)
+		case node := <-s.quiet:
+			switch {
+			case !s.stuck(node):
+			case r.Context().Err() == nil:
+				r.Probe()
+				r.FailDeadlocked()
+			case ended == nil: // only tasks that wait for each other to finish are left
+				r.GiveUp()
+				r.Interrupt()
+			}
+		}
+	}
+}
+
+// Now implements [sim.Scheduler].
+func (s *Scheduler) Now(int) time.Duration { return time.Since(s.began) }
+
+// Wall implements [sim.Scheduler].
+func (*Scheduler) Wall(int) time.Time { return time.Now() }
+
+// Start implements [sim.Scheduler].
+func (s *Scheduler) Start(t *sim.Task) {
+	s.activity.begin()
+	go func() {
+		defer s.rest(t.Index())
+		t.Run()
+	}()
+}
+
+// Park implements [sim.Scheduler].
+func (s *Scheduler) Park(w *sim.Wait) {
+	wakeup, ok := w.Wakeup.(chan struct{})
+	if !ok {
+		wakeup = make(chan struct{}, 1)
+		w.Wakeup = wakeup
+	}
+	if w.External != nil {
+		s.parkSelecting(w, wakeup)
+		return
+	}
+	// The end of the run, or of an owned context, sends a wakeup too, which spares a select.
+	mu := w.Life.Lock()
+	w.Idle = true
+	s.rest(w.Life.Index())
+	mu.Unlock()
+	<-wakeup
+	mu.Lock()
+}
+
+func (s *Scheduler) parkSelecting(w *sim.Wait, wakeup chan struct{}) {
+	if !s.endsInTime(w) {
+		w.Idle = true
+		s.rest(w.Life.Index())
+	}
+	mu, done := w.Life.Lock(), w.Ctx.Done()
+	mu.Unlock()
+	select {
+	case <-wakeup:
+		mu.Lock()
+		return
+	case <-done:
+	}
+	if mu.Lock(); len(wakeup) > 0 {
+		<-wakeup
+	}
+	s.countIn(w)
+}
+
+// countIn is called by the waker, before the task runs, so that the activity
+// never reads zero in between.
+func (s *Scheduler) countIn(w *sim.Wait) {
+	if w.Idle {
+		w.Idle = false
+		s.activity.begin()
+	}
+}
+
+// Wake implements [sim.Scheduler].
+func (s *Scheduler) Wake(w *sim.Wait) {
+	s.countIn(w)
+	w.Wakeup.(chan struct{}) <- struct{}{}
+}
+
+// Cancelled implements [sim.Scheduler].
+func (*Scheduler) Cancelled(w *sim.Wait) { w.Wake() }
+
+// Carry implements [sim.Scheduler].
+func (s *Scheduler) Carry(m sim.Message) {
+	if m.Slot != 0 && m.Due != fault.Forever {
+		s.pacer.post(m.Due, event{m.To, m.Slot}, m.Port == sim.Self)
+	}
+}
+
+// Post implements [sim.Scheduler].
+func (s *Scheduler) Post(at time.Duration, a *sim.Action) {
+	if at != fault.Forever {
+		s.pacer.post(at, event{Event: a}, true)
+	}
+}
+
+// Checkpoint implements [sim.Scheduler].
+func (*Scheduler) Checkpoint(*sim.Life, sim.Point) error { return nil }

@@ -1,0 +1,177 @@
+package live
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/fault"
+	"github.com/parley/parley/internal/sim/queue"
+)
+
+const (
+	// Waking costs far more than delivering, so the more events wait, the longer the
+	// pacer lets them gather. With no such gap a full ring costs twice the CPU.
+	gapPerEvent = 2 * time.Microsecond
+	longestGap  = 250 * time.Microsecond
+
+	// While an event is this near, the pacer counts as active. That spares a look
+	// for a deadlock at every hop, and delays the report of one by no more.
+	soon = 20 * time.Millisecond
+)
+
+type event struct {
+	sim.Event
+	slot int32
+}
+
+// A pacer makes the events of a live run happen on time. Its goroutine starts with the first.
+type pacer struct {
+	scheduler *Scheduler
+	running   sync.WaitGroup
+
+	mu     sync.Mutex // taken after a node's lock, so it is released before delivering
+	events queue.Heap[event]
+	count  uint64
+	alarm  alarm
+	wakeAt time.Duration // when the alarm rings; 0 while the goroutine is awake
+	woke   time.Duration // when it last delivered
+	active bool
+	closed bool
+}
+
+func (p *pacer) post(at time.Duration, e event, exact bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return
+	}
+	p.count++
+	p.events.Push(queue.Rank{At: int64(at), Order: p.scheduler.run.Place(p.count, exact)}, e)
+	if p.alarm == nil {
+		p.alarm = newAlarm()
+		p.setActive(true)
+		p.running.Go(p.run)
+	} else if at < p.wakeAt && p.nextWake() < p.wakeAt {
+		p.setAlarm(p.scheduler.Now(0))
+	}
+}
+
+func (p *pacer) nextWake() time.Duration {
+	if p.events.Len() == 0 {
+		return fault.Forever
+	}
+	at := time.Duration(p.events.First().At)
+	if !p.alarm.costly() {
+		return at
+	}
+	return max(at, p.woke+min(time.Duration(p.events.Len())*gapPerEvent, longestGap))
+}
+
+func (p *pacer) setAlarm(now time.Duration) {
+	if p.wakeAt = p.nextWake(); p.wakeAt == fault.Forever {
+		p.alarm.clear()
+	} else {
+		p.alarm.set(p.wakeAt - now)
+	}
+	p.setActive(p.wakeAt-now <= soon)
+}
+
+func (p *pacer) setActive(active bool) {
+	if active && !p.active {
+		p.scheduler.activity.begin()
+	} else if !active && p.active {
+		p.scheduler.rest(0)
+	}
+	p.active = active
+}
+
+func (p *pacer) run() {
+	defer p.leave() // even if an observer calls Goexit, which has failed the run
+	var due []event
+	for more := true; more; {
+		if due, more = p.takeDue(due[:0]); len(due) == 0 && more {
+			p.alarm.wait()
+		}
+		for _, e := range due {
+			mu := e.Life().Lock()
+			if mu.Lock(); !e.Gone().Closed {
+				e.Happen(e.slot)
+			}
+			mu.Unlock()
+		}
+		clear(due)
+	}
+}
+
+// takeDue appends the events whose time has come, or else sets the alarm.
+func (p *pacer) takeDue(due []event) (_ []event, more bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return due, false
+	}
+	now := p.scheduler.Now(0)
+	if p.nextWake() > now {
+		p.setAlarm(now)
+		return due, true
+	}
+	p.wakeAt, p.woke = 0, now
+	p.setActive(true) // or what it has taken would be seen nowhere
+	for p.events.Len() > 0 && p.events.First().At <= int64(now) {
+		due = append(due, p.events.Pop().Value)
+	}
+	return due, true
+}
+
+func (p *pacer) leave() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed, p.events = true, queue.Heap[event]{}
+	p.alarm.close()
+	p.alarm = nil
+	p.setActive(true) // so that a look for a deadlock follows
+	p.setActive(false)
+}
+
+// pending reports whether an event is waiting that could end a deadlock.
+func (p *pacer) pending() bool {
+	// The first is nearly always enough.
+	return slices.ContainsFunc(p.some(1), matters) || slices.ContainsFunc(p.some(-1), matters)
+}
+
+// some copies so many events, or all. Looking at one takes its node's lock.
+func (p *pacer) some(count int) (events []event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.events.Any(func(e event) bool {
+		events = append(events, e)
+		return len(events) == count
+	})
+	return events
+}
+
+func matters(e event) bool {
+	if a, ok := e.Event.(*sim.Action); ok && a.Passive {
+		return false
+	}
+	mu := e.Life().Lock()
+	mu.Lock()
+	defer mu.Unlock()
+	return !e.Gone().Closed
+}
+
+// close drops the events, and those to come. The endpoints count the messages among them.
+func (p *pacer) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed = true; p.alarm != nil {
+		p.alarm.set(0)
+	}
+}
+
+func (p *pacer) stop() {
+	p.close()
+	p.running.Wait()
+}

@@ -1,0 +1,175 @@
+package sim
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/parley/parley/topology"
+)
+
+// An Engine drives runs.
+type Engine interface {
+	// Drive refuses the options that it cannot honour, or else attaches a
+	// Scheduler to r, launches it, and returns what Finish does when it is over. The
+	// context is the caller's.
+	Drive(ctx context.Context, r *Run) error
+}
+
+// A Scheduler decides when things happen in one run. Park, Wake, Cancelled and Carry
+// are called with the node's lock held, and the rest without.
+type Scheduler interface {
+	// Now reads the run's clock, and Wall the calendar. Any goroutine may call them.
+	Now(node int) time.Duration
+	Wall(node int) time.Time
+
+	// Start arranges for t.Run to be called.
+	Start(t *Task)
+	// Park blocks until w is woken, or its context ends. It may return for no
+	// reason. It releases the node's lock meanwhile.
+	Park(w *Wait)
+	// Wake ends a Park. The core has taken w off its queues.
+	Wake(w *Wait)
+	// Cancelled says that the owned context of a parked wait has ended.
+	Cancelled(w *Wait)
+
+	// Carry makes a message arrive.
+	Carry(m Message)
+	// Post does an action at a time. Its Do is called with no lock held.
+	Post(at time.Duration, a *Action)
+
+	// Sleep and WithTimeout run on the life's clock. Flush is the wait of a Sync,
+	// which would take d on a simulated disk.
+	Sleep(ctx context.Context, l *Life, d time.Duration) error
+	WithTimeout(ctx context.Context, l *Life, d time.Duration) (context.Context, context.CancelFunc)
+	Flush(ctx context.Context, l *Life, d time.Duration) error
+	// KeepAlive holds off the report of a deadlock until release is called, once.
+	KeepAlive(node int) (release func())
+
+	// Checkpoint marks a place at which a scheduler may let others run, or crash
+	// the node. It need not return if the node crashes. An error refuses the act.
+	Checkpoint(l *Life, at Point) error
+	// Pick returns a number below count. The seed would give drawn.
+	Pick(l *Life, what Pick, count, drawn int) int
+	// Step numbers what is happening now, or returns NoStep. Any goroutine may call it.
+	Step() int32
+	// Settle follows each change that may end a round. The barrier's lock is held.
+	Settle(b *Barrier)
+}
+
+// Seeded has the methods of a Scheduler that searches nothing: its choices follow
+// from the seed, and a round ends as soon as it can.
+type Seeded struct{}
+
+// Pick implements [Scheduler].
+func (Seeded) Pick(_ *Life, _ Pick, _, drawn int) int { return drawn }
+
+// Step implements [Scheduler].
+func (Seeded) Step() int32 { return NoStep }
+
+// Settle implements [Scheduler].
+func (Seeded) Settle(b *Barrier) { b.advanceWhenDue() }
+
+// NoStep is the Step of a scheduler that does not number them.
+const NoStep = -1
+
+// Traits are what a Scheduler settles before the run.
+type Traits struct {
+	Lock     *sync.Mutex // if not nil, every node has this lock in place of its own
+	Channels bool        // a delivered body waits in its link's channel
+	Direct   bool        // a message that nothing delays is delivered by its sender, not by Carry
+	AtSend   bool        // the scheduler needs a Checkpoint after each Send
+}
+
+// A Point is a place for a Checkpoint.
+type Point uint8
+
+// The points. Stored schedules depend on where they lie.
+const (
+	AtStart     Point = iota // a task is about to run its process
+	AtAct                    // before Shared or Stop, after Go, and in a wait for a child that has finished
+	AtWait                   // a wait is about to end without having parked, or a task to fail
+	AfterSend                // other nodes may see what the task has just done
+	AfterStore               // the node's next life may
+	EnterShared              // the function given to Shared is about to run
+	LeaveShared              // it has returned or panicked
+	AfterShared              // it has returned, and other Shared calls may run
+	LeftRound                // a node that was waiting has gone back into the current round
+)
+
+// A Pick says what a number is for.
+type Pick uint8
+
+// The picks.
+const (
+	PickChoice Pick = iota // the result of Choose
+	PickPrefix             // how many unsynced stores survive a crash
+)
+
+// An Event is something that a scheduler keeps until its time.
+type Event interface {
+	// Life is where it happens. The other methods need that node's lock.
+	Life() *Life
+	// Happen may release the lock for a while, to call an observer. If that
+	// calls Goexit, the lock stays released.
+	Happen(slot int32)
+	// Gone reports whether Happen would change nothing any more, and since when.
+	Gone() Closing
+}
+
+// A Closing records whether something has closed, and in which Step.
+type Closing struct {
+	Closed bool
+	Step   int32
+}
+
+// A Message is on its way to an endpoint.
+type Message struct {
+	To   Destination
+	Slot int32 // 0 if To has closed, so that nothing is kept
+	From int32
+	Port topology.Port // at the receiver
+	Due  time.Duration // 0 if no rule gives it a time; may be fault.Forever
+}
+
+// A Destination is an endpoint of any type. Its event is the arrival of a slot.
+type Destination interface {
+	Event
+	// Address names the conversation, in the same way on every node.
+	Address() uint64
+	// WakeReaders wakes all who wait in Recv, where an arrival wakes one.
+	WakeReaders()
+}
+
+// An Action is an Event that calls a function.
+type Action struct {
+	On       *Life
+	Do       func()
+	Needless func() bool // optional; called with the node's lock held
+	Passive  bool        // it cannot end a deadlock, so it does not hold off the report
+	Last     bool        // it comes after all else of the same instant
+}
+
+// Life implements [Event].
+func (a *Action) Life() *Life { return a.On }
+
+// Happen implements [Event].
+func (a *Action) Happen(int32) {
+	a.On.mu.Unlock()
+	a.Do()
+	a.On.mu.Lock()
+}
+
+// Gone implements [Event].
+func (a *Action) Gone() Closing { return Closing{Closed: a.Needless != nil && a.Needless()} }
+
+// Place orders the n-th event among those due at the same time. Under Reorder a
+// message may fall a few places behind, so that links without delay reorder too.
+func (r *Run) Place(n uint64, exact bool) uint64 {
+	const slip, bits = 8, 4
+	if !r.Reorder || exact {
+		return n << bits
+	}
+	back := Mix(r.Seed, n) % slip
+	return (n+back)<<bits | back
+}

@@ -1,0 +1,118 @@
+package virtual
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/fault"
+	"github.com/parley/parley/internal/sim/queue"
+)
+
+// A storm is the state of Chaos. Its events come after all others of their instant,
+// healing first, and are not counted among them. So a run that is given the faults
+// that struck, as a script, is the same run, and one fault can be taken out of it.
+type storm struct {
+	dice   *fault.Storm // nil under a script
+	sends  atomic.Int32 // still to go before the next fault, if it waits for sends
+	posted uint64
+}
+
+const healing, striking = 1 << 62, 1 << 63
+
+func (t *timeline) beginStorm() {
+	r := t.Run
+	if r.Script == nil {
+		t.storm.dice = fault.NewStorm(*r.Chaos, r.Seed, r.Graph.Len())
+		t.planNext()
+		return
+	}
+	for _, f := range *r.Script {
+		t.postStrike(f.From, func() { t.strike(f) })
+	}
+}
+
+func (t *timeline) postStrike(at time.Duration, do func()) {
+	if at < t.Run.Chaos.Until {
+		a := t.action(do)
+		a.Passive = true
+		t.storm.posted++
+		t.post(queue.Rank{At: int64(at), Order: striking + t.storm.posted}, a)
+	}
+}
+
+// planNext posts the next of the faults that come about once a period.
+func (t *timeline) planNext() {
+	at, node, sends := t.storm.dice.Next(t.Now(0))
+	t.postStrike(at, func() {
+		// If the last fault is still waiting for its sends, all is quiet, and this one does not wait.
+		if t.storm.sends.Swap(0) > 0 || sends == 0 {
+			t.strikeAt(node)
+		} else {
+			t.storm.sends.Store(int32(sends))
+		}
+		t.planNext()
+	})
+}
+
+func (t *timeline) strikeAt(node int) { t.strike(t.storm.dice.Draw(t.Now(0), node)) }
+
+// Checkpoint implements [sim.Scheduler].
+func (t *timeline) Checkpoint(l *sim.Life, at sim.Point) error {
+	if at != sim.AfterSend {
+		return t.Loop.Checkpoint(l, at)
+	}
+	if s := &t.storm.sends; s.Load() > 0 && s.Add(-1) == 0 {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.postStrike(t.Now(0), func() { t.strikeAt(l.Index()) })
+	}
+	return nil
+}
+
+// Flush implements [sim.Scheduler].
+func (t *timeline) Flush(ctx context.Context, l *sim.Life, d time.Duration) error {
+	if t.storm.dice != nil {
+		t.mu.Lock()
+		if at, strikes := t.storm.dice.Sync(t.Now(0), d); strikes {
+			t.postStrike(at, func() { t.strikeAt(l.Index()) })
+		}
+		t.mu.Unlock()
+	}
+	return t.await(ctx, &Timer{life: l, Length: d, silent: true})
+}
+
+// strike begins f, and posts its end. It needs the lock.
+func (t *timeline) strike(f fault.Fault) {
+	r := t.Run
+	if f.Kind == fault.Restart { // a node that is down, or has returned, is spared
+		f.Nodes = slices.DeleteFunc(slices.Clone(f.Nodes), func(node int) bool { return r.LifeLocked(node).Over() })
+	}
+	if len(f.Nodes) == 0 {
+		return
+	}
+	r.Struck = append(r.Struck, f)
+	end := queue.Rank{At: int64(f.Until), Order: healing + uint64(len(r.Struck))}
+	t.Unlocked(func() { r.Announce(f) })
+	switch f.Kind {
+	case fault.Pause:
+		t.post(end, t.pause(f))
+	case fault.Restart:
+		t.post(end, &sim.Action{On: r.LifeLocked(0), Do: func() {
+			for _, node := range f.Nodes {
+				r.ComeBack(node)
+			}
+		}})
+		t.Unlocked(func() {
+			for _, node := range f.Nodes {
+				r.Hold()
+				r.Life(node).Crash()
+			}
+		})
+	default:
+		lasting := slices.DeleteFunc(r.Network.Struck, func(old fault.Fault) bool { return old.Until <= f.From })
+		r.Network.Struck = append(lasting, f)
+	}
+}
