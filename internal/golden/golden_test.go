@@ -1,0 +1,135 @@
+// Package golden holds the engine to runs that were recorded at commit 74cc4bc.
+// Users keep seeds and schedules in their tests, so what those do must not change.
+// Never record the files anew: a difference is a broken promise.
+package golden
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/goleak"
+
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/choice"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/topology"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var show = flag.Int("show", -1, "print this run, to compare it with another commit's")
+
+// A randomChooser picks at random, and logs all that it is told.
+type randomChooser struct {
+	rand *rand.Rand
+	log  func(...any)
+	seed uint64
+}
+
+func (c *randomChooser) Begin(topology.Graph) (choice.Plan, error) {
+	return choice.Plan{Seed: c.seed, Lossy: c.rand.IntN(3) == 0}, nil
+}
+
+func (c *randomChooser) Choose(offer []choice.Choice) (int, error) {
+	words := make([]string, len(offer))
+	for i, o := range offer {
+		words[i] = fmt.Sprintf("%c%d/%d/%d/%d#%03x", "smgrtx"[o.Kind], o.Node, o.From, o.Port, int64(o.Due), o.ID&0xfff)
+	}
+	i := c.rand.IntN(len(offer))
+	c.log("offer", words, "take", i)
+	return i, nil
+}
+
+func (c *randomChooser) Fault(f choice.Fault) bool {
+	happens := c.rand.IntN(8) == 0
+	c.log("fault", int(f.Kind), f.Node, f.Seq, happens)
+	return happens
+}
+
+func (c *randomChooser) Done(s choice.Step) {
+	c.log("done", s.Causes, s.Void, s.Closer, s.Shared, s.Global, s.Shape&0xffff)
+}
+
+func (*randomChooser) Pick(choice.Fault) int { return 0 }
+func (*randomChooser) End() error            { return nil }
+
+// transcript returns all that can be seen of a run. Runs take turns: in virtual
+// time, the same with no observer, and under a Chooser.
+func transcript(run int) string {
+	var b strings.Builder
+	log := func(words ...any) { fmt.Fprintln(&b, words...) }
+	seed := uint64(run)
+	p := newProgram(seed)
+	opts := append(p.weather(), netsim.Virtual(), netsim.Seed(seed))
+	if run%3 == 2 {
+		chooser := &randomChooser{rand.New(rand.NewPCG(seed, 3)), log, seed}
+		opts = []netsim.Option{netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+			c.Reorder = run%4 == 0
+			return choice.Use(c, chooser)
+		}))}
+	}
+	if run%3 != 1 {
+		opts = append(opts, netsim.Observe(func(e netsim.Event) { log(e.Kind, int64(e.Time), e.Node, e.Peer, e.Conn, e.ID, e.Body) }))
+	}
+	log("run", run)
+	s, err := netsim.Run(context.Background(), topology.Complete(p.size), p.process(log), opts...)
+	log("stats", s.Sent, s.Received, s.Dropped, s.Duplicated, s.Discarded, s.ByConn, s.Crashed, int64(s.Elapsed))
+	if deadlock, ok := errors.AsType[*netsim.DeadlockError](err); ok {
+		for _, w := range deadlock.Waiting {
+			log("deadlock", w.Node, w.Conn, w.Child)
+		}
+	} else {
+		first, _, _ := strings.Cut(fmt.Sprint(err), "\n")
+		log("error", first)
+	}
+	return b.String()
+}
+
+func hash(run int) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(transcript(run))))[:8] }
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func Example() {
+	fmt.Println(transcript(0) == transcript(0), transcript(0) == transcript(1))
+	// Output: true false
+}
+
+// The first runs are stored whole, so that a change shows as a diff.
+func TestSampleIsUnchanged(t *testing.T) {
+	for run, want := range strings.Split(strings.TrimSuffix(read(t, "sample.txt"), "\n\n"), "\n\n") {
+		if diff := cmp.Diff(want+"\n", transcript(run)); diff != "" {
+			t.Errorf("run %d (-recorded +now):\n%s", run, diff)
+		}
+	}
+}
+
+func TestAllRunsAreUnchanged(t *testing.T) {
+	if *show >= 0 {
+		fmt.Print(transcript(*show))
+		return
+	}
+	var changed []int
+	for run, want := range strings.Fields(read(t, "hashes.txt")) {
+		if hash(run) != want {
+			changed = append(changed, run)
+		}
+	}
+	if len(changed) > 0 {
+		t.Errorf("%d runs changed, the first being %v; the flag -show prints one", len(changed), changed[:min(len(changed), 20)])
+	}
+}
