@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
@@ -118,6 +119,43 @@ func BenchmarkMillion(b *testing.B) {
 		b.Run("load="+c.name+"/impl=echo", func(b *testing.B) { c.bare(b, true) })
 		b.Run("load="+c.name+"/impl=diffuse", c.detected)
 	}
+}
+
+// growth runs a benchmark at a size, and at ten times that.
+func growth(b *testing.B, size int, bench func(b *testing.B, size int)) {
+	for _, times := range []int{1, 10} {
+		b.Run(fmt.Sprintf("size=%dx", times), func(b *testing.B) { bench(b, times*size) })
+	}
+}
+
+// BenchmarkScaleHub has the hub of a star send to each other node by its number.
+func BenchmarkScaleHub(b *testing.B) {
+	growth(b, 8000, func(b *testing.B, nodes int) {
+		g := star(nodes)
+		for b.Loop() {
+			if res, err := termination.Run(b.Context(), g, 0, 0, sendToAll); err != nil || res.Messages != int64(nodes-1) {
+				b.Fatal(res, err)
+			}
+		}
+	})
+}
+
+// BenchmarkScaleSleepers has Task.Go functions that all sleep at once, in virtual
+// time, and wake one by one.
+func BenchmarkScaleSleepers(b *testing.B) {
+	growth(b, 2000, func(b *testing.B, tasks int) {
+		spawn := func(_ context.Context, t *intTask, _ int) (err error) {
+			for i := 1; i <= tasks && err == nil; i++ {
+				err = t.Go(func(ctx context.Context, t *intTask) error { return t.Node().Sleep(ctx, time.Duration(i)) })
+			}
+			return err
+		}
+		for b.Loop() {
+			if res, err := termination.Run(b.Context(), two, 0, 0, spawn, netsim.Virtual()); err != nil || res.Stats.Elapsed != time.Duration(tasks) {
+				b.Fatal(res, err)
+			}
+		}
+	})
 }
 
 // BenchmarkMemory reports the heap in use at the last hop of one walker, so the

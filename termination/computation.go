@@ -31,12 +31,13 @@ type computation[M any] struct {
 	handling       *Task[M]                    // the handler that has started and not finished
 	waitSupervisor func(context.Context) error // nil until it is started
 
-	sent     [kindAbort + 1]atomic.Int64
-	books    Detector[topology.Port]
-	arrivals filter
-	place    place
-	control  *netsim.Conn[order]
-	jobs     jobs[M]
+	sent      [kindAbort + 1]atomic.Int64
+	books     Detector[topology.Port]
+	arrivals  filter
+	place     place
+	agreement *agreement
+	control   *netsim.Conn[order]
+	jobs      jobs[M]
 
 	cancel   context.CancelCauseFunc
 	ending   sync.Once
@@ -58,6 +59,7 @@ func open[M any](n *netsim.Node, h Handler[M]) *computation[M] {
 		control: netsim.Open[order](n, controlConn),
 	}
 	c.seat = seat[M]{c, n}
+	c.agreement = joinAgreement(n, c.conn)
 	c.books.ack = c.acknowledge
 	if n.Faults().Duplicate {
 		c.numbers = &numbering{last: map[topology.Port]uint64{}}
@@ -120,8 +122,9 @@ func (c *computation[M]) serve() error {
 	}
 }
 
+// outOfStep is the only sign, if any, of nodes on different hosts that differ about the root.
 func outOfStep[M any](msg netsim.Message[message[M]]) error {
-	return fmt.Errorf("unexpected %q from node %d: all nodes must call Diffuse with one root, or all DiffuseAll", msg.Body, msg.From)
+	return fmt.Errorf("unexpected %q from node %d: %s", msg.Body, msg.From, mustAgree)
 }
 
 // handle runs the handler for work that is on the books, and reports whether it finished.

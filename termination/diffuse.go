@@ -1,11 +1,13 @@
 package termination
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 )
 
@@ -29,9 +31,9 @@ type Option struct {
 // Under a limit, one such function must not wait for another.
 func Limit(n int) Option { return Option{limit: n, limited: true} }
 
-// Diffuse runs a diffusing computation. Every node must call it with the same root;
-// roots that differ are not always noticed. The root begins by handling the argument
-// first, which the other nodes ignore. Each node handles the messages sent to it.
+// Diffuse runs a diffusing computation. Every node must call it with the same root.
+// The root begins by handling the argument first, which the other nodes ignore. Each
+// node handles the messages sent to it.
 //
 // Every call returns nil once no work is left anywhere, and never sooner, except that
 // a node that no chain of links joins to the root returns at once. The node's handlers
@@ -42,10 +44,15 @@ func Limit(n int) Option { return Option{limit: n, limited: true} }
 // calls that fail count too. To run computations side by side, give each a goroutine
 // from [netsim.Node.Go].
 //
+// A call that differs from an earlier node's, in its root or by being DiffuseAll, does
+// no work and returns an error. Between nodes on different hosts such a difference is
+// not always noticed, and a call may then return early.
+//
 // If the run is cancelled or deadlocks, its error says which nodes were still
 // working and which were owed acks. If just this call's ctx ends, it returns this
 // node's part of that, wrapping ctx.Err(), and those that have not finished get an
-// [AbortError]. They get one too if this call refuses its handler or an option.
+// [AbortError]. They get one too if this call refuses its root, its handler or an
+// option.
 func Diffuse[M any](ctx context.Context, n *netsim.Node, root int, first M, h Handler[M], opts ...Option) error {
 	return open(n, h).diffuse(ctx, root, first, opts)
 }
@@ -56,9 +63,8 @@ func Diffuse[M any](ctx context.Context, n *netsim.Node, root int, first M, h Ha
 func DiffuseAll[M any](ctx context.Context, n *netsim.Node, first []M, h Handler[M], opts ...Option) error {
 	c := open(n, h)
 	defer c.close()
-	c.place = placeOf(n, everyPart)
-	if err := c.configure(opts); err != nil {
-		return c.decline(err)
+	if err := c.prepare(everyPart, opts); err != nil {
+		return err
 	}
 	// A root for each starter would end early: one that has finished may be handed
 	// the work of another. So the computation begins as if a single root had already
@@ -75,11 +81,10 @@ func DiffuseAll[M any](ctx context.Context, n *netsim.Node, first []M, h Handler
 func (c *computation[M]) diffuse(ctx context.Context, root int, first M, opts []Option) error {
 	defer c.close()
 	if nodes := c.node.Graph().Len(); root < 0 || root >= nodes {
-		return fmt.Errorf("termination: the root is %d, but the nodes are 0 to %d", root, nodes-1)
+		return c.declineRootless(fmt.Errorf("termination: the root is %d, but the nodes are 0 to %d", root, nodes-1))
 	}
-	c.place = placeOf(c.node, root)
-	if err := c.configure(opts); err != nil {
-		return c.decline(err)
+	if err := c.prepare(root, opts); err != nil {
+		return err
 	}
 	switch c.place.up {
 	case unreached:
@@ -91,7 +96,21 @@ func (c *computation[M]) diffuse(ctx context.Context, root int, first M, opts []
 	}
 }
 
+// prepare finds the node's place in the tree. If the node cannot take part, it
+// aborts the computation on the others, and says why.
+func (c *computation[M]) prepare(root int, opts []Option) error {
+	root, err := c.agreement.propose(c.node.Index(), root)
+	c.place = placeOf(c.node, root)
+	if err = cmp.Or(err, c.configure(opts)); err != nil {
+		return c.decline(err)
+	}
+	return nil
+}
+
 func (c *computation[M]) configure(opts []Option) error {
+	if (*sim.Task)(c.node).Restartable() { // a new life would not know what it owes
+		return fmt.Errorf("termination: a computation cannot run where nodes may restart: %w", errors.ErrUnsupported)
+	}
 	if c.handler == nil {
 		return errors.New("termination: the handler is nil")
 	}

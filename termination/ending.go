@@ -43,6 +43,10 @@ func (c *computation[M]) conclude(f func() error) {
 
 // announce passes on the news that no work is left.
 func (c *computation[M]) announce() {
+	if o := c.agreement.dispute.Load(); o != nil {
+		c.abort(*o, c.place.up)
+		return
+	}
 	c.conclude(func() error {
 		for _, p := range c.place.down {
 			c.tell(p, kindDone, 0)
@@ -71,6 +75,19 @@ func (c *computation[M]) decline(err error) error {
 		c.spread(order{c.node.Index(), cause{err}}, outside)
 	}
 	return err
+}
+
+// declineRootless is decline for a node that does not know the tree. It tells all its
+// neighbours, since its links in the tree are among those.
+func (c *computation[M]) declineRootless(err error) error {
+	err = c.agreement.refuse(c.node.Index(), err)
+	c.place.up = outside
+	if !runHasEnded(c.node) { // as it has when another node has returned the same error
+		for p := range topology.Port(c.degree) {
+			c.place.down = append(c.place.down, p)
+		}
+	}
+	return c.decline(err)
 }
 
 // spread sends an order to abort along the node's other links in the tree. A

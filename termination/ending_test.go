@@ -255,11 +255,31 @@ func TestOtherEndsOfARun(t *testing.T) {
 		if _, err := termination.Run(t.Context(), topology.Ring(1), 0, 1, relay, engine, netsim.Crash(0, 0)); !errors.Is(err, netsim.ErrCrashed) {
 			t.Errorf("a lone root that crashed gave %v", err)
 		}
-		stop := func(_ context.Context, t *intTask, _ int) error { t.Node().Stop(); return nil }
-		if _, err := termination.Run(t.Context(), three, 0, 0, stop, engine); err != nil {
-			t.Errorf("Stop gave %v", err)
-		}
 	})
+}
+
+func TestAStoppedRunHasNotFinished(t *testing.T) {
+	stop := func(_ context.Context, t *intTask) error { t.Node().Stop(); return nil }
+	for name, last := range map[string]func(context.Context, *intTask) error{
+		"in a handler":    stop,
+		"in Task.Go":      func(_ context.Context, t *intTask) error { return t.Go(stop) },
+		"after a send":    func(ctx context.Context, t *intTask) error { return errors.Join(t.Send(netsim.Self, -1), stop(ctx, t)) },
+		"before an error": func(ctx context.Context, t *intTask) error { return errors.Join(stop(ctx, t), errBroken) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothEngines(t, func(t *testing.T, engine netsim.Option) {
+				for hops := range 3 {
+					_, err := termination.Run(t.Context(), topology.Ring(hops+1), 0, hops, func(ctx context.Context, t *intTask, left int) error {
+						if left == 0 {
+							return last(ctx, t)
+						}
+						return relay(ctx, t, left)
+					}, engine)
+					wantError(t, err, "the run was stopped before node 0 knew")
+				}
+			})
+		})
+	}
 }
 
 func TestOneNodesBadArgumentAbortsTheOthers(t *testing.T) {

@@ -7,6 +7,21 @@ import (
 	"github.com/parley/parley/topology"
 )
 
+// DiffuseApart is Diffuse on a node that has a host to itself.
+func DiffuseApart[M any](ctx context.Context, n *netsim.Node, root int, first M, h Handler[M]) error {
+	c := open(n, h)
+	c.agreement = new(agreement)
+	return c.diffuse(ctx, root, first, nil)
+}
+
+// PendingAgreements counts the computations that some node has yet to join.
+func PendingAgreements(n *netsim.Node) int {
+	all := agreementsOf(n)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return len(all.pending)
+}
+
 // Explore does not allow links that duplicate, so with these two the sender makes
 // the repeats. They are for computations without Task.Go.
 

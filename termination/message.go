@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/parley/parley/internal/brief"
+	"github.com/parley/parley/internal/sim"
 )
 
 // The names of a computation's two conversations. The second has a reader of its
@@ -35,6 +36,15 @@ func head(k kind, seq uint64) uint64 { return seq<<kindBits | uint64(k) }
 
 func (m message[M]) kind() kind  { return kind(m.Head & (1<<kindBits - 1)) }
 func (m message[M]) seq() uint64 { return m.Head >> kindBits }
+
+// WireSize is for netsim.Bandwidth. Work counts as its body would, sent by itself.
+// Acks and notices count nothing.
+func (m message[M]) WireSize() int64 {
+	if m.kind() != kindWork {
+		return 0
+	}
+	return sim.Size(m.Body)
+}
 
 // shownBytes is how much of the user's part of a message is worded.
 const shownBytes = 200
