@@ -24,7 +24,7 @@ type Remote interface {
 // A Wire sends the messages of one link. Calls do not overlap.
 type Wire interface {
 	// Send does not block. The box points to a struct whose one field, Body, is the
-	// message. An error ends the run.
+	// message. An error ends the run, unless that is Serving.
 	Send(box any, id uint64, delay time.Duration) error
 }
 
@@ -62,8 +62,9 @@ func (e *Endpoint[M]) dial(k *link[M]) Wire {
 func (e *Endpoint[M]) forward(w Wire, id uint64, delay time.Duration, body M) error {
 	err := w.Send(&boxed[M]{body}, id, delay)
 	if err != nil {
-		e.tally.discarded++
-		e.life.run.Fail(e.life.Index(), err)
+		if e.tally.discarded++; !e.life.run.Serving {
+			e.life.run.Fail(e.life.Index(), err)
+		}
 	}
 	return err
 }
@@ -113,24 +114,6 @@ func (l *Life) addressee(path []Segment) member {
 	return scope.members.get(s)
 }
 
-// Unread counts the messages that wait for the listener of name on a local node.
-func (r *Run) Unread(node int, name string) int {
-	n := &r.nodes[node]
-	n.first.mu.Lock()
-	defer n.first.mu.Unlock()
-	if e, ok := n.mailScope().members.get(Segment{Name: name, Seq: Listening}).(interface{ unread() int }); ok {
-		return e.unread()
-	}
-	return 0
-}
-
-func (e *Endpoint[M]) unread() int {
-	if e = e.reader(); e == nil {
-		return 0
-	}
-	return e.inbox.size
-}
-
 // earlyMail keeps the messages for an endpoint whose type is not known here yet.
 type earlyMail struct {
 	life *Life
@@ -163,6 +146,9 @@ type stream struct {
 
 // joinRemote follows Open or Listen in a run that spans hosts.
 func (e *Endpoint[M]) joinRemote() error {
+	if e.life.run.Serving && e.segment.Seq != Listening {
+		return nil // it reaches only Self, so any type will do
+	}
 	if err := e.life.run.Remote.Carries(e.segment.Name, e.kind().message); err != nil {
 		return err
 	}

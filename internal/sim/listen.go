@@ -9,6 +9,7 @@ type mailbox[M any] struct {
 	relay    *Endpoint[M]
 	listener *Endpoint[M] // nil when nobody listens
 	claimed  bool         // it has had a listener
+	unread   *ledger      // of the listener; nil until a packet is offered to it
 }
 
 func (n *node) mailScope() *Task {
@@ -57,7 +58,7 @@ func Listen[M any](t *Task, name string) *Endpoint[M] {
 // stopListening needs sendMu and the node's lock.
 func (e *Endpoint[M]) stopListening() {
 	if box := e.extra.mailbox; box != nil && box.listener == e {
-		box.listener, box.relay.links, box.relay.rng = nil, e.links, e.rng
+		box.listener, box.unread, box.relay.links, box.relay.rng = nil, nil, e.links, e.rng
 	}
 }
 

@@ -114,9 +114,13 @@ func (r *Run) FailLoudly(node int, err error) {
 func (r *Run) Warn(text string) {
 	const most = 8
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if o := &r.outcome; len(o.warnings) < most && !slices.Contains(o.warnings, text) {
+	o := &r.outcome
+	fresh := len(o.warnings) < most && !slices.Contains(o.warnings, text)
+	if fresh {
 		o.warnings = append(o.warnings, text)
+	}
+	if r.mu.Unlock(); fresh && r.Serving {
+		r.reportWarning(text)
 	}
 }
 

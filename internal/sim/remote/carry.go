@@ -12,17 +12,17 @@ import (
 // Gob drops some data without a word. What a type alone shows is refused at Open,
 // and the rest at Send.
 
-// carries refuses a type of message that would not arrive whole.
-func carries(conversation string, message reflect.Type) error {
+// Carries refuses a type of message that would not arrive whole.
+func Carries(conversation string, message reflect.Type) error {
 	if err := surveyOf(message).err; err != nil {
 		return fmt.Errorf("conversation %q cannot cross hosts: %w", conversation, err)
 	}
 	return nil
 }
 
-// inspector returns a function that refuses a value that would not arrive whole,
+// Inspector returns a function that refuses a value that would not arrive whole,
 // or nil if every value of this type does.
-func inspector(message reflect.Type) func(reflect.Value) error {
+func Inspector(message reflect.Type) func(reflect.Value) error {
 	s := surveyOf(message)
 	switch {
 	case s.err != nil:

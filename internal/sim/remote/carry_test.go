@@ -49,7 +49,7 @@ func agreeOn[M any](t *testing.T, message M) {
 	got := trial(sent)
 	whole := got.IsValid() && reflect.DeepEqual(sent.Interface(), got.Interface())
 	var err error
-	if inspect := inspector(reflect.TypeFor[M]()); inspect != nil {
+	if inspect := Inspector(reflect.TypeFor[M]()); inspect != nil {
 		err = inspect(sent.Field(0))
 	}
 	if whole != (err == nil) {

@@ -15,11 +15,11 @@ import (
 type wires struct{ host Host }
 
 func (wires) Carries(conversation string, message reflect.Type) error {
-	return carries(conversation, message)
+	return Carries(conversation, message)
 }
 
 func (ws wires) Dial(address Envelope, message reflect.Type) sim.Wire {
-	w := &wire{host: ws.host, address: address, inspect: inspector(message)}
+	w := &wire{host: ws.host, address: address, inspect: Inspector(message)}
 	w.encoder = gob.NewEncoder(&w.buffer)
 	return w
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/serve"
 )
 
@@ -31,7 +32,7 @@ func (p pipe) Recv(ctx context.Context) ([]byte, error) {
 // A reporter is a node that tells what happens to it.
 type reporter chan string
 
-func (r reporter) Deliver(m serve.Message) error {
+func (r reporter) Deliver(m sim.Arrival) error {
 	var text string
 	if _, err := m.Decode(reflect.ValueOf(&text).Elem()); err != nil {
 		return err
