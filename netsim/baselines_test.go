@@ -109,6 +109,15 @@ func sleepyToken(size, laps int) {
 	})
 }
 
+func sleepyTokens(size, laps int) {
+	bareRing(size, 16, func(_ int, in <-chan dated, out chan<- dated) {
+		for lap := range laps {
+			post(out, lap)
+			await(in)
+		}
+	})
+}
+
 func sleepyChangRoberts(size int) {
 	bareRing(size, 16, func(node int, in <-chan dated, out chan<- dated) {
 		id := size - node

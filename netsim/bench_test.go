@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math/rand/v2"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -25,22 +26,23 @@ const (
 // timed returns a benchmark of a run that must deliver so many messages.
 func timed(g topology.Graph, p netsim.Process, messages int, opts ...netsim.Option) func(*testing.B) {
 	return func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
+		baseline(func() {
 			stats, err := netsim.Run(b.Context(), g, p, opts...)
 			if err != nil || stats.Received != int64(messages) {
 				b.Fatalf("got %+v and the error %v, want %d received", stats, err, messages)
 			}
-		}
+		})(b)
 	}
 }
 
 func baseline(f func()) func(*testing.B) {
 	return func(b *testing.B) {
 		b.ReportAllocs()
+		before := testenv.CPUTime()
 		for b.Loop() {
 			f()
 		}
+		b.ReportMetric(float64(testenv.CPUTime()-before)/float64(b.N), "cpu-ns/op")
 	}
 }
 
@@ -53,6 +55,41 @@ func inBubble(f func()) func(*testing.B) {
 func BenchmarkToken(b *testing.B) {
 	b.Run("impl=baseline", baseline(func() { bareToken(ringSize, laps) }))
 	b.Run("impl=netsim", timed(topology.Ring(ringSize), token(laps), ringSize*laps))
+}
+
+// BenchmarkGuardedToken has a limit and a crash, of which neither comes.
+func BenchmarkGuardedToken(b *testing.B) {
+	b.Run("impl=baseline", baseline(func() { bareToken(ringSize, laps) }))
+	b.Run("impl=netsim", timed(topology.Ring(ringSize), token(laps), ringSize*laps, netsim.MaxMessages(1e12), netsim.Crash(0, time.Hour)))
+}
+
+// BenchmarkJitteredTokens mostly waits, so its figure is cpu-ns/op.
+func BenchmarkJitteredTokens(b *testing.B) {
+	const laps = 300
+	b.Run("impl=baseline", baseline(func() { sleepyTokens(ringSize, laps) }))
+	b.Run("impl=netsim", timed(topology.Ring(ringSize), tokens(laps), ringSize*laps, netsim.Jitter(0, maxJitter)))
+}
+
+// BenchmarkPacing passes one token round a ring of 50, and reports the time that
+// it takes over the sum of its delays.
+func BenchmarkPacing(b *testing.B) {
+	for _, longest := range []time.Duration{time.Millisecond, 200 * time.Microsecond} {
+		b.Run(fmt.Sprint("longest=", longest), func(b *testing.B) {
+			var asked, took time.Duration
+			delay := netsim.Delay(func(_, _ int, r *rand.Rand) time.Duration {
+				d := time.Duration(r.Int64N(int64(longest) + 1))
+				asked += d
+				return d
+			})
+			for b.Loop() {
+				stats, err := netsim.Run(b.Context(), topology.Ring(50), token(20), delay)
+				if took += stats.Elapsed; err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(took)/float64(asked), "took/asked")
+		})
+	}
 }
 
 func BenchmarkChangRoberts(b *testing.B) {
@@ -76,6 +113,17 @@ func BenchmarkVirtualToken(b *testing.B) {
 func BenchmarkVirtualChangRoberts(b *testing.B) {
 	b.Run("impl=baseline", inBubble(func() { sleepyChangRoberts(ringSize) }))
 	b.Run("impl=netsim", timed(topology.Ring(ringSize), changRoberts, votes, jittered...))
+}
+
+func BenchmarkVirtualTokens(b *testing.B) {
+	b.Run("impl=baseline", inBubble(func() { sleepyTokens(ringSize, laps) }))
+	b.Run("impl=netsim", timed(topology.Ring(ringSize), tokens(laps), ringSize*laps, jittered...))
+}
+
+// BenchmarkVirtualTimeouts puts a WithTimeout round each Recv, as heartbeat protocols do.
+func BenchmarkVirtualTimeouts(b *testing.B) {
+	b.Run("impl=baseline", timed(topology.Ring(ringSize), token(laps), ringSize*laps, jittered...))
+	b.Run("impl=netsim", timed(topology.Ring(ringSize), waryToken(laps), ringSize*laps, jittered...))
 }
 
 // BenchmarkBareTurn is the least that a turn of the virtual engine can cost: to
@@ -196,6 +244,47 @@ func BenchmarkScale(b *testing.B) {
 				j := c.job(10_000 * size)
 				b.Run(fmt.Sprintf("job=%s/engine=%s/size=%dx", c.name, e.name, size), timed(j.g, j.p, j.messages, e.option))
 			}
+		}
+	}
+}
+
+// BenchmarkScaleVirtual has jobs that are quadratic if the virtual engine looks at every
+// waiting goroutine, or every fault, at each step.
+func BenchmarkScaleVirtual(b *testing.B) {
+	nap := func(ctx context.Context, n *netsim.Node) error {
+		return n.Sleep(ctx, time.Duration(1+n.Rand().IntN(1e6)))
+	}
+	cancellable := func(p netsim.Process) netsim.Process {
+		return func(ctx context.Context, n *netsim.Node) error {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			return p(ctx, n)
+		}
+	}
+	for _, size := range []int{1, 10} {
+		n, one := 2000*size, topology.Ring(1)
+		partitions := []netsim.Option{netsim.Virtual(), netsim.Jitter(0, time.Millisecond)}
+		for i := range time.Duration(300 * size) {
+			partitions = append(partitions, netsim.Partition([]int{int(i % 10)}, 2*i*time.Millisecond, (2*i+1)*time.Millisecond))
+		}
+		for _, c := range []struct {
+			name string
+			run  func(*testing.B)
+		}{
+			{"below-timeout", timed(one, func(ctx context.Context, node *netsim.Node) error {
+				ctx, cancel := node.WithTimeout(ctx, time.Hour)
+				defer cancel()
+				return crowd(n, nap)(ctx, node)
+			}, 0, netsim.Virtual())},
+			{"own-cancels", timed(one, crowd(n, cancellable(nap)), 0, netsim.Virtual())},
+			{"shared", timed(topology.Ring(n), cancellable(func(ctx context.Context, n *netsim.Node) error {
+				err := nap(ctx, n)
+				n.Shared(func() {})
+				return err
+			}), 0, netsim.Virtual())},
+			{"partitions", timed(topology.Ring(10), token(300*size), 3000*size, partitions...)},
+		} {
+			b.Run(fmt.Sprintf("job=%s/size=%dx", c.name, size), c.run)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package netsim_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"testing"
 	"time"
@@ -110,6 +111,44 @@ func TestMessagesDoNotAllocate(t *testing.T) {
 				}, append(opts, engine)...)
 				if err != nil {
 					t.Error(err)
+				}
+			})
+		})
+	}
+}
+
+func freshNames(use func(ctx context.Context, n *netsim.Node, name string) error) netsim.Process {
+	count := 0
+	return func(ctx context.Context, n *netsim.Node) error {
+		if n.Index() != 0 {
+			return nil
+		}
+		count++
+		return use(ctx, n, fmt.Sprint("job-", count))
+	}
+}
+
+func TestAClosedNameKeepsOnlyItsCount(t *testing.T) {
+	count := testenv.Size(37_500, 300_000) // a map is equally full at both
+	for name, use := range map[string]func(context.Context, *netsim.Node, string) error{
+		"Open": func(ctx context.Context, n *netsim.Node, name string) error {
+			c := netsim.Open[int](n, name)
+			defer c.Close()
+			if err := c.Send(netsim.Self, 1); err != nil {
+				return err
+			}
+			_, err := c.Recv(ctx)
+			return err
+		},
+		"Go": func(ctx context.Context, n *netsim.Node, name string) error {
+			return n.Go(ctx, name, func(context.Context, *netsim.Node) error { return nil })(ctx)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothEngines(t, func(t *testing.T, engine netsim.Option) {
+				got := growth(t, count, freshNames(use), engine)
+				if t.Logf("%d names keep %d bytes", count, got); got > int64(count)*25_000_000/300_000 {
+					t.Error("that is too much")
 				}
 			})
 		})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/parley/parley/internal/sim"
@@ -162,4 +163,30 @@ func TestRunReturnsThoughAnObserverStaysBlocked(t *testing.T) {
 	}))
 	once.Do(func() {})
 	wantError(t, err, "node 0", "chan receive", where)
+}
+
+// The task goes on as soon as the context ends, and the watchdog must still say what it saw.
+// On the clock of synctest that is at the very moment of one of its ticks.
+func TestBlockedLineIsNamedThoughTheContextFreesIt(t *testing.T) {
+	for range 40 {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+			defer cancel()
+			var where string
+			closed := make(chan struct{})
+			_, err := runVirtual(ctx, topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
+				if n.Index() == 1 {
+					close(closed)
+					return nil
+				}
+				where = nextLine()
+				select {
+				case <-closed:
+				case <-ctx.Done():
+				}
+				return ctx.Err()
+			})
+			wantError(t, err, "deadline exceeded", "blocked outside netsim", where)
+		})
+	}
 }

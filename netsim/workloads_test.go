@@ -2,6 +2,7 @@ package netsim_test
 
 import (
 	"context"
+	"time"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
@@ -26,6 +27,37 @@ func token(laps int) netsim.Process {
 			}
 		}
 		return nil
+	}
+}
+
+// waryToken is token with a time-out, which never passes, round each Recv.
+func waryToken(laps int) netsim.Process {
+	return func(ctx context.Context, n *netsim.Node) (err error) {
+		c := netsim.Open[int](n, "token")
+		if n.Index() == 0 {
+			err = c.Send(topology.Next, 0)
+		}
+		for lap := 1; lap <= laps && err == nil; lap++ {
+			wary, cancel := n.WithTimeout(ctx, time.Minute)
+			_, err = c.Recv(wary)
+			if cancel(); err == nil && (n.Index() != 0 || lap < laps) {
+				err = c.Send(topology.Next, lap)
+			}
+		}
+		return err
+	}
+}
+
+// tokens has every node of a ring start a token, and pass one on, laps times in all.
+func tokens(laps int) netsim.Process {
+	return func(ctx context.Context, n *netsim.Node) (err error) {
+		c := netsim.Open[int](n, "tokens")
+		for lap := 0; lap < laps && err == nil; lap++ {
+			if err = c.Send(topology.Next, lap); err == nil {
+				_, err = c.Recv(ctx)
+			}
+		}
+		return err
 	}
 }
 
@@ -115,11 +147,14 @@ func backlog(count int) netsim.Process {
 }
 
 // brood has count children of each node hold a conversation, all at once.
-func brood(count int) netsim.Process {
+func brood(count int) netsim.Process { return crowd(count, exchange) }
+
+// crowd runs p in count children of each node, all at once.
+func crowd(count int, p netsim.Process) netsim.Process {
 	return func(ctx context.Context, n *netsim.Node) (err error) {
 		waits := make([]func(context.Context) error, count)
 		for i := range waits {
-			waits[i] = n.Go(ctx, "child", exchange)
+			waits[i] = n.Go(ctx, "child", p)
 		}
 		for i := 0; i < count && err == nil; i++ {
 			err = waits[i](ctx)

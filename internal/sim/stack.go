@@ -73,7 +73,11 @@ func Inspect(t *Task) (state, where string) {
 	}
 	mark := fmt.Sprintf("%s(%p", taskRun, t)
 	for stack := range strings.SplitSeq(string(dump[:size]), "\n\n") {
-		if strings.Contains(stack, mark) {
+		switch {
+		case !strings.Contains(stack, mark):
+		case strings.Contains(stack, "/virtual.(*handoff).yield"):
+			return "runnable", unknownLine // it has just given up its turn
+		default:
 			return parseStack(stack)
 		}
 	}

@@ -30,10 +30,13 @@ type Engine struct {
 // Features is a set of things that not every engine can do.
 type Features uint
 
-// The features. An engine without one of the first six must refuse it.
+// The features. An engine without one of the first nine must refuse it.
 const (
 	Crash       Features = 1 << iota // netsim.Crash
 	Partition                        // netsim.Partition
+	Restart                          // netsim.Restart and netsim.Cut
+	Weather                          // netsim.Pause, netsim.Drift and netsim.Chaos
+	Timed                            // netsim.MaxTime and netsim.StateDir
 	Loss                             // netsim.Drop and netsim.Duplicate
 	MaxMessages                      // netsim.MaxMessages
 	Shared                           // Node.Shared
@@ -47,10 +50,10 @@ const (
 
 // The features of the engines.
 const (
-	Live     = everywhere | Crash | Partition | Loss | Delays | Parallel
-	Virtual  = everywhere | Crash | Partition | Loss | Delays | ExactClock
+	Live     = everywhere | Crash | Partition | Restart | Timed | Loss | Delays | Parallel
+	Virtual  = everywhere | Crash | Partition | Restart | Weather | Timed | Loss | Delays | ExactClock
 	Explored = everywhere
-	Hosted   = Loss | Delays | Parallel
+	Hosted   = Timed | Loss | Delays | Parallel
 
 	everywhere = MaxMessages | Shared | Rounds | Deadlock | OneHost // on one host
 )

@@ -3,6 +3,7 @@ package virtual
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,24 +55,22 @@ func (l *Loop) watch(drive func()) {
 	)
 	// A task may be waiting for the run's own context, and go on when that ends. So what
 	// was seen last is reported before it is forgotten, whichever is noticed first.
-	see := func(b *blockage) {
+	forget := func() {
 		if seen != nil && r.CancelledOutside() {
 			r.FailLoudly(seen.node, seen)
 		}
-		if seen = nil; b != nil && b.onOthers() && r.Context().Err() == nil {
-			seen = b
-		}
+		seen = nil
 	}
 	for {
 		select {
 		case <-done:
-			see(nil)
+			forget()
 			return
 		case <-tick.C:
 		}
 		now, task := l.turn()
 		if now != watched || task == nil {
-			see(nil)
+			forget()
 			watched, held, ending = now, 0, 0
 			lookAt = min(time.Duration(r.Alive())*stackCost, patience)
 			continue
@@ -84,12 +83,11 @@ func (l *Loop) watch(drive func()) {
 			continue
 		}
 		lookAt = min(2*held, held+patience/10)
-		b := &blockage{node: task.Index()}
+		b, going := &blockage{node: task.Index()}, r.Context().Err() == nil
 		b.state, b.where = sim.Inspect(task)
-		if now, same := l.turn(); now != watched || same == nil {
-			continue
+		if forget(); going && b.onOthers() {
+			seen = b
 		}
-		see(b)
 		overdue := ending >= patience || !b.busy() && held >= patience || b.onOthers() && ending >= grace
 		if overdue && l.abandon(watched, b) {
 			l.awaitFreed(done)
@@ -109,7 +107,10 @@ func (b *blockage) Error() string {
 		b.state, b.where)
 }
 
-func (b *blockage) busy() bool { return b.state == "running" || b.state == "runnable" }
+// busy reports whether the task is computing, or held up only by the runtime.
+func (b *blockage) busy() bool {
+	return slices.Contains([]string{"running", "runnable", "preempted", "semacquire"}, b.state) || strings.HasPrefix(b.state, "GC ")
+}
 
 // onOthers reports whether only another goroutine can end the blockage.
 func (b *blockage) onOthers() bool {
