@@ -16,6 +16,7 @@ type Ending struct {
 	Waiting    []Waiter // in a deadlock, or when a limit or the caller's context ended the run
 	Warning    string   // Stats.Warning
 	Elapsed    time.Duration
+	Stats      Stats
 	Partitions []fault.Fault // these cause no event
 	Struck     []fault.Fault // under Chaos; as a Config.Script they give the same run
 
@@ -48,7 +49,7 @@ func (r *Run) end(err error) (Stats, error) {
 	stats.Seed, stats.Warning = r.Seed, strings.Join(o.warnings, "\n")
 	end := Ending{
 		Err: err, Node: NoNode, Stopped: r.Stopped(), Waiting: slices.Clone(r.stall.sorted()),
-		Warning: stats.Warning, Elapsed: stats.Elapsed, Struck: r.Struck,
+		Warning: stats.Warning, Elapsed: stats.Elapsed, Stats: stats, Struck: r.Struck,
 		Seed: r.Seed, Seeded: r.Seeded, Drew: r.drew.Load(),
 	}
 	r.mu.Unlock()

@@ -89,6 +89,7 @@ const (
 	AtStart     Point = iota // a task is about to run its process
 	AtAct                    // before Shared or Stop, after Go, and in a wait for a child that has finished
 	AtWait                   // a wait is about to end without having parked, or a task to fail
+	AtPoll                   // a Select whose time is up is about to look once more
 	AfterSend                // other nodes may see what the task has just done
 	AfterStore               // the node's next life may
 	EnterShared              // the function given to Shared is about to run

@@ -19,7 +19,7 @@ func (s *scheduler) Checkpoint(l *sim.Life, at sim.Point) error {
 	if s.choosing() {
 		s.reach(l, at)
 	}
-	halt := s.plan.Halt && wasUp && l.Crashed() && at != sim.AtWait
+	halt := s.plan.Halt && wasUp && l.Crashed() && at != sim.AtWait && at != sim.AtPoll
 	s.step.Halted = s.step.Halted || halt
 	if s.Unlock(); halt {
 		runtime.Goexit()
@@ -34,7 +34,10 @@ func (s *scheduler) reach(l *sim.Life, at sim.Point) {
 	case at == sim.LeftRound:
 		s.step.Global = true // the round might have ended first
 	case s.InShared() || l.Err() != nil:
-	case at == sim.AtAct || at == sim.AtWait:
+	case at == sim.AtPoll && n.outbox.Len() > 0:
+		s.poller = s.Current() // it must find what its node has sent to Self
+		s.Yield()
+	case at == sim.AtAct || at == sim.AtWait || at == sim.AtPoll:
 		s.Yield() // the Chooser may put other steps before what the task does next
 	case n.mortal && (at == sim.AfterSend || at == sim.AfterShared || at == sim.AfterStore):
 		if n.effects++; s.chooser.Fault(Fault{Kind: Cut, Node: l.Index(), Seq: n.effects}) {
@@ -53,7 +56,17 @@ func (s *scheduler) crash(l *sim.Life) {
 	n := &s.nodes[l.Index()]
 	if n.crashes++; s.plan.Restarts && s.chooser.Fault(Fault{Kind: Return, Node: l.Index(), Seq: n.crashes}) {
 		s.Run.Hold()
-		s.pending = append(s.pending, pendingStep{Choice: choiceAt(Boot, l.Index(), uint64(n.crashes)), cause: s.Step()})
+		n.boots = true
+		s.offerBoot(l.Index())
+	}
+}
+
+// offerBoot lets a node come back, if it is to. What it sent to Self arrived at once
+// in truth, so that must first be discarded, and cannot reach the next life.
+func (s *scheduler) offerBoot(node int) {
+	if n := &s.nodes[node]; n.boots && n.outbox.Len() == 0 {
+		n.boots = false
+		s.pending = append(s.pending, pendingStep{Choice: choiceAt(Boot, node, uint64(n.crashes)), cause: s.Step()})
 	}
 }
 

@@ -100,6 +100,7 @@ func (s *scheduler) arrive(p pendingStep) {
 	case p.Port == sim.Self:
 		n.outbox.Pop()
 		s.flush(&n.outbox)
+		s.offerBoot(p.Node)
 	case gone.Closed:
 		s.step.Void, s.step.Closer = true, int(gone.Step)
 		return

@@ -12,10 +12,11 @@ import (
 	"github.com/parley/parley/internal/sim/virtual"
 )
 
-// Use makes ch decide the run of c.
-func Use(c *sim.Config, ch Chooser) error { return sim.Use(c, engine{ch}) }
+// Engine is the engine of a run that a Chooser decides.
+type Engine struct{ Chooser Chooser }
 
-type engine struct{ chooser Chooser }
+// Use makes ch decide the run of c.
+func Use(c *sim.Config, ch Chooser) error { return sim.Use(c, Engine{ch}) }
 
 // A scheduler is the [sim.Scheduler] of one run. The nodes' lock guards it.
 type scheduler struct {
@@ -30,6 +31,7 @@ type scheduler struct {
 	timers   []pendingTimer // earliest first
 	barriers []*sim.Barrier
 	offer    []Choice
+	poller   *virtual.Coroutine // it has just yielded, and goes on offer through its node's outbox
 
 	index   atomic.Int32 // of the current step
 	step    Step
@@ -40,7 +42,8 @@ type scheduler struct {
 type node struct {
 	clock  atomic.Int64 // moves only with the node's own timers
 	epoch  int          // rises whenever an unknown time has passed
-	mortal bool
+	mortal bool         // in this life
+	boots  bool         // it is to come back, once its outbox is empty
 
 	sends, effects, crashes, picks int
 	timers                         uint64
@@ -48,13 +51,13 @@ type node struct {
 }
 
 // Drive implements [sim.Engine].
-func (e engine) Drive(_ context.Context, r *sim.Run) error {
+func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 	err := r.Honour("under explore, where faults are choices (see MaxCrashes, MaxRestarts, MaxDrops, MaxDuplicates and MaxSteps)",
 		"Virtual", "Seed", "Jitter", "Delay", "Bandwidth", "Reorder", "MaxMessages")
 	if err != nil {
 		return err
 	}
-	plan, err := e.chooser.Begin(r.Graph)
+	plan, err := e.Chooser.Begin(r.Graph)
 	if err != nil {
 		return fmt.Errorf("netsim: %w", err)
 	}
@@ -62,7 +65,7 @@ func (e engine) Drive(_ context.Context, r *sim.Run) error {
 		plan.Pool = new(Pool)
 		defer plan.Pool.Close()
 	}
-	s := &scheduler{chooser: e.chooser, plan: plan, nodes: make([]node, r.Graph.Len()), links: map[uint64]*linkQueue{}}
+	s := &scheduler{chooser: e.Chooser, plan: plan, nodes: make([]node, r.Graph.Len()), links: map[uint64]*linkQueue{}}
 	if err := s.attach(r); err != nil {
 		return err
 	}
@@ -76,7 +79,7 @@ func (e engine) Drive(_ context.Context, r *sim.Run) error {
 		elapsed = max(elapsed, s.Now(i))
 	}
 	err = r.Finish(elapsed)
-	switch refusal := e.chooser.End(); {
+	switch refusal := e.Chooser.End(); {
 	case refusal == nil || errors.Is(err, refusal):
 		return err
 	case err == nil:

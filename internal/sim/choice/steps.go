@@ -106,7 +106,9 @@ func (s *scheduler) takePending(i int) {
 	case Resume:
 		s.Give(p.coroutine)
 	case Boot:
-		s.nodes[p.Node].epoch++
+		n := &s.nodes[p.Node]
+		n.epoch++
+		n.mortal = s.chooser.Fault(Fault{Kind: Mortal, Node: p.Node, Seq: n.crashes})
 		s.Unlocked(func() { s.Run.ComeBack(p.Node) })
 		s.giveIfAlone()
 	default:
@@ -170,13 +172,24 @@ func (s *scheduler) collect() {
 		if !s.running {
 			cause--
 		}
-		s.pending = append(s.pending, pendingStep{Choice: choiceAt(Resume, c.Task().Index(), c.Task().Address()), cause: cause, coroutine: c})
+		p := pendingStep{Choice: choiceAt(Resume, c.Task().Index(), c.Task().Address()), cause: cause, coroutine: c}
+		if c == s.poller {
+			s.poller = nil
+			s.nodes[p.Node].outbox.Push(p)
+		} else {
+			s.pending = append(s.pending, p)
+		}
 	}
 }
 
 // Release implements [virtual.Driver]. The order depends on no choice between different nodes.
 func (s *scheduler) Release() {
 	s.collect()
+	for i := range s.nodes {
+		for outbox := &s.nodes[i].outbox; outbox.Len() > 0; {
+			s.pending = append(s.pending, outbox.Pop())
+		}
+	}
 	slices.SortStableFunc(s.pending, func(a, b pendingStep) int { return a.Node - b.Node })
 	for _, p := range s.pending {
 		if p.Kind == Resume {
