@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/topology"
 )
@@ -18,13 +19,22 @@ func FixedOrder(offer []choice.Choice) int {
 	return 0
 }
 
-// Play returns a Chooser that follows the schedule for one run, and then the
-// fixed order. It fails the run if the program is not the one that was recorded.
+// Engine returns the engine of one run that follows the schedule. It fails the run
+// if the program is not the one that was recorded.
+func (s Schedule) Engine() sim.Engine {
+	if s.timed {
+		return timedPlayer{s}
+	}
+	return choice.Engine{Chooser: s.Play()}
+}
+
+// Play returns a Chooser that follows the steps of a schedule that is not [Timed],
+// for one run, and then the fixed order.
 func (s Schedule) Play() choice.Chooser {
-	p := &player{Schedule: s, due: map[choice.Fault]bool{}, mortal: map[int]bool{}}
-	for _, f := range s.faults {
-		p.due[f] = true
-		p.mortal[f.Node] = p.mortal[f.Node] || f.Kind == choice.Cut
+	p := &player{Schedule: s, due: map[Question]int{}, mortal: map[int]bool{}}
+	for _, d := range s.decisions {
+		p.due[d.Question] = d.Value
+		p.mortal[d.Node] = p.mortal[d.Node] || d.Kind == choice.Cut
 	}
 	for _, st := range s.steps {
 		p.mortal[st.node] = p.mortal[st.node] || st.kind == choice.Kill
@@ -34,7 +44,7 @@ func (s Schedule) Play() choice.Chooser {
 
 type player struct {
 	Schedule
-	due     map[choice.Fault]bool
+	due     map[Question]int
 	mortal  map[int]bool
 	next    int
 	choice  choice.Choice
@@ -59,10 +69,13 @@ func (p *player) Begin(g topology.Graph) (choice.Plan, error) {
 	if highest >= g.Len() {
 		return choice.Plan{}, p.refuse("it names node %d, and the graph has %d nodes", highest, g.Len())
 	}
-	return choice.Plan{Seed: p.seed, Lossy: p.lossy}, nil
+	return choice.Plan{Seed: p.seed, Lossy: p.lossy, Duplicating: p.duplicating, Restarts: p.restarts, Halt: p.version > 1}, nil
 }
 
 func (p *player) Choose(offer []choice.Choice) (int, error) {
+	if p.err != nil {
+		return 0, p.err
+	}
 	if offer[0].Kind == choice.Start {
 		p.choice = offer[0]
 		return 0, nil
@@ -103,9 +116,22 @@ func (p *player) Fault(f choice.Fault) bool {
 	if f.Kind == choice.Mortal {
 		return p.mortal[f.Node]
 	}
-	happens := p.due[f]
-	delete(p.due, f)
-	return happens
+	return p.answer(f) > 0
+}
+
+func (p *player) Pick(f choice.Fault) int {
+	value := p.answer(f)
+	if value >= f.Count {
+		_ = p.refuse("it has %q, and there are only %d to choose from", Decision{Ask(f), value}.word(), f.Count)
+		return 0
+	}
+	return value
+}
+
+func (p *player) answer(f choice.Fault) int {
+	value := p.due[Ask(f)]
+	delete(p.due, Ask(f))
+	return value
 }
 
 func (p *player) Done(s choice.Step) { p.hash = fold(p.hash, p.choice, s) }
@@ -120,12 +146,10 @@ func (p *player) End() error {
 	if err := p.verify(); err != nil {
 		return err
 	}
-	for _, f := range p.faults {
-		if p.due[f] {
-			return p.refuse("the run ended before the fault %q could happen", faultWord(f))
+	for _, d := range p.decisions {
+		if _, left := p.due[d.Question]; left {
+			return p.refuse("the run ended before the fault %q could happen", d.word())
 		}
 	}
 	return nil
 }
-
-func (*player) Pick(choice.Fault) int { return 0 }

@@ -5,7 +5,8 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-// A Recorder is a Chooser that passes on another's decisions, and notes them.
+// A Recorder is a Chooser that passes on another's decisions, and notes them. Its
+// schedule is of version 1 unless that would mean another run.
 type Recorder struct {
 	choice.Chooser
 	schedule Schedule
@@ -20,12 +21,17 @@ type Recorder struct {
 const kept = 3
 
 // Record returns a Recorder of c, for one run.
-func Record(c choice.Chooser) *Recorder { return &Recorder{Chooser: c} }
+func Record(c choice.Chooser) *Recorder { return &Recorder{Chooser: c, schedule: Schedule{version: 1}} }
+
+// Reseeded notes that the search changed the seed, which only version 2 may do.
+func (r *Recorder) Reseeded() { r.schedule.version = 2 }
 
 // Begin implements [choice.Chooser].
 func (r *Recorder) Begin(g topology.Graph) (choice.Plan, error) {
 	plan, err := r.Chooser.Begin(g)
-	r.schedule.seed, r.schedule.lossy, r.hash = plan.Seed, plan.Lossy, uint64(g.Len())
+	s := &r.schedule
+	s.seed, s.lossy, s.duplicating, s.restarts, r.hash = plan.Seed, plan.Lossy, plan.Duplicating, plan.Restarts, uint64(g.Len())
+	s.version = max(s.version, s.needs())
 	return plan, err
 }
 
@@ -55,14 +61,25 @@ func (r *Recorder) Choose(offer []choice.Choice) (int, error) {
 func (r *Recorder) Fault(f choice.Fault) bool {
 	happens := r.Chooser.Fault(f)
 	if happens && f.Kind != choice.Mortal {
-		r.schedule.faults = append(r.schedule.faults, f)
+		r.schedule.decisions = append(r.schedule.decisions, Decision{Ask(f), 1})
 	}
 	return happens
 }
 
+// Pick implements [choice.Chooser].
+func (r *Recorder) Pick(f choice.Fault) int {
+	value := r.Chooser.Pick(f)
+	if r.schedule.version = 2; value > 0 {
+		r.schedule.decisions = append(r.schedule.decisions, Decision{Ask(f), value})
+	}
+	return value
+}
+
 // Done implements [choice.Chooser].
 func (r *Recorder) Done(s choice.Step) {
-	r.Chooser.Done(s)
+	if r.Chooser.Done(s); s.Halted {
+		r.schedule.version = 2
+	}
 	if r.choice.Kind == choice.Start {
 		r.hash = fold(r.hash, r.choice, s)
 	} else {

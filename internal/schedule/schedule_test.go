@@ -10,6 +10,19 @@ import (
 
 const everything = "v1:00ab12:s7,l,d2.5,c1.0:m0-1,m0-1.2,g1,t3.1,x2,r0"
 
+const (
+	everythingNew = "v2:00ab12:s7,l,u,r,e2.5,b1.1,p1.1=2,n0.3=7:x1,b1"
+	everyFault    = "v2:00ab12:s7,v:R0+2@1s-1.5s,P0@0s-1ns,I1@1.5us-1m0s,C0/1+2@1s-2s,S0+1/2@1s-2s~20ms,M0@1s-2s~1ms"
+)
+
+func TestSchedulesAreWrittenAsRead(t *testing.T) {
+	for _, text := range []string{everything, everythingNew, everyFault} {
+		if s, err := schedule.Parse(text); err != nil || s.String() != text {
+			t.Errorf("%q became %q, %v", text, s, err)
+		}
+	}
+}
+
 func ExampleParse() {
 	fmt.Println(schedule.Parse(everything))
 	_, err := schedule.Parse("v1:00ab12::m0-1,q3")
@@ -36,6 +49,22 @@ var malformed = map[string]string{
 	"v1:000000::g1.":           "step 1",
 	"v1:000000::g1, 1":         "step 2",
 	"v1:000000::g999999999999": "step 1",
+	"v1:000000:r:":             "setting 1",
+	"v1:000000:n0.1=1:":        "setting 1",
+	"v1:000000::b0":            "step 1",
+	"v2:000000:lu:":            "setting 1",
+	"v2:000000:n0.1:":          "setting 1",
+	"v2:000000:c0.1=1:":        "setting 1",
+	"v2:000000:e0.1:":          `lacks the setting "u"`,
+	"v2:000000:b0.1:":          `lacks the setting "r"`,
+	"v2:000000:v,l:":           "no other but a seed",
+	"v2:000000::R0@1s-2s":      "step 1",
+	"v2:000000:v:g0":           "step 1",
+	"v2:000000:v:R@1s-2s":      "step 1",
+	"v2:000000:v:R0+0@1s-2s":   "step 1",
+	"v2:000000:v:R0@2s-1s":     "step 1",
+	"v2:000000:v:C0@1s-2s":     "step 1",
+	"v2:000000:v:M0@1s-2s~-1s": "step 1",
 }
 
 func TestMalformed(t *testing.T) {
@@ -48,6 +77,8 @@ func TestMalformed(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(everything)
+	f.Add(everythingNew)
+	f.Add(everyFault)
 	for text := range malformed {
 		f.Add(text)
 	}
@@ -59,7 +90,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		s.Play()
+		s.Engine()
 		if again, err := schedule.Parse(s.String()); err != nil || again.String() != s.String() {
 			t.Errorf("%q is written as %q, which reads as %q, %v", text, s, again, err)
 		}

@@ -5,7 +5,7 @@
 // the one before.
 //
 // It knows events only by their ids and footprints. The driver of a run calls
-// Pick and Done for each event, and Flip for each yes-or-no decision inside one.
+// Pick and Done for each event, and Branch for each decision inside one.
 // Next then prepares the following run.
 package search
 
@@ -52,10 +52,10 @@ type Search struct {
 	Unreduced bool
 
 	frames    []frame
-	flips     []flip
+	branches  []branch
 	replayed  int // the frames below this one have been through Done, and only repeat
 	depth     int // events completed in this run
-	flipped   int
+	branched  int
 	inside    bool // between Pick and Done
 	redundant bool // the rest of this run repeats a class that has been seen
 	order     order
@@ -67,7 +67,7 @@ type frame struct {
 	plan    []intent // by index into enabled
 	asleep  []sleeper
 	picked  int
-	touched Footprint // the union over all the flips of the picked id
+	touched Footprint // the union over all the branches of the picked id
 	event   Event
 	parents []int // the events that it directly depends on; a Global one has more
 }
@@ -87,10 +87,11 @@ type sleeper struct {
 	Footprint
 }
 
-type flip struct {
-	id    uint64
-	frame int // None before the first event
-	value bool
+// A branch is a decision inside an event, and the answer that is being tried.
+type branch struct {
+	id           uint64
+	frame        int // None before the first event
+	count, value int
 }
 
 // Pick returns the index of the id that happens next. It prefers low indexes.
@@ -180,23 +181,26 @@ func (s *Search) wantDisabled(enabled []uint64) {
 	}
 }
 
-// Flip makes a yes-or-no decision, named by id. No comes first.
-func (s *Search) Flip(id uint64) (bool, error) {
+// Branch makes a decision, named by id, among count answers. It tries them in order, from 0.
+func (s *Search) Branch(id uint64, count int) (int, error) {
 	if s.redundant {
-		return false, nil
+		return 0, nil
 	}
-	here := flip{id: id, frame: None}
+	here := branch{id: id, frame: None, count: count}
 	if s.inside {
 		here.frame = s.depth
 	}
-	if s.flipped == len(s.flips) && s.depth >= s.replayed {
-		s.flips = append(s.flips, here)
+	if s.branched == len(s.branches) && s.depth >= s.replayed {
+		s.branches = append(s.branches, here)
 	}
-	if s.flipped == len(s.flips) || s.flips[s.flipped].id != id || s.flips[s.flipped].frame != here.frame {
-		return false, &Divergence{Event: here.frame, Inside: true}
+	if s.branched < len(s.branches) {
+		here.value = s.branches[s.branched].value
 	}
-	s.flipped++
-	return s.flips[s.flipped-1].value, nil
+	if s.branched == len(s.branches) || s.branches[s.branched] != here {
+		return 0, &Divergence{Event: here.frame, Inside: true}
+	}
+	s.branched++
+	return here.value, nil
 }
 
 // Done describes the event that was picked last. It does not keep e.Causes.
@@ -236,16 +240,16 @@ func (s *Search) End() error {
 
 // Next prepares the next run, and reports whether there is one.
 func (s *Search) Next() bool {
-	s.depth, s.flipped, s.inside, s.redundant = 0, 0, false, false
+	s.depth, s.branched, s.inside, s.redundant = 0, 0, false, false
 	s.order.reset()
 	for top := len(s.frames) - 1; ; top-- {
 		s.frames, s.replayed = s.frames[:top+1], max(top, 0)
-		for last := len(s.flips) - 1; last >= 0 && s.flips[last].frame == top; last-- {
-			if !s.flips[last].value {
-				s.flips[last].value = true
+		for last := len(s.branches) - 1; last >= 0 && s.branches[last].frame == top; last-- {
+			if b := &s.branches[last]; b.value+1 < b.count {
+				b.value++
 				return true
 			}
-			s.flips = s.flips[:last]
+			s.branches = s.branches[:last]
 		}
 		if top == None {
 			return false

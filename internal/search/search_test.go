@@ -103,3 +103,23 @@ func TestDivergence(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryBranchIsTaken(t *testing.T) {
+	var s search.Search
+	var got []string
+	for more := true; more; more = s.Next() {
+		first, _ := s.Branch(1, 3)
+		second, _ := s.Branch(2, 1+first%2)
+		got = append(got, fmt.Sprint(first, second))
+	}
+	if diff := cmp.Diff([]string{"0 0", "1 0", "1 1", "2 0"}, got); diff != "" {
+		t.Error(diff)
+	}
+	s = search.Search{}
+	if _, err := s.Branch(1, 3); err != nil || !s.Next() {
+		t.Fatalf("the first run gave %v, or was the last", err)
+	}
+	if _, err := s.Branch(1, 2); !errors.As(err, new(*search.Divergence)) {
+		t.Errorf("another count gave %v", err)
+	}
+}

@@ -21,8 +21,7 @@ type call struct {
 
 // A driver decides how one run goes.
 type driver interface {
-	// configure puts the run in the driver's hands.
-	configure(*sim.Config) error
+	engine() sim.Engine
 	// schedule returns the string that replays the run so far.
 	schedule() string
 }
@@ -53,8 +52,19 @@ func (x *explorer) invoke(ctx context.Context, c *call, d driver, also []netsim.
 			}
 		}
 		config.Ended = append(config.Ended, func(e sim.Ending) { c.ending = e })
-		return d.configure(config)
+		return use(config, d.engine())
 	})))
+}
+
+// An engine is one that this package has given a run.
+type engine struct{ sim.Engine }
+
+// use gives a run its engine. Of two from this package, one would be ignored.
+func use(c *sim.Config, e sim.Engine) error {
+	if _, taken := c.Engine.(engine); taken {
+		return fmt.Errorf("a run can follow only one Replay or one search, and this one was given two: %w", errors.ErrUnsupported)
+	}
+	return sim.Use(c, engine{e})
 }
 
 // misuse returns why the call searched nothing, or nil if it did.

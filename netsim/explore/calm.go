@@ -1,13 +1,14 @@
 package explore
 
 import (
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/parley/parley/internal/schedule"
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
-	"github.com/parley/parley/internal/sim/fault"
 )
 
 // calm is the strategy of a random run with few faults. Their places are drawn before
@@ -18,16 +19,28 @@ type calm struct {
 	patience int
 	clock    *commonClock // nil if the timers that are not early come in a random order
 
-	timeouts places // by step
-	drops    places // by message
-	sends    int
-	crashes  map[int][]plannedCrash // by node, the earliest first
+	timeouts          places // by step
+	drops, duplicates places // by message
+	lastSend          schedule.Question
+	sends             int
+	holdUps           places // by step
+	held              []holdUp
+	length            int
+	free              []choice.Choice        // those of an offer that are not held up
+	crashes           map[int][]plannedCrash // by node, the earliest first
 }
 
 // A plannedCrash strikes at the first chance from a step on.
 type plannedCrash struct {
 	step   int
 	inside bool // in the middle of a step, and not between two
+}
+
+// A holdUp keeps a link's messages back, or a node down, while timers go on firing.
+type holdUp struct {
+	kind       choice.Kind
+	from, node int
+	until      int // a step
 }
 
 func newCalm(r *rand.Rand, byPriority bool, b budget, known survey) *calm {
@@ -37,13 +50,18 @@ func newCalm(r *rand.Rand, byPriority bool, b budget, known survey) *calm {
 		patience:    known.patience(),
 		timeouts:    drawPlaces(r, b.timeouts, size.steps),
 		drops:       drawPlaces(r, b.drops, size.sends),
+		duplicates:  drawPlaces(r, b.duplicates, size.sends),
+		length:      size.steps,
 		crashes:     map[int][]plannedCrash{},
 	}
 	if r.IntN(4) > 0 {
 		s.clock = &commonClock{local: map[int]time.Duration{}, due: map[uint64]time.Duration{}}
 	}
+	if r.IntN(2) == 0 {
+		s.holdUps = drawPlaces(r, unlimited, size.steps)
+	}
 	for _, step := range drawPlaces(r, b.crashes, size.steps) {
-		node := r.IntN(known.nodes)
+		node := known.mortal[r.IntN(len(known.mortal))]
 		s.crashes[node] = append(s.crashes[node], plannedCrash{step, r.IntN(2) == 0})
 	}
 	return s
@@ -97,19 +115,44 @@ func (s *calm) choose(offer []choice.Choice) (int, error) {
 		return schedule.FixedOrder(offer), nil
 	}
 	s.clock.note(offer[timers:kills])
+	free := s.notHeld(offer[:timers])
+	if len(free) == 0 && timers == kills {
+		free = offer[:timers]
+	}
 	var i int
 	switch {
-	case timers > 0 && timers < kills && s.timeouts.take(s.step):
+	case timers < kills && s.timeouts.take(s.step), len(free) == 0 && s.clock == nil:
 		i = timers + s.rand.IntN(kills-timers)
-	case timers > 0:
-		return s.pick(offer[:timers]), nil
-	case s.clock != nil && !s.timeouts.take(s.step):
-		i = s.clock.earliest(offer[:kills], s.rand)
+	case len(free) > 0:
+		return slices.Index(offer, free[s.pick(free)]), nil
 	default:
-		i = s.rand.IntN(kills)
+		i = timers + s.clock.earliest(offer[timers:kills], s.rand)
 	}
 	s.clock.fire(offer[i])
 	return i, nil
+}
+
+// notHeld begins a hold-up if one is due, and returns the moves that none keeps back.
+func (s *calm) notHeld(moves []choice.Choice) []choice.Choice {
+	s.held = slices.DeleteFunc(s.held, func(h holdUp) bool { return h.until < s.step })
+	if len(moves) > 0 && len(s.holdUps) > 0 {
+		if c := moves[s.rand.IntN(len(moves))]; c.Kind == choice.Arrive && c.Port != sim.Self && s.holdUps.take(s.step) {
+			s.hold(choice.Arrive, c.From, c.Node)
+		}
+	}
+	if len(s.held) == 0 {
+		return moves
+	}
+	s.free = slices.DeleteFunc(append(s.free[:0], moves...), func(c choice.Choice) bool {
+		return slices.ContainsFunc(s.held, func(h holdUp) bool { return h.kind == c.Kind && h.from == c.From && h.node == c.Node })
+	})
+	return s.free
+}
+
+// hold begins a hold-up. Each order of magnitude of its length is about as likely.
+func (s *calm) hold(kind choice.Kind, from, node int) {
+	longest := 2 << s.rand.IntN(bits.Len(uint(s.length)))
+	s.held = append(s.held, holdUp{kind, from, node, s.step + s.rand.IntN(longest)})
 }
 
 // crashDue uses up the next crash of a node, if its time has come.
@@ -128,48 +171,18 @@ func (s *calm) fault(f choice.Fault) (bool, error) {
 		return len(s.crashes[f.Node]) > 0, nil
 	case choice.Cut:
 		return s.rand.IntN(2) == 0 && s.crashDue(f.Node, true), nil
+	case choice.Return:
+		if s.rand.IntN(2) == 0 {
+			s.hold(choice.Boot, 0, f.Node)
+		}
+		return s.comesBack(), nil
 	}
-	s.sends++
+	if message := (schedule.Question{Node: f.Node, Seq: f.Seq}); message != s.lastSend {
+		s.lastSend = message
+		s.sends++
+	}
+	if f.Kind == choice.Duplicate {
+		return s.duplicates.take(s.sends), nil
+	}
 	return s.drops.take(s.sends), nil
-}
-
-// A commonClock orders the timers of all nodes as real time would if messages took
-// none. Without it an election's time-out fires as often as the heartbeat that should
-// hold it off, and the program gets nowhere. A nil one does nothing.
-type commonClock struct {
-	now   time.Duration
-	local map[int]time.Duration    // by node: its own clock
-	due   map[uint64]time.Duration // by timer
-}
-
-// note starts the timers that are new.
-func (c *commonClock) note(timers []choice.Choice) {
-	for i := 0; c != nil && i < len(timers); i++ {
-		t := timers[i]
-		if _, known := c.due[t.ID]; !known {
-			c.due[t.ID] = c.now + min(max(t.Due-c.local[t.Node], 0), fault.Forever-c.now)
-		}
-	}
-}
-
-// earliest returns the index of the timer that is due first. Ties are drawn.
-func (c *commonClock) earliest(timers []choice.Choice, r *rand.Rand) (first int) {
-	ties := 0
-	for i, t := range timers {
-		if due, least := c.due[t.ID], c.due[timers[first].ID]; due < least {
-			first, ties = i, 1
-		} else if due == least {
-			if ties++; r.IntN(ties) == 0 {
-				first = i
-			}
-		}
-	}
-	c.now = max(c.now, c.due[timers[first].ID])
-	return first
-}
-
-func (c *commonClock) fire(t choice.Choice) {
-	if c != nil {
-		c.local[t.Node] = max(c.local[t.Node], t.Due)
-	}
 }

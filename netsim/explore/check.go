@@ -35,7 +35,7 @@ func Check(t testing.TB, s Scenario, opts ...Option) {
 		if r = x.exhaust(ctx); r.Verdict != Holds {
 			return r, false
 		}
-		if net := x.sample(ctx, netRuns); net.Verdict == Fails || net.Verdict == Diverged {
+		if net := x.sample(ctx, netRuns, oneSeed); net.Verdict == Fails || net.Verdict == Diverged {
 			net.note = "Only a sampled schedule showed this, so nodes probably share state without Node.Shared."
 			return net, false
 		}
@@ -52,7 +52,15 @@ func Check(t testing.TB, s Scenario, opts ...Option) {
 func CheckSample(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	sampling.check(t, s, opts, func(ctx context.Context, x *explorer) (*Report, bool) {
-		return x.usedUp(x.sample(ctx, x.runs))
+		return x.usedUp(x.sample(ctx, x.runs, someSeeds))
+	})
+}
+
+// CheckSeeds is [Seeds] as a test. It passes, fails and logs as [CheckSample] does.
+func CheckSeeds(t testing.TB, s Scenario, opts ...Option) {
+	t.Helper()
+	seeding.check(t, s, opts, func(ctx context.Context, x *explorer) (*Report, bool) {
+		return x.usedUp(x.seeds(ctx))
 	})
 }
 

@@ -141,7 +141,7 @@ func TestCheckSamplePassesWhenItsTimeIsUp(t *testing.T) {
 				return counter(true)(ctx, opt)
 			})
 			if contains(t, s.errors.String(), want); want == "" {
-				contains(t, fmt.Sprint(s.Failed(), &s.logs), "false", "no failure in 4", "deadline was near")
+				contains(t, fmt.Sprint(s.Failed(), &s.logs), "false", "no failure in ", "deadline was near")
 			}
 		}
 	})

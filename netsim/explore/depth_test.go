@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
@@ -79,6 +80,8 @@ func TestSampleFindsThePlantedBugs(t *testing.T) {
 			}
 			if testenv.Long() {
 				t.Logf("Exhaust: %s", showRuns(medianRuns(t, explore.Exhaust, b.scenario(true), 1, opts...)))
+				timed := b.scenario(true, netsim.Jitter(0, 60*time.Millisecond))
+				t.Logf("Seeds: %s", showRuns(medianRuns(t, explore.Seeds, timed, seeds, explore.MaxRuns(10_000))))
 			}
 		})
 	}

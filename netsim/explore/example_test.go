@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"time"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
@@ -63,10 +64,40 @@ func ExampleReplay() {
 }
 
 func ExampleSample() {
-	if r := explore.Sample(context.Background(), firstWins, explore.MaxRuns(200)); r.Err != nil {
-		fmt.Println(r.Verdict, r.Err) // in a test, t.Fatal(r)
-	}
+	r := explore.Sample(context.Background(), firstWins, explore.MaxRuns(200), explore.Parallel(2))
+	fmt.Println(r.Verdict, r.Err)
 	// Output: Fails node 2 came first
+}
+
+// ticks wrongly expects a count that it stores, but never syncs, to survive a crash.
+func ticks(ctx context.Context, opt netsim.Option) error {
+	highest := 0
+	_, err := netsim.Run(ctx, topology.Complete(1), func(ctx context.Context, n *netsim.Node) error {
+		count := len(n.Load("ticks"))
+		if count < highest {
+			return fmt.Errorf("the count fell from %d to %d", highest, count)
+		}
+		for ; count < 50; count++ {
+			n.Store("ticks", make([]byte, count+1))
+			highest = count + 1
+			if err := n.Sleep(ctx, 100*time.Millisecond); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, opt, netsim.Chaos(200*time.Millisecond, 5*time.Second))
+	return err
+}
+
+func ExampleSeeds() {
+	report := explore.Seeds(context.Background(), ticks)
+	fmt.Println(report)
+	// Output:
+	// Fails after 1 run, with 1 fault:
+	// 	at 19.250158ms, node 0: down until 19.541883ms
+	// netsim (seed 562769746): node 0: the count fell from 1 to 0
+	// To run it again, pass this option to the scenario:
+	// 	explore.Replay("v2:d3f3aa:s562769746,v:R0@19.250158ms-19.541883ms")
 }
 
 // A crash in the middle of a broadcast leaves one node waiting for ever.

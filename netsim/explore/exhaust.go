@@ -13,6 +13,10 @@ import (
 // schedules are equivalent if they differ only in the order of steps that cannot
 // affect each other. It stops at the first failure, which it confirms and shrinks.
 //
+// Each result of [netsim.Node.Choose] is tried. Draws from [netsim.Node.Rand] are not:
+// if a run made any, the search ends with a [Sample] of 1,000 runs under other seeds,
+// or of [MaxRuns] if that is less, and the Report's text says so.
+//
 // Given valid arguments, it ends [Incomplete] only because of [MaxRuns], [MaxSteps]
 // or ctx. Its memory follows the length of a run, not the number of runs.
 func Exhaust(ctx context.Context, s Scenario, opts ...Option) Report {
@@ -42,7 +46,28 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 	if x.cutRuns > 0 {
 		return x.cutShort()
 	}
-	return x.report(Holds, nil)
+	return x.tryOtherSeeds(ctx)
+}
+
+// tryOtherSeeds ends a search in which every schedule has passed under one seed.
+func (x *explorer) tryOtherSeeds(ctx context.Context) *Report {
+	const advice = "Use Node.Choose for a draw whose every value should be tried."
+	r := x.report(Holds, nil)
+	if !x.drew {
+		if x.drewSeeded {
+			r.note = "Nodes drew from Rand, and only the scenario's own seed was searched. " + advice
+		}
+		return r
+	}
+	runs := min(x.runs, sampling.runs)
+	if other := x.sample(ctx, 1+runs, otherSeeds); other.Verdict != Incomplete || other.Err != nil {
+		other.note = fmt.Sprintf("Nodes drew from Rand. Every schedule passes with seed %d, so other seeds were sampled. %s", x.seed, advice)
+		return other
+	}
+	r.Warning = x.warning
+	r.note = fmt.Sprintf("Nodes drew from Rand. Every schedule passes with seed %d, but other seeds were only sampled, in %s. %s",
+		x.seed, counted(runs, "more run", "more runs"), advice)
+	return r
 }
 
 // systematic is the strategy that follows a search.Search.
@@ -61,10 +86,16 @@ func (s *systematic) choose(offer []choice.Choice) (int, error) {
 	return s.Pick(s.ids)
 }
 
-// fault tries both answers. Drops share a budget, but need no order among
+// fault tries both answers. Faults of a kind share a budget, but need no order among
 // themselves: any set of them that fits the budget does so in every order.
 func (s *systematic) fault(f choice.Fault) (bool, error) {
-	return s.Flip(sim.Mix(sim.Mix(uint64(f.Kind), uint64(f.Node)), uint64(f.Seq)))
+	f.Count = 2
+	answer, err := s.number(f)
+	return answer == 1, err
+}
+
+func (s *systematic) number(f choice.Fault) (int, error) {
+	return s.Branch(sim.Mix(sim.Mix(uint64(f.Kind), uint64(f.Node)), uint64(f.Seq)), f.Count)
 }
 
 func (s *systematic) done(c choice.Choice, step choice.Step, forced bool) error {

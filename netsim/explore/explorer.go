@@ -8,6 +8,7 @@ import (
 
 	"github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/search"
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/trace"
@@ -29,13 +30,16 @@ type explorer struct {
 	progress func(runs int)
 	watch    func(*call, driver) // follows each call of the scenario, however it ends
 
-	tried    int
-	struck   tally
-	warning  string // the first that a run gave
-	cutRuns  int
-	cutSteps int
-	retried  bool // timers fired early so often in one run that they may do so for ever
-	stopped  bool // by the context
+	tried      int
+	struck     tally
+	warning    string // the first that a run gave
+	drew       bool   // a node drew from Rand, under a seed that the search gave
+	drewSeeded bool   // or under the scenario's own
+	firstCut   *trial
+	cutRuns    int
+	cutSteps   int
+	retried    bool // timers fired early so often in one run that they may do so for ever
+	stopped    bool // by the context
 
 	failure *trace.Recorder // of the run that is reported, once it is shrunk
 }
@@ -69,7 +73,7 @@ func (x *explorer) next(ctx context.Context, s strategy) (*trial, *Report) {
 	if ctx.Err() != nil {
 		return nil, x.interrupted(ctx)
 	}
-	t := x.try(ctx, s)
+	t := x.try(ctx, x.seed, s)
 	if x.count(ctx, t) {
 		return t, nil
 	}
@@ -95,13 +99,17 @@ func (x *explorer) count(ctx context.Context, t *trial) bool {
 		return false
 	}
 	x.struck.addTrial(t)
+	if t.ending.Drew {
+		x.drew, x.drewSeeded = x.drew || !t.ending.Seeded, x.drewSeeded || t.ending.Seeded
+	}
 	x.retried = x.retried || x.timeouts == unlimited && t.early >= manyTimeouts
 	switch {
 	case t.misuse() != nil || t.blocked() || t.broken != nil:
 		return false
 	case t.cut:
+		x.firstCut = cmp.Or(x.firstCut, t)
 		x.cutRuns++
-		x.cutSteps += x.steps
+		x.cutSteps += min(x.steps, maxCutSteps)
 		return x.cutSteps < maxCutSteps
 	}
 	return t.err == nil
@@ -132,12 +140,7 @@ func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 	case t.misuse() != nil:
 		return x.report(Fails, t.misuse())
 	case t.blocked():
-		// Each further run would wait for the watchdog, so this one is not shrunk.
-		r := x.report(Fails, t.err)
-		if r.Schedule = t.recorder.String(); t.err == nil {
-			r.Err = errors.New("a process blocked outside netsim, and the scenario ignored the error of the run")
-		}
-		return r
+		return x.blocked(t.err, t.schedule())
 	case errors.As(t.broken, &d):
 		if d.Inside {
 			return x.diverged(t, d.Event, "did not send the same messages as before")
@@ -149,9 +152,32 @@ func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 	return x.fail(ctx, t)
 }
 
+// blocked reports a run in which a process blocked outside netsim. Each further run
+// would wait for the watchdog, so it is not shrunk.
+func (x *explorer) blocked(err error, schedule string) *Report {
+	if err == nil {
+		err = errors.New("a process blocked outside netsim, and the scenario ignored the error of the run")
+	}
+	r := x.report(Fails, err)
+	r.Schedule = schedule
+	return r
+}
+
 func (x *explorer) cutShort() *Report {
-	return x.report(Incomplete, fmt.Errorf("%d of the runs were cut short at MaxSteps(%d); "+
-		"if timers can keep the program going, bound them with MaxTimeouts", x.cutRuns, x.steps))
+	t := x.firstCut
+	text := fmt.Sprintf("%d of the runs were cut short at MaxSteps(%d)", x.cutRuns, x.steps)
+	switch {
+	case errors.Is(t.ending.Err, choice.ErrBurst):
+		text += "; in the first, " + choice.ErrBurst.Error()
+	case x.timeouts == unlimited && t.early > 0:
+		text += "; timers fired early, and may keep the program going, so bound them with MaxTimeouts"
+	default:
+		text += "; unless the program needs more steps, something keeps it going, such as a ticker beside a wait that nobody answers"
+	}
+	if waiting := t.ending.Waiting; len(waiting) > 0 {
+		text += "\nWhen the first was cut:" + sim.ListWaiters(waiting, len(waiting))
+	}
+	return x.report(Incomplete, errors.New(text))
 }
 
 func (x *explorer) diverged(t *trial, step int, how string) *Report {
@@ -159,13 +185,14 @@ func (x *explorer) diverged(t *trial, step int, how string) *Report {
 	if step >= 0 && step < len(t.choices) {
 		where = fmt.Sprintf("step %d (%s)", step+1, schedule.Describe(t.choices[step]))
 	}
-	return x.report(Diverged, fmt.Errorf("under the same choices, %s %s; the usual causes are ranging over a map, "+
-		"the wall clock, global randomness, and state kept between runs", where, how))
+	return x.report(Diverged, fmt.Errorf("under the same choices, %s %s; %s", where, how, usualCauses))
 }
+
+const usualCauses = "the usual causes are ranging over a map, the wall clock, global randomness, and state kept between runs"
 
 // repeat runs the choices of t again, and returns a Report if the run differs.
 func (x *explorer) repeat(ctx context.Context, t *trial) *Report {
-	again := x.try(ctx, t.guide())
+	again := x.try(ctx, t.seed, t.guide())
 	if ctx.Err() != nil {
 		return x.interrupted(ctx)
 	}
@@ -191,7 +218,7 @@ func (x *explorer) fail(ctx context.Context, t *trial) *Report {
 	t = x.shrink(ctx, t)
 	r := x.report(Fails, t.err)
 	r.Schedule, r.Warning = t.schedule(), cmp.Or(t.ending.Warning, r.Warning)
-	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.try(ctx, t.guide(), record) })
+	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.try(ctx, t.seed, t.guide(), record) })
 	return r
 }
 

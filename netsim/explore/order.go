@@ -37,6 +37,11 @@ func (o *randomOrder) pick(offer []choice.Choice) int {
 	return o.highest(offer)
 }
 
+func (o *randomOrder) number(f choice.Fault) (int, error) { return o.rand.IntN(f.Count), nil }
+
+// comesBack decides whether a node that has crashed does.
+func (o *randomOrder) comesBack() bool { return o.rand.IntN(8) > 0 }
+
 // thread names what a choice belongs to. The name is also its first priority.
 func (o *randomOrder) thread(c choice.Choice) uint64 {
 	if c.Kind == choice.Arrive && o.salt%4 != 0 {

@@ -20,6 +20,10 @@ type program struct {
 	scripts                  [][]op
 	reorder, rounds          bool
 	timeouts, crashes, drops int // -1 time-outs: unlimited
+
+	listen               bool // its two conversations are mailboxes
+	restarts, duplicates int
+	mortal               []int
 }
 
 type op struct {
@@ -53,6 +57,35 @@ func randomProgram(seed uint64) program {
 	if p.rounds {
 		menu = append(menu, roundVerbs...)
 	}
+	return p.withScripts(r, menu)
+}
+
+var serviceVerbs = strings.Fields(`store store store sync sync load load choose choose select select timedselect poll
+	relisten self self reply timed sleep shared go close skip skip stop fail`)
+
+// randomService is a program with mailboxes, a disk and the faults that services
+// meet. It too must keep giving the same program for a seed.
+func randomService(seed uint64) program {
+	r := rand.New(rand.NewPCG(seed, 1))
+	p := program{scripts: make([][]op, 2+r.IntN(4)/3), listen: r.IntN(8) > 0, reorder: r.IntN(6) == 0, timeouts: max(r.IntN(6)-4, -1)}
+	if r.IntN(3) > 0 {
+		p.crashes = 1 + r.IntN(3)/2
+		if p.listen {
+			p.restarts = min(r.IntN(4), p.crashes)
+		}
+		if r.IntN(2) == 0 {
+			p.mortal = []int{r.IntN(len(p.scripts))}
+		}
+	}
+	p.drops, p.duplicates = r.IntN(8)/7, max(r.IntN(8)-5, 0)
+	menu := []string{"send", "send", "recv"}
+	for range 2 + r.IntN(4) {
+		menu = append(menu, serviceVerbs[r.IntN(len(serviceVerbs))])
+	}
+	return p.withScripts(r, menu)
+}
+
+func (p program) withScripts(r *rand.Rand, menu []string) program {
 	var script func(length, depth int) []op
 	script = func(length, depth int) (ops []op) {
 		for range length {
@@ -71,7 +104,10 @@ func randomProgram(seed uint64) program {
 }
 
 func (p program) options() []explore.Option {
-	opts := []explore.Option{explore.MaxCrashes(p.crashes), explore.MaxDrops(p.drops)}
+	opts := []explore.Option{explore.MaxCrashes(p.crashes), explore.MaxDrops(p.drops), explore.MaxRestarts(p.restarts), explore.MaxDuplicates(p.duplicates)}
+	if p.mortal != nil {
+		opts = append(opts, explore.CrashOnly(p.mortal...))
+	}
 	if p.timeouts >= 0 {
 		opts = append(opts, explore.MaxTimeouts(p.timeouts))
 	}
@@ -87,7 +123,12 @@ func (p program) outcome(ctx context.Context, opts ...netsim.Option) string {
 	}
 	stats, err := netsim.Run(ctx, topology.Complete(len(p.scripts)), func(ctx context.Context, n *netsim.Node) error {
 		a := actor{n: n, name: fmt.Sprint(n.Index()), log: &logs[n.Index()], shared: &shared}
-		a.conns = &[2]*netsim.Conn[string]{netsim.Open[string](n, "a"), netsim.Open[string](n, "b")}
+		open := netsim.Open[string]
+		if p.listen {
+			open = netsim.Listen[string]
+			a.saw("finds ", string(n.Load("a")), string(n.Load("b")))
+		}
+		a.conns = &[2]*netsim.Conn[string]{open(n, "a"), open(n, "b")}
 		if p.rounds {
 			a.rounds = netsim.OpenRounds[string](n, "r")
 		}
@@ -139,7 +180,7 @@ func (a *actor) recv(ctx context.Context, c *netsim.Conn[string]) {
 
 func (a *actor) do(ctx context.Context, o op, text string) {
 	n, c, port := a.n, a.conns[o.conn], topology.Port(o.peer)
-	if o.verb == "timed" || o.verb == "within" || o.verb == "rtimed" {
+	if o.verb == "timed" || o.verb == "within" || o.verb == "rtimed" || o.verb == "timedselect" {
 		var cancel context.CancelFunc
 		ctx, cancel = n.WithTimeout(ctx, o.length)
 		defer cancel()
@@ -206,6 +247,36 @@ func (a *actor) doWithOthers(ctx context.Context, o op, text string) {
 		a.saw(round, in, err)
 	case "rclose":
 		a.rounds.Close()
+	default:
+		a.doAsService(ctx, o, text)
+	}
+}
+
+// doAsService does the verbs of mailboxes and of the disk.
+func (a *actor) doAsService(ctx context.Context, o op, text string) {
+	switch n, name := a.n, "ab"[o.conn:o.conn+1]; o.verb {
+	case "store":
+		n.Store(name, []byte(text))
+	case "sync":
+		a.saw(n.Sync(ctx))
+	case "load":
+		a.last.Body = string(n.Load(name))
+		a.saw(a.last.Body)
+	case "choose":
+		a.last.From = n.Choose(1 + int(o.length))
+		a.saw(a.last.From)
+	case "relisten":
+		a.conns[o.conn].Close()
+		a.conns[o.conn] = netsim.Listen[string](n, name)
+	case "poll":
+		ctx, cancel := n.WithTimeout(ctx, 0)
+		defer cancel()
+		a.saw(n.Select(ctx, a.conns[0], a.conns[1]))
+	case "select", "timedselect":
+		i, err := n.Select(ctx, a.conns[0], a.conns[1])
+		if a.saw(i, err); err == nil {
+			a.recv(ctx, a.conns[i])
+		}
 	}
 }
 

@@ -3,24 +3,24 @@ package explore
 import (
 	schedules "github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
 
 // Replay returns the option under which a run follows the schedule of a [Report],
-// crashes and lost messages included. When the schedule runs out, the run goes on
-// in a fixed order: the oldest step first, and timers last. The option may be used
-// for any number of runs.
+// faults included. When the steps run out, the run goes on in a fixed order: the
+// oldest step first, and timers last. A schedule from [Seeds] gives a run in virtual
+// time, with its seed and its faults. The option may be used for any number of runs.
 //
 // The run fails, saying why, if the schedule is malformed or belongs to another
-// program. A schedule names its version, and later releases keep reading it.
+// program, or if the run is already part of a search or a replay. A schedule names
+// its version, and later releases keep reading it.
 func Replay(schedule string) netsim.Option {
 	s, err := schedules.Parse(schedule)
 	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
 		if err != nil {
 			return err
 		}
-		return choice.Use(c, s.Play())
+		return use(c, s.Engine())
 	}))
 }

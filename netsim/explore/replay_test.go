@@ -45,7 +45,9 @@ func TestFailureIsShrunk(t *testing.T) {
 }
 
 // Whatever a random program does in a sampled run, its schedule does again.
-func TestSchedulesReplay(t *testing.T) {
+func TestSchedulesReplay(t *testing.T) { forEachKind(t, schedulesReplay) }
+
+func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 	replayed := 0
 	for seed := range uint64(testenv.Size(quick(50, 200), 2000)) {
 		p := randomProgram(seed)
@@ -82,7 +84,8 @@ func TestBadSchedulesAreRefused(t *testing.T) {
 		schedule, want string
 	}{
 		{s, "", "malformed schedule"},
-		{s, "v2:" + good[3:], "version 2"},
+		{s, "v3:" + good[3:], "version 3"},
+		{s, "v2:" + good[3:], foreign},
 		{s, good + ",", "is not understood"},
 		{s, good[:strings.LastIndex(good, ",")], foreign},
 		{s, good + ",m1-0,m1-0,m1-0", "(a message from node 1 arrives at node 0), which cannot happen"},

@@ -11,22 +11,31 @@ import (
 type rough struct {
 	unchecked
 	randomOrder
-	patience int
+	patience, length int
 
-	killAt   map[int]int // by mortal node: the step at which it crashes, or -1 for the middle of one
-	cutOdds  float64
-	dropOdds float64
+	killAt                           map[int]int // by mortal node: the step at which it crashes, or -1 for the middle of one
+	cutOdds, dropOdds, duplicateOdds float64
 }
 
 func newRough(r *rand.Rand, byPriority bool, b budget, known survey) *rough {
 	length, nodes := known.extents[0].steps, known.nodes
-	s := &rough{randomOrder: newRandomOrder(r, byPriority, length), patience: known.patience(), killAt: map[int]int{}}
-	for range r.IntN(min(b.crashes, nodes) + 1) {
-		s.killAt[r.IntN(nodes)] = max(r.IntN(2*length)-length, -1)
+	s := &rough{randomOrder: newRandomOrder(r, byPriority, length), patience: known.patience(), length: length, killAt: map[int]int{}}
+	for range r.IntN(min(b.crashes, len(known.mortal)) + 1) {
+		s.planCrash(known.mortal[r.IntN(len(known.mortal))])
 	}
 	s.cutOdds = float64(nodes) / float64(length+2*nodes)
-	s.dropOdds = min(r.Float64()*2*float64(b.drops)/float64(length), 0.5)
+	odds := func(most int) float64 { return min(r.Float64()*2*float64(most)/float64(length), 0.5) }
+	if s.dropOdds = odds(b.drops); b.duplicates > 0 {
+		s.duplicateOdds = odds(b.duplicates)
+	}
 	return s
+}
+
+func (s *rough) planCrash(node int) {
+	s.killAt[node] = -1
+	if after := s.rand.IntN(2*s.length) - s.length; after >= 0 {
+		s.killAt[node] = s.step + after
+	}
 }
 
 func (s *rough) choose(offer []choice.Choice) (int, error) {
@@ -50,7 +59,15 @@ func (s *rough) fault(f choice.Fault) (bool, error) {
 	at, mortal := s.killAt[f.Node]
 	switch f.Kind {
 	case choice.Mortal:
+		if f.Seq > 0 {
+			mortal = s.rand.IntN(2) == 0
+			s.planCrash(f.Node)
+		}
 		return mortal, nil
+	case choice.Return:
+		return s.comesBack(), nil
+	case choice.Duplicate:
+		return s.rand.Float64() < s.duplicateOdds, nil
 	case choice.Cut:
 		return at < 0 && s.rand.Float64() < s.cutOdds, nil
 	}

@@ -18,8 +18,10 @@ import (
 // and timer a random priority, and lower up to three of these at random steps, after
 // PCT (Burckhardt, Kothari, Musuvathi and Nagarakatte, 2010). That finds the bugs
 // that need one link to be slow for long, which even odds almost never do.
+//
+// Once a node has drawn from [netsim.Node.Rand], half the runs get a seed of their own.
 func Sample(ctx context.Context, s Scenario, opts ...Option) Report {
-	return sampling.explore(s, opts, func(x *explorer) *Report { return x.sample(ctx, x.runs) })
+	return sampling.explore(s, opts, func(x *explorer) *Report { return x.sample(ctx, x.runs, someSeeds) })
 }
 
 var sampling = method{name: "Sample", runs: 1000}
@@ -32,6 +34,8 @@ func (t *trial) extent() extent { return extent{t.length() + 1, t.sends + 1} }
 // A survey is what the runs so far have shown of a program.
 type survey struct {
 	nodes   int
+	mortal  []int // the nodes that may crash
+	drew    bool
 	extents []extent // of the first run, and then of calm ones; only ever appended to
 }
 
@@ -41,7 +45,20 @@ const surveyed = 256 // the most extents that a survey keeps
 // can keep alive a program that would finish under any fair one.
 func (s survey) patience() int { return 4*s.extents[0].steps + 100 }
 
-func (x *explorer) sample(ctx context.Context, runs int) *Report {
+// A seedPolicy says which runs of a sample get a seed of their own, if nodes draw.
+type seedPolicy int
+
+const (
+	oneSeed seedPolicy = iota
+	someSeeds
+	otherSeeds // all but the first
+)
+
+// nthSeed returns a seed that follows from the option Seed. It is short, for those
+// who read it, and two searches with different Seeds share none.
+func (x *explorer) nthSeed(n int) uint64 { return x.seed*1_000_000_000 + uint64(n) }
+
+func (x *explorer) sample(ctx context.Context, runs int, policy seedPolicy) *Report {
 	first, r := x.next(ctx, &guide{})
 	if r == nil {
 		r = x.confirm(ctx, first)
@@ -49,14 +66,22 @@ func (x *explorer) sample(ctx context.Context, runs int) *Report {
 	if r != nil {
 		return r
 	}
-	latest := survey{nodes: first.nodes, extents: []extent{first.extent()}}
+	latest := survey{nodes: first.nodes, mortal: x.mortal, extents: []extent{first.extent()}}
+	for node := 0; x.mortal == nil && node < first.nodes; node++ {
+		latest.mortal = append(latest.mortal, node)
+	}
 	// A run learns only from the batches before its own, so that it is the same
 	// however many runs go on at once.
 	for from, to := 1, 0; from < runs; from = to {
 		to = from + min(max(from, 8), runs-from)
 		known := latest
+		known.drew = x.drew
 		last := sweep(ctx, x.workers, from, to, func(ctx context.Context, worker, run int) *trial {
-			return x.tryOn(ctx, worker, x.newSampler(run, known))
+			seed := x.seed
+			if known.drew && (policy == otherSeeds || policy == someSeeds && run%2 == 1) {
+				seed = x.nthSeed(run)
+			}
+			return x.tryOn(ctx, worker, seed, x.newSampler(run, known))
 		}, func(t *trial) bool {
 			if _, isCalm := t.strategy.(*calm); isCalm && !t.cut && len(latest.extents) < surveyed {
 				latest.extents = append(latest.extents, t.extent())
@@ -79,5 +104,9 @@ func (x *explorer) newSampler(run int, s survey) strategy {
 	if run%2 == 0 {
 		return newRough(rand.New(rand.NewPCG(x.seed, uint64(nth))), nth%2 == 0, x.budget, s)
 	}
-	return newCalm(rand.New(rand.NewPCG(x.seed, ^uint64(nth))), nth%2 == 0, x.budget, s)
+	r := rand.New(rand.NewPCG(x.seed, ^uint64(nth)))
+	if s.drew && r.IntN(8) == 0 { // so that rough runs meet other seeds too
+		return newRough(r, nth%2 == 0, x.budget, s)
+	}
+	return newCalm(r, nth%2 == 0, x.budget, s)
 }

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,38 +11,6 @@ import (
 	"github.com/parley/parley/internal/sim/choice"
 )
 
-// unchecked is the part of a strategy that has nothing to compare a run with.
-type unchecked struct{}
-
-func (unchecked) done(choice.Choice, choice.Step, bool) error { return nil }
-func (unchecked) end() error                                  { return nil }
-
-// A guide is the strategy that takes the listed steps, skipping those that have
-// become impossible, and then the fixed order.
-type guide struct {
-	unchecked
-	steps  []choice.Choice
-	faults []choice.Fault
-}
-
-// guide returns the strategy that repeats the trial.
-func (t *trial) guide() *guide {
-	return &guide{steps: t.choices[min(t.nodes, len(t.choices)):], faults: t.faults}
-}
-
-func (g *guide) choose(offer []choice.Choice) (int, error) {
-	for offer[0].Kind != choice.Start && len(g.steps) > 0 {
-		id := g.steps[0].ID
-		g.steps = g.steps[1:]
-		if i := slices.IndexFunc(offer, func(c choice.Choice) bool { return c.ID == id }); i >= 0 {
-			return i, nil
-		}
-	}
-	return schedule.FixedOrder(offer), nil
-}
-
-func (g *guide) fault(f choice.Fault) (bool, error) { return slices.Contains(g.faults, f), nil }
-
 // Shrinking stops after this many runs, or steps in all.
 const (
 	maxShrinkRuns  = 5000
@@ -49,69 +18,135 @@ const (
 )
 
 // shrink returns the simplest trial that it can find which fails as best does.
-// It removes faults, and ever shorter stretches of steps. A step that is removed
+// It removes decisions, and ever shorter stretches of steps. A step that is removed
 // is put off until the rest have happened, so the run may end without it.
 func (x *explorer) shrink(ctx context.Context, best *trial) *trial {
-	way, runs, steps := wayOf(best.err), 0, 0
-	spent := func() bool { return runs >= maxShrinkRuns || steps >= maxShrinkSteps || ctx.Err() != nil }
-	improves := func(g *guide) bool {
-		if spent() {
-			return false
+	s := &shrinker{x: x, best: best, way: wayOf(best.err)}
+	for before := (*trial)(nil); s.best != before && !s.spent(ctx); {
+		before = s.best
+		if s.best.seed != x.seed {
+			s.try(ctx, x.seed, s.best.guide())
 		}
-		t := x.try(ctx, g)
-		runs, steps = runs+1, steps+len(t.choices)
-		if t.blocked() {
-			runs = maxShrinkRuns
-		}
-		better := !spent() && !t.cut && t.err != nil && wayOf(t.err) == way && slices.Compare(t.cost(), best.cost()) < 0
-		if better {
-			best = t
-		}
-		return better
+		s.try(ctx, s.best.seed, newGuide(nil, s.best.decisions))
+		s.simplifyDecisions(ctx)
+		s.putOffSteps(ctx)
 	}
-	for improved := true; improved && !spent(); {
-		improved = improves(&guide{faults: best.faults})
-		for i := 0; i < len(best.faults); i++ {
-			g := best.guide()
-			g.faults = without(g.faults, i, 1)
-			improved = improves(g) || improved
+	return s.best
+}
+
+type shrinker struct {
+	x           *explorer
+	best        *trial
+	way         string
+	runs, steps int
+}
+
+func (s *shrinker) spent(ctx context.Context) bool {
+	return s.runs >= maxShrinkRuns || s.steps >= maxShrinkSteps || ctx.Err() != nil
+}
+
+// try keeps the run that g gives if it is simpler and fails alike, and reports whether it did.
+func (s *shrinker) try(ctx context.Context, seed uint64, g *guide) bool {
+	if s.spent(ctx) {
+		return false
+	}
+	t := s.x.try(ctx, seed, g)
+	s.runs, s.steps = s.runs+1, s.steps+len(t.choices)
+	if t.blocked() {
+		s.runs = maxShrinkRuns
+	}
+	better := !s.spent(ctx) && !t.cut && t.err != nil && wayOf(t.err) == s.way && slices.Compare(t.cost(), s.best.cost()) < 0
+	if better {
+		s.best = t
+	}
+	return better
+}
+
+func (s *shrinker) simplifyDecisions(ctx context.Context) {
+	try := func(decisions []schedule.Decision) bool {
+		return s.try(ctx, s.best.seed, newGuide(s.best.steps(), decisions))
+	}
+	for from, to := range stretches(func() int { return len(s.best.decisions) }) {
+		if try(without(s.best.decisions, from, to)); s.spent(ctx) {
+			return
 		}
-		for size := len(best.guide().steps) / 2; size > 0 && !spent(); size /= 2 {
-			for at := len(best.guide().steps) - size; at > -size && !spent(); at -= size {
-				g := best.guide()
-				g.steps = without(g.steps, max(at, 0), size)
-				improved = improves(g) || improved
+	}
+	for i := 0; i < len(s.best.decisions); i++ {
+		for by := s.best.decisions[i].Value / 2; by > 0 && i < len(s.best.decisions); {
+			lower := slices.Clone(s.best.decisions)
+			if lower[i].Value -= by; lower[i].Value < 1 || !try(lower) {
+				by /= 2
 			}
 		}
-		for keep := 1; keep < best.recorder.Len() && !spent(); keep++ {
-			g := best.guide()
-			g.steps = g.steps[:keep]
-			improved = improves(g) || improved
+	}
+}
+
+func (s *shrinker) putOffSteps(ctx context.Context) {
+	try := func(steps []choice.Choice) { s.try(ctx, s.best.seed, newGuide(steps, s.best.decisions)) }
+	for from, to := range stretches(func() int { return s.best.length() }) {
+		if try(without(s.best.steps(), from, to)); s.spent(ctx) {
+			return
 		}
 	}
-	return best
+	for keep := 1; keep < s.best.recorder.Len() && !s.spent(ctx); keep++ {
+		try(s.best.steps()[:keep])
+	}
 }
 
-func without[T any](s []T, at, n int) []T {
-	return slices.Concat(s[:min(at, len(s))], s[min(at+n, len(s)):])
+// stretches yields the bounds of a list's halves, then of its quarters, and so on down
+// to single elements, each time from the end. The list may get shorter meanwhile.
+func stretches(length func() int) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		for size := max(length()/2, 1); size > 0; size /= 2 {
+			for to := length(); to > 0; to = min(to-size, length()) {
+				if !yield(max(to-size, 0), to) {
+					return
+				}
+			}
+		}
+	}
 }
 
-// cost orders trials by how hard they are to read: faults, then time-outs, then
-// steps, then the length of the schedule.
+func without[T any](s []T, from, to int) []T { return slices.Concat(s[:from], s[to:]) }
+
+// cost orders trials by how hard they are to read: faults, then time-outs, then steps,
+// then the length of the schedule, another seed, and the numbers that were picked.
 func (t *trial) cost() []int {
-	timers := 0
+	var faults, timers, reseeded int
+	var picks []int
+	for _, d := range t.decisions {
+		if d.IsPick() {
+			picks = append(picks, d.Value)
+		} else {
+			faults++
+		}
+	}
 	for _, c := range t.choices {
 		if c.Kind == choice.Fire {
 			timers++
 		}
 	}
-	return []int{len(t.faults), timers, len(t.choices), t.recorder.Len()}
+	if t.seed != t.limits.seed {
+		reseeded = 1
+	}
+	return append([]int{faults, timers, len(t.choices), t.recorder.Len(), reseeded, len(picks)}, picks...)
 }
 
-var numbers = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+`)
+var (
+	// A deadlock's report begins with the crashes and losses, or else ends with a hint.
+	setbacks = regexp.MustCompile(`deadlock( after [^:]*)?(: every goroutine waits, and nothing is on its way)( \([^)]*\))?`)
+	numbers  = regexp.MustCompile(`0x[0-9a-f]+|-?([0-9]+(\.[0-9]+)?((ns|µs|ms|s|m|h)\b|[mh]\B)?)+`)
+	lists    = regexp.MustCompile(`#(,? #)+`)
+)
 
-// wayOf names the way in which a run failed: its first line, without the numbers.
+// wayOf names the way in which a run failed: its first line, without the numbers,
+// the durations, and the faults that came before a deadlock.
 func wayOf(err error) string {
+	line := setbacks.ReplaceAllString(firstLine(err), "deadlock")
+	return lists.ReplaceAllString(numbers.ReplaceAllString(line, "#"), "#")
+}
+
+func firstLine(err error) string {
 	line, _, _ := strings.Cut(err.Error(), "\n")
-	return numbers.ReplaceAllString(line, "#")
+	return line
 }

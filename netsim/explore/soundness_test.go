@@ -16,9 +16,17 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// forEachKind runs a test on both kinds of random program.
+func forEachKind(t *testing.T, test func(t *testing.T, randomProgram func(seed uint64) program)) {
+	t.Run("algorithms", func(t *testing.T) { test(t, randomProgram) })
+	t.Run("services", func(t *testing.T) { test(t, randomService) })
+}
+
 // The unreduced search is the oracle of the reduced one: both must find the same outcomes.
-func TestReductionMissesNoOutcome(t *testing.T) {
-	programs, oracleRuns := testenv.Size(quick(40, 200), 30_000), testenv.Size(quick(40, 100), 1500)
+func TestReductionMissesNoOutcome(t *testing.T) { forEachKind(t, reductionMissesNoOutcome) }
+
+func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program) {
+	programs, oracleRuns := testenv.Size(quick(30, 150), 30_000), testenv.Size(quick(40, 100), 1500)
 	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
 	// These need the dependence of Shared steps, and of timers under MaxTimeouts,
 	// which the quick batch alone would not show.
@@ -57,8 +65,10 @@ func TestReductionMissesNoOutcome(t *testing.T) {
 // Both searches take the same steps, so their agreement says nothing of whether
 // the steps are fine enough. Runs in virtual time, and sampled runs of programs
 // too large for the oracle, must find nothing new either.
-func TestNoOtherRunFindsMore(t *testing.T) {
-	for seed := range uint64(testenv.Size(quick(30, 200), 20_000)) {
+func TestNoOtherRunFindsMore(t *testing.T) { forEachKind(t, noOtherRunFindsMore) }
+
+func noOtherRunFindsMore(t *testing.T, randomProgram func(uint64) program) {
+	for seed := range uint64(testenv.Size(quick(20, 150), 20_000)) {
 		p := randomProgram(1<<32 + seed)
 		all, report := p.outcomes(explore.MaxRuns(testenv.Size(100, 5000)))
 		if report.Verdict != explore.Holds {

@@ -5,16 +5,32 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
+	"github.com/parley/parley/internal/sim/fault"
 )
 
 // A noun is the name of a kind of fault.
 type noun struct{ one, many string }
 
 var (
-	crashes  = noun{"crash", "crashes"}
-	losses   = noun{"lost message", "lost messages"}
-	timeouts = noun{"early time-out", "early time-outs"}
+	crashes    = noun{"crash", "crashes"}
+	restarts   = noun{"restart", "restarts"}
+	losses     = noun{"lost message", "lost messages"}
+	duplicates = noun{"duplicate", "duplicates"}
+	timeouts   = noun{"early time-out", "early time-outs"}
+
+	chosenFaults = map[choice.FaultKind]noun{choice.Cut: crashes, choice.Return: restarts, choice.Drop: losses, choice.Duplicate: duplicates}
+	timedFaults  = map[fault.Kind]noun{
+		fault.Restart:   restarts,
+		fault.Pause:     {"pause", "pauses"},
+		fault.Cut:       {"one-way cut", "one-way cuts"},
+		fault.Isolate:   {"isolation", "isolations"},
+		fault.Slow:      {"slow link", "slow links"},
+		fault.Muffle:    {"unheard node", "unheard nodes"},
+		fault.Partition: {"partition", "partitions"},
+		fault.Drift:     {"run with drifting clocks", "runs with drifting clocks"},
+	}
 )
 
 // A tally counts the faults that struck in all the runs of a search.
@@ -29,14 +45,35 @@ func (y tally) add(kind noun, n int) {
 func (y tally) addTrial(t *trial) {
 	y.add(timeouts, t.early)
 	y.add(crashes, t.kills)
-	for _, f := range t.faults {
-		switch f.Kind {
-		case choice.Cut:
-			y.add(crashes, 1)
-		case choice.Drop:
-			y.add(losses, 1)
+	for _, d := range t.decisions {
+		if kind, isFault := chosenFaults[d.Kind]; isFault {
+			y.add(kind, 1)
 		}
 	}
+}
+
+// addTimed counts the faults of Chaos, and those of the run's other options whose time came.
+func (y tally) addTimed(c *sim.Config, end *sim.Ending) {
+	for _, f := range slices.Concat(end.Struck, c.Planned, c.Pauses) {
+		if f.From <= end.Elapsed {
+			y.add(timedFaults[f.Kind], 1)
+		}
+	}
+	for _, at := range c.Crashes {
+		if at.At <= end.Elapsed && slices.Contains(end.Stats.Crashed, at.Node) {
+			y.add(crashes, 1)
+		}
+	}
+	for _, at := range c.Restarts {
+		if at.At <= end.Elapsed {
+			y.add(restarts, 1)
+		}
+	}
+	if c.Drift > 0 {
+		y.add(timedFaults[fault.Drift], 1)
+	}
+	y.add(losses, int(end.Stats.Dropped))
+	y.add(duplicates, int(end.Stats.Duplicated))
 }
 
 func (y tally) String() string {

@@ -3,6 +3,8 @@ package explore
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/parley/parley/internal/schedule"
@@ -17,6 +19,7 @@ type strategy interface {
 	// choose is choice.Chooser's Choose. Its offer may be empty.
 	choose(offer []choice.Choice) (int, error)
 	fault(choice.Fault) (bool, error)
+	number(choice.Fault) (int, error) // choice.Chooser's Pick
 	// done describes the step, and whether it was a timer that had to wait for all else.
 	done(c choice.Choice, s choice.Step, forced bool) error
 	// end is called after a run that was not cut short.
@@ -28,6 +31,7 @@ type strategy interface {
 type trial struct {
 	call
 	limits   *settings
+	seed     uint64
 	strategy strategy
 	recorder *schedule.Recorder
 	pool     *choice.Pool
@@ -38,11 +42,11 @@ type trial struct {
 	forced  bool
 	early   int // timers that fired while something else could happen
 	kills   int // crashes between steps
-	sends   int // messages that could have been lost
+	sends   int // messages that could have been lost or repeated
 
-	choices []choice.Choice
-	digests []uint64 // of the steps that completed
-	faults  []choice.Fault
+	choices   []choice.Choice
+	digests   []uint64 // of the steps that completed
+	decisions []schedule.Decision
 
 	cut    bool  // by MaxSteps
 	broken error // from the strategy
@@ -51,20 +55,20 @@ type trial struct {
 var errCut = errors.New("the run was cut short by MaxSteps")
 
 // try runs the scenario once, on the goroutine that leads the search.
-func (x *explorer) try(ctx context.Context, s strategy, also ...netsim.Option) *trial {
-	return x.tryOn(ctx, 0, s, also...)
+func (x *explorer) try(ctx context.Context, seed uint64, s strategy, also ...netsim.Option) *trial {
+	return x.tryOn(ctx, 0, seed, s, also...)
 }
 
-func (x *explorer) tryOn(ctx context.Context, worker int, s strategy, also ...netsim.Option) *trial {
-	t := &trial{limits: &x.settings, strategy: s, left: x.budget, pool: &x.pools[worker]}
-	t.recorder = schedule.Record(t)
+func (x *explorer) tryOn(ctx context.Context, worker int, seed uint64, s strategy, also ...netsim.Option) *trial {
+	t := &trial{limits: &x.settings, seed: seed, strategy: s, left: x.budget, pool: &x.pools[worker]}
+	if t.recorder = schedule.Record(t); seed != x.seed {
+		t.recorder.Reseeded()
+	}
 	x.invoke(ctx, &t.call, t, also)
 	return t
 }
 
-func (t *trial) configure(c *sim.Config) error {
-	return choice.Use(c, t.recorder)
-}
+func (t *trial) engine() sim.Engine { return choice.Engine{Chooser: t.recorder} }
 
 func (t *trial) schedule() string { return t.recorder.String() }
 
@@ -75,10 +79,17 @@ func (t *trial) length() int { return max(len(t.choices)-t.nodes, 0) } // a run 
 func (t *trial) blocked() bool { return len(t.digests) < len(t.choices) }
 
 func (t *trial) Begin(g topology.Graph) (choice.Plan, error) {
+	l := t.limits
+	if len(l.mortal) > 0 && slices.Max(l.mortal) >= g.Len() {
+		t.misused = fmt.Errorf("explore: CrashOnly names node %d, and the graph has %d nodes", slices.Max(l.mortal), g.Len())
+		return choice.Plan{}, t.misused
+	}
 	t.nodes, t.began = g.Len(), true
-	// A broadcast is no endless loop, however few steps are allowed.
-	burst := max(t.limits.steps, 100_000) + t.nodes
-	return choice.Plan{Seed: t.limits.seed, Lossy: t.limits.drops > 0, Burst: burst, Pool: t.pool}, nil
+	return choice.Plan{
+		Seed: t.seed, Lossy: l.drops > 0, Duplicating: l.duplicates > 0, Restarts: l.restarts > 0, Halt: true, Pool: t.pool,
+		// A broadcast is no endless loop, however few steps are allowed.
+		Burst: min(max(l.steps, 100_000), math.MaxInt-t.nodes) + t.nodes,
+	}, nil
 }
 
 func (t *trial) Choose(offer []choice.Choice) (int, error) {
@@ -114,15 +125,12 @@ func (t *trial) Choose(offer []choice.Choice) (int, error) {
 }
 
 func (t *trial) Fault(f choice.Fault) bool {
-	var left *int
-	switch f.Kind {
-	case choice.Mortal:
-		left = &t.left.crashes
-	case choice.Drop:
-		left = &t.left.drops
+	if f.Kind == choice.Drop || f.Kind == choice.Duplicate && t.limits.drops == 0 {
 		t.sends++
 	}
-	if t.broken != nil || left != nil && *left == 0 {
+	left := t.left.of(f.Kind)
+	spared := f.Kind == choice.Mortal && t.limits.mortal != nil && !slices.Contains(t.limits.mortal, f.Node)
+	if t.broken != nil || spared || left != nil && *left == 0 {
 		return false
 	}
 	happens, err := t.strategy.fault(f)
@@ -132,8 +140,34 @@ func (t *trial) Fault(f choice.Fault) bool {
 	if left != nil {
 		*left--
 	}
-	t.faults = append(t.faults, f)
+	t.decisions = append(t.decisions, schedule.Decision{Question: schedule.Ask(f), Value: 1})
 	return true
+}
+
+// of returns the count that a fault uses up, if there is one. A crash is paid for
+// when its life is made mortal, so that it depends on no step of another node.
+func (b *budget) of(kind choice.FaultKind) *int {
+	switch kind {
+	case choice.Mortal:
+		return &b.crashes
+	case choice.Return:
+		return &b.restarts
+	case choice.Drop:
+		return &b.drops
+	case choice.Duplicate:
+		return &b.duplicates
+	}
+	return nil
+}
+
+func (t *trial) Pick(f choice.Fault) (value int) {
+	if t.broken == nil {
+		value, t.broken = t.strategy.number(f)
+	}
+	if value > 0 {
+		t.decisions = append(t.decisions, schedule.Decision{Question: schedule.Ask(f), Value: value})
+	}
+	return value
 }
 
 func (t *trial) Done(s choice.Step) {
@@ -155,5 +189,3 @@ func (t *trial) End() error {
 	}
 	return nil
 }
-
-func (*trial) Pick(choice.Fault) int { return 0 }

@@ -1,0 +1,168 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/parley/parley/internal/schedule"
+	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/fault"
+	"github.com/parley/parley/internal/sim/virtual"
+	"github.com/parley/parley/netsim"
+)
+
+// Seeds runs s in virtual time, once for each of [MaxRuns] seeds that follow from
+// [Seed]. The option that it gives the scenario stands for [netsim.Virtual] and
+// [netsim.Seed]. Delays and faults are the scenario's to add: [netsim.Jitter], and
+// above all [netsim.Chaos]. It never returns [Holds]; in a test, use [CheckSeeds].
+//
+// A failure is run again to confirm it, and then shrunk. Seeds takes out the faults of
+// Chaos, shortens the rest and tries other seeds, for as long as the first line of the
+// error stays the same apart from its numbers. The Report's text begins with the faults
+// that are left, and its Schedule holds them and the seed.
+//
+// Options that choose steps or faults, such as [MaxCrashes], are refused. A scenario
+// that gives its run a seed of its own [Fails]. One that might never end should give
+// its run a [netsim.MaxTime].
+func Seeds(ctx context.Context, s Scenario, opts ...Option) Report {
+	return seeding.explore(s, opts, func(x *explorer) *Report { return x.seeds(ctx) })
+}
+
+var seeding = method{"Seeds", 1000, map[string]string{
+	"MaxSteps":      "give the run netsim.MaxTime or netsim.MaxMessages",
+	"MaxTimeouts":   "timers fire when their time comes, so give the run netsim.Jitter or netsim.Chaos",
+	"MaxCrashes":    "give the run netsim.Chaos or netsim.Crash",
+	"MaxRestarts":   "give the run netsim.Chaos or netsim.Restart",
+	"CrashOnly":     "netsim.Chaos strikes any node, and netsim.Crash and netsim.Restart the one that they name",
+	"MaxDrops":      "give the run netsim.Drop or netsim.Chaos",
+	"MaxDuplicates": "give the run netsim.Duplicate",
+	"Unreduced":     "it does not order steps, so leave that out",
+}}
+
+// A timedPlan says how one run in virtual time is to go.
+type timedPlan struct {
+	seed   uint64
+	script *[]fault.Fault // nil if Chaos draws the faults
+
+	// Shrinking makes Chaos, or the whole run, end early. 0 changes nothing.
+	calmFrom, giveUpAt time.Duration
+}
+
+func scripted(seed uint64, script []fault.Fault) timedPlan {
+	return timedPlan{seed: seed, script: &script}
+}
+
+// A timedRun is one run of a scenario in virtual time, and its engine.
+type timedRun struct {
+	call
+	timedPlan
+	run *sim.Run // nil until it begins
+}
+
+var errOwnSeed = errors.New("explore: the scenario gives its run a netsim.Seed, so every run of Seeds would be the same; give explore.Seed to Seeds instead")
+
+func (t *timedRun) engine() sim.Engine { return t }
+
+// Drive implements [sim.Engine].
+func (t *timedRun) Drive(ctx context.Context, r *sim.Run) error {
+	if r.Seeded {
+		t.misused = errOwnSeed
+		return t.misused
+	}
+	t.began, t.run = true, r
+	r.Seed, r.Script = t.seed, t.script
+	if t.calmFrom > 0 && r.Chaos != nil {
+		r.Chaos = &fault.Chaos{Period: r.Chaos.Period, Until: min(r.Chaos.Until, t.calmFrom)}
+	}
+	if t.giveUpAt > 0 && (r.MaxTime == nil || t.giveUpAt < *r.MaxTime) {
+		r.MaxTime = &t.giveUpAt
+	}
+	return virtual.Engine{}.Drive(ctx, r)
+}
+
+// faults returns those of Chaos that have struck.
+func (t *timedRun) faults() []fault.Fault { return t.run.Struck }
+
+func (t *timedRun) schedule() string {
+	return schedule.Timed(t.run.Graph.Len(), t.seed, t.faults()).String()
+}
+
+// again returns the plan that repeats the run, as its schedule would.
+func (t *timedRun) again() timedPlan { return scripted(t.seed, t.faults()) }
+
+func (x *explorer) runTimed(ctx context.Context, p timedPlan, also ...netsim.Option) *timedRun {
+	t := &timedRun{timedPlan: p}
+	x.invoke(ctx, &t.call, t, also)
+	return t
+}
+
+func (x *explorer) seeds(ctx context.Context) *Report {
+	if ctx.Err() != nil {
+		return x.interrupted(ctx)
+	}
+	t := sweep(ctx, x.workers, 0, x.runs, func(ctx context.Context, _, n int) *timedRun {
+		return x.runTimed(ctx, timedPlan{seed: x.nthSeed(n)})
+	}, func(t *timedRun) bool {
+		if !x.countCall(ctx, &t.call) || t.misuse() != nil {
+			return false
+		}
+		x.struck.addTimed(&t.run.Config, &t.ending)
+		return t.err == nil && !t.run.Abandoned
+	})
+	switch {
+	case t == nil:
+		return x.report(Incomplete, nil)
+	case ctx.Err() != nil:
+		return x.interrupted(ctx)
+	case t.misuse() != nil:
+		return x.report(Fails, t.misuse())
+	case t.run.Abandoned:
+		return x.blocked(t.err, t.schedule())
+	}
+	if r := x.confirmSeed(ctx, t); r != nil {
+		return r
+	}
+	t = x.shrinkFaults(ctx, t)
+	r := x.report(Fails, t.err)
+	r.Schedule, r.Warning, r.faults = t.schedule(), cmp.Or(t.ending.Warning, r.Warning), describeFaults(t.faults())
+	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.runTimed(ctx, t.again(), record) })
+	return r
+}
+
+// confirmSeed repeats a failure as its schedule would, and returns a Report if a run differs.
+func (x *explorer) confirmSeed(ctx context.Context, t *timedRun) *Report {
+	for range confirmations {
+		again := x.runTimed(ctx, t.again())
+		if ctx.Err() != nil {
+			return nil
+		}
+		then := "another course"
+		switch {
+		case again.err == nil:
+			then = "no error"
+		case wayOf(again.err) != wayOf(t.err):
+			then = fmt.Sprintf("the error %q", firstLine(again.err))
+		case again.ending.Elapsed == t.ending.Elapsed && again.ending.Stats.Sent == t.ending.Stats.Sent:
+			continue
+		}
+		return x.report(Diverged, fmt.Errorf("seed %d failed, but a repeat had %s; %s. The failure was: %w", t.seed, then, usualCauses, t.err))
+	}
+	return nil
+}
+
+// describeFaults counts the faults, and gives a line to each. It is empty if there are none.
+func describeFaults(faults []fault.Fault) string {
+	if len(faults) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	b.WriteString(counted(len(faults), "fault", "faults") + ":")
+	for _, f := range faults {
+		fmt.Fprintf(&b, "\n\tat %v, %v", f.From, f)
+	}
+	return b.String()
+}
