@@ -38,7 +38,8 @@ func TestHeapAgreesWithSorting(t *testing.T) {
 				want = append(want, e)
 				slices.SortStableFunc(want, func(a, b queue.Entry[int]) int { return cmp.Compare(a.At, b.At) })
 			} else if len(want) > 0 {
-				if first, got := *h.First(), h.Pop(); got != want[0] || got != first {
+				first := *h.First()
+				if got := h.Pop(); got != want[0] || got != first {
 					t.Fatalf("got %v and %v, want %v", first, got, want[0])
 				}
 				want = want[1:]
