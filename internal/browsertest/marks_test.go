@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,14 +44,72 @@ func TestAMessageOnItsWayEndsInTheAir(t *testing.T) {
 	}
 }
 
-func TestAPartitionIsABand(t *testing.T) {
-	p := open(t, record(t, 4, gossip(4, nil), netsim.Partition([]int{0, 1}, 3*time.Millisecond, 5*time.Millisecond)))
-	p.wantLegend("partition 1")
-	p.wantPainted("nodes 0, 1: partitioned")
-	const inside, after = "rowY(bands[0].bottom - 0.6)", "rowY(rows) + 8"
-	if !p.tinted("laneX(0) - scale.lane * 0.4", inside) || p.tinted("laneX(3) + scale.lane * 0.4", inside) || p.tinted("laneX(0) - scale.lane * 0.4", after) {
-		t.Error("only the partition's side should be shaded, and only while it lasts")
+func TestAFaultIsABand(t *testing.T) {
+	const from, until = 3 * time.Millisecond, 7 * time.Millisecond
+	for name, c := range map[string]struct {
+		fault netsim.Option
+		label string
+	}{
+		"partition": {netsim.Partition([]int{0, 1}, from, until), "nodes 0, 1: partitioned from the rest until 7ms"},
+		"cut":       {netsim.Cut([]int{0}, []int{1}, from, until), "node 0 to node 1: messages lost until 7ms"},
+		"pause":     {netsim.Pause(0, from, until), "node 0: paused until 7ms"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := open(t, record(t, 4, heartbeats, c.fault))
+			p.wantLegend(name + " 1")
+			p.wantPainted(c.label)
+			p.wantNoRed()
+			const inside, after = "rowY(bands[0].bottom - 0.65)", "rowY(rows) + 8"
+			if !p.tinted("laneX(0) - 6", inside) || p.tinted("laneX(3) + 6", inside) || p.tinted("laneX(0) - 6", after) {
+				t.Error("only the fault's nodes should be shaded, and only while it lasts")
+			}
+			p.press(name)
+			p.wantChosen("node 0 met a fault at 3ms")
+		})
 	}
-	p.press("partition")
-	p.wantChosen("node 0 met a fault at 3ms")
+}
+
+func TestARestartIsMarked(t *testing.T) {
+	p := open(t, record(t, 3, heartbeats, netsim.Crash(1, 3*time.Millisecond), netsim.Restart(1, 7*time.Millisecond)))
+	p.wantLegend("crash 1", "restart 1")
+	p.wantPainted("crashed", "restarted")
+	if p.wantNoRed(); !p.coloured(at(1, "crash"), "fault") || !p.coloured(at(1, "restart"), "fault") {
+		t.Error("the crash or the restart cannot be seen")
+	}
+	p.press("restart")
+	p.wantChosen("node 1 restarted at 7ms")
+}
+
+func TestEveryFaultOfChaosCanBeFound(t *testing.T) {
+	rec := record(t, 3, heartbeats, netsim.Chaos(time.Millisecond, 10*time.Millisecond), netsim.Drift(0.1))
+	var text strings.Builder
+	if err := rec.WriteText(&text); err != nil {
+		t.Fatal(err)
+	}
+	p, lines, faults := open(t, rec), strings.Split(text.String(), "\n"), 0
+	p.wantNoRed()
+	for i, e := range rec.Events() {
+		if e.Kind == netsim.EventFault {
+			faults++
+			p.search(lines[i])
+			p.wantChosen(fmt.Sprintf("node %d met a fault", e.Node))
+			p.wantText("details", fmt.Sprint(e.Body))
+		}
+	}
+	if faults < 6 {
+		t.Errorf("only %d faults struck", faults)
+	}
+}
+
+func TestRoundsAreNumbered(t *testing.T) {
+	p := open(t, record(t, 2, count))
+	p.wantPainted("round 1", "round 2", "round 3", "round 40", "round 41")
+	p.clickItem(at(1, "send"))
+	p.wantText("details", "in round 2, received in round 3")
+}
+
+func TestMaxTimeMarksEachWaiter(t *testing.T) {
+	p := open(t, record(t, 3, relay(1, only(1, diskFull)), netsim.MaxTime(500*time.Millisecond)))
+	p.wantText("outcomes", "The run failed", "MaxTime")
+	p.wantLegend("waiting 3")
 }

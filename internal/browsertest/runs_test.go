@@ -1,6 +1,7 @@
 package browsertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,4 +124,38 @@ func readFor(ctx context.Context, n *netsim.Node, c *netsim.Conn[string], d time
 			return err
 		}
 	}
+}
+
+// heartbeats has each node send to the next, every 2 ms of the run's first 12.
+// Unlike gossip, it goes on after a restart.
+func heartbeats(ctx context.Context, n *netsim.Node) error {
+	c := netsim.Listen[string](n, "beat")
+	for end := time.Date(2000, 1, 1, 0, 0, 0, 12e6, time.UTC); n.Wall().Before(end); {
+		if err := cmp.Or(c.SendTo((n.Index()+1)%n.Graph().Len(), "beat"), readFor(ctx, n, c, 2*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// count has node 0 send in round 1, node 1 answer in round 2, and node 0 send
+// again after many rounds of silence.
+func count(ctx context.Context, n *netsim.Node) error {
+	r := netsim.OpenRounds[string](n, "count")
+	for _, round := range [][]int64{{1, 40}, {2}}[n.Index()] {
+		for now := int64(1); now < round; {
+			var err error
+			if now, _, err = r.Wait(ctx, round); err != nil {
+				return err
+			}
+		}
+		if err := r.Send(0, "tick"); err != nil {
+			return err
+		}
+	}
+	if n.Index() == 1 {
+		_, _, err := r.Wait(ctx, 100)
+		return err
+	}
+	return nil
 }
