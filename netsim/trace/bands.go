@@ -48,6 +48,7 @@ func (l *layout) addFault(f fault.Fault, node int, at time.Duration) {
 	}
 	l.floor = l.Rows
 	b := band{Point: l.add(p, node, at), Lanes: make([]int, len(f.Nodes))}
+	l.floor = l.Rows // its label is long, and would hide other lanes' marks
 	for i, node := range f.Nodes {
 		b.Lanes[i] = l.laneOf[node]
 	}

@@ -15,7 +15,7 @@ import (
 //	2ms  node 1  recv  #1 from 0  vote: ask term=3
 //	The run ended without an error.
 //
-// The columns are the time on the node's clock, which is left out if every time
+// The columns are the event's time, which is left out if every time
 // is zero; the node; the kind of event; and for a message its ID, its other end,
 // its conversation and its body. The layout is for people, and may change: a
 // program should read [Recorder.Events].

@@ -20,9 +20,10 @@ function redraw() {
   });
 }
 
+// paintEach fades what is not lit, but never a failure or a fault.
 function paintEach(g, items, paint) {
   for (const item of items) {
-    g.globalAlpha = state.lit && !state.lit.has(item) && !item.bad ? FADED : 1;
+    g.globalAlpha = state.lit && !state.lit.has(item) && !item.bad && !isFault(item) ? FADED : 1;
     paint(item);
   }
   g.globalAlpha = 1;
