@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -33,6 +35,20 @@ func TestFailureFoundAfterTheRun(t *testing.T) {
 	if got := eval[string](p, "String(getSelection())"); got != replay {
 		t.Errorf("Copy selected %q", got)
 	}
+}
+
+func TestThePageOfFindbug(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "findbug.html")
+	findbug := exec.CommandContext(t.Context(), "go", "run", "./examples/findbug", "-html", path)
+	findbug.Dir = "../.."
+	if out, err := findbug.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	p := visit(t, fileURL(path), 1000)
+	p.wantText("title", "cache")
+	p.wantText("outcomes", "failed", "the cache is stale")
+	p.wantText("replay", `explore.Replay("v1:`)
+	p.wantPainted("node 0 (reader)", "node 1 (cache)", "invalidate v2", "fill v1")
 }
 
 func TestDeadlockMarksEachWaiter(t *testing.T) {

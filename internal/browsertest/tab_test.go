@@ -69,6 +69,10 @@ func save(t testing.TB, rec *trace.Recorder) string {
 	if err := os.WriteFile(path, pageOf(t, rec), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	return fileURL(path)
+}
+
+func fileURL(path string) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }
 
