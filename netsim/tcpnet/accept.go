@@ -53,15 +53,10 @@ func (t *Transport) receive(a *accepted) {
 	_ = a.socket.SetReadBuffer(socketBuffer) // it works without
 
 	t.goroutines.Go(func() { t.beat(a.ctx, conn) })
-	r := bufio.NewReader(impatient{conn, t.timing.silence})
+	r := bufio.NewReader(&impatient{conn: conn, silence: t.timing.silence})
 	for {
 		packet, err := readPacket(r)
-		if err != nil {
-			return
-		}
-		select {
-		case t.packets <- packet:
-		case <-a.ctx.Done():
+		if err != nil || !put(a.ctx, t.packets, packet) {
 			return
 		}
 	}

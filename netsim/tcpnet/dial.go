@@ -8,13 +8,16 @@ import (
 	"errors"
 	"net"
 	"os"
-	"sync"
 	"time"
 )
 
 // After this many failed dials within dialWindow, Send fails at once for the rest
 // of it. So a busy sender does not flood a dead peer, or its name server, and a
 // quiet one never loses a packet to a peer that has just come back.
+//
+// A dial that is slow to fail is followed by a whole such window. Otherwise the
+// packets for a host that does not answer would leave their queue at one for each
+// time-out, and hours of them would stand ahead of the first fresh one.
 const (
 	dialFailures = 4
 	dialWindow   = 100 * time.Millisecond
@@ -34,12 +37,10 @@ type peer struct {
 }
 
 func (p *peer) send(ctx context.Context, packet []byte) error {
-	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
-	case <-ctx.Done():
+	if !put(ctx, p.turn, struct{}{}) {
 		return ctx.Err()
 	}
+	defer func() { <-p.turn }()
 	if err := p.interrupted(ctx); err != nil {
 		return err
 	}
@@ -56,6 +57,22 @@ func (p *peer) send(ctx context.Context, packet []byte) error {
 	return p.write(ctx, packet)
 }
 
+// put sends v on c, unless ctx ends while it waits. Mostly there is room, and a
+// select of one case costs a fraction of one of two.
+func put[T any](ctx context.Context, c chan<- T, v T) bool {
+	select {
+	case c <- v:
+		return true
+	default:
+	}
+	select {
+	case c <- v:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // interrupted tells whether the caller, or Close, wants Send to stop.
 func (p *peer) interrupted(ctx context.Context) error {
 	if p.transport.ctx.Err() != nil {
@@ -66,12 +83,7 @@ func (p *peer) interrupted(ctx context.Context) error {
 
 func (p *peer) write(ctx context.Context, packet []byte) error {
 	l := p.link
-	// A packet that is half written spoils the stream, so giving up means closing.
-	stop := context.AfterFunc(ctx, l.close)
-	l.mu.Lock()
-	err := l.write(uint32(len(packet)), packet, p.transport.timing.write)
-	l.mu.Unlock()
-	if !stop() || err != nil {
+	if err := l.send(ctx, packet); err != nil {
 		l.close()
 		p.link = nil
 		return cmp.Or(p.interrupted(ctx), err)
@@ -80,8 +92,9 @@ func (p *peer) write(ctx context.Context, packet []byte) error {
 }
 
 func (p *peer) connect(ctx context.Context) error {
-	if now := time.Now(); now.Sub(p.window) > dialWindow {
-		p.window, p.failures = now, 0
+	began := time.Now()
+	if began.Sub(p.window) > dialWindow {
+		p.window, p.failures = began, 0
 	}
 	if p.failures == dialFailures {
 		return p.failure
@@ -92,10 +105,13 @@ func (p *peer) connect(ctx context.Context) error {
 			return err
 		}
 		p.failures, p.failure = p.failures+1, err
+		if now := time.Now(); now.Sub(began) > dialWindow {
+			p.window, p.failures = now, dialFailures
+		}
 		return err
 	}
 	p.link = l
-	p.transport.goroutines.Go(func() { l.watch(p.transport.ctx, p.transport.timing) })
+	p.transport.goroutines.Go(func() { l.watch(p.transport.ctx) })
 	return nil
 }
 
@@ -109,7 +125,7 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{socket: conn.(*net.TCPConn), conn: conn}
+	l := &link{socket: conn.(*net.TCPConn), conn: conn, timing: p.transport.timing}
 	_ = l.socket.SetWriteBuffer(socketBuffer) // it works without
 	if p.tls != nil {
 		l.conn = tls.Client(conn, p.tls)
@@ -121,55 +137,4 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	return l, nil
-}
-
-// A link is a connection that this member dialed.
-type link struct {
-	socket *net.TCPConn
-	conn   net.Conn // the socket, or TLS on it
-
-	mu  sync.Mutex // for writing
-	out *bufio.Writer
-}
-
-// close closes the socket itself, since TLS would first wait to write a farewell.
-func (l *link) close() { l.socket.Close() }
-
-func (l *link) write(length uint32, packet []byte, limit time.Duration) error {
-	if err := l.conn.SetWriteDeadline(time.Now().Add(limit)); err != nil {
-		return err
-	}
-	return writeFrame(l.out, length, packet)
-}
-
-// watch answers the peer's beats, and closes the link when they stop. Only a
-// reader learns that the peer has gone: a write to a dead connection succeeds once.
-func (l *link) watch(ctx context.Context, timing timing) {
-	gone := make(chan struct{})
-	defer close(gone)
-	defer l.close()
-	// Closing outright would answer the next beat with a reset, which destroys the
-	// packets still on their way. So say that no more will come, and let the peer close.
-	defer context.AfterFunc(ctx, func() {
-		_ = l.socket.CloseWrite() // fails only if the link is dead already
-		select {
-		case <-gone:
-		case <-time.After(timing.linger):
-			l.close()
-		}
-	})()
-
-	beats := impatient{l.conn, timing.silence}
-	for buffer := make([]byte, 16); ; {
-		if _, err := beats.Read(buffer); err != nil {
-			return
-		}
-		if l.mu.TryLock() { // otherwise a packet is being written, which says as much
-			err := l.write(alive, nil, timing.silence)
-			l.mu.Unlock()
-			if err != nil && ctx.Err() == nil {
-				return
-			}
-		}
-	}
 }

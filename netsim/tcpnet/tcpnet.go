@@ -6,6 +6,7 @@ package tcpnet
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -91,11 +92,7 @@ func checkAddresses(addrs []string, self int) error {
 		if strings.ContainsFunc(addr, unicode.IsSpace) {
 			return fmt.Errorf("the address %q of member %d has a space in it", addr, i)
 		}
-		_, port, err := net.SplitHostPort(addr)
-		if err == nil {
-			_, err = net.LookupPort("tcp", port)
-		}
-		if err != nil {
+		if err := checkPort(addr, i == self); err != nil {
 			return fmt.Errorf("the address %q of member %d is not host:port: %w", addr, i, err)
 		}
 		if first, twice := seen[addr]; twice {
@@ -104,6 +101,21 @@ func checkAddresses(addrs []string, self int) error {
 		seen[addr] = i
 	}
 	return nil
+}
+
+func checkPort(addr string, own bool) error {
+	_, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return err
+	}
+	switch number, err := net.LookupPort("tcp", port); {
+	case port == "": // which the system would take for 0
+		return errors.New("the port is empty")
+	case err == nil && number == 0 && !own:
+		return errors.New("port 0 cannot be dialed")
+	default:
+		return err
+	}
 }
 
 // Members returns this member's index, and the number of members.

@@ -45,6 +45,8 @@ func TestBadArguments(t *testing.T) {
 		{[]string{here, ""}, 0, "member 1 is not host:port"},
 		{[]string{here, "127.0.0.1"}, 0, "missing port"},
 		{[]string{here, "127.0.0.1:70000"}, 0, "invalid port"},
+		{[]string{"127.0.0.1:"}, 0, "the port is empty"},
+		{[]string{taken, here}, 0, "port 0 cannot be dialed"},
 		{[]string{here, " 127.0.0.1:1"}, 0, "has a space"},
 		{[]string{here, taken, taken}, 0, "members 1 and 2 have the same address"},
 		{[]string{taken}, 0, taken},
@@ -228,6 +230,33 @@ func TestABusySenderDoesNotFloodABrokenPeer(t *testing.T) {
 	}
 	if limit := dialFailures * int(1+time.Since(began)/dialWindow); len(conns) > limit {
 		t.Errorf("it dialed %d times, want at most %d", len(conns), limit)
+	}
+}
+
+func TestABacklogForAMutePeerFailsAtOnce(t *testing.T) {
+	addr, conns := impostor(t, "")
+	tr := start(t, append(freeAddresses(1), addr), 0, nil, hasty)
+	for range 20 {
+		mentions(t, tr.Send(t.Context(), 1, nil), "no greeting came")
+	}
+	if len(conns) > 3 { // it is 1, unless this goroutine is held up
+		t.Errorf("%d of 20 packets waited for a dial of their own", len(conns))
+	}
+}
+
+func TestAContextMattersOnlyDuringItsSend(t *testing.T) {
+	addrs := freeAddresses(2)
+	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
+	pass(t, a, b, "first")
+	link := a.peers[1].link
+	for range 100 {
+		ctx, cancel := context.WithCancel(t.Context())
+		err := errors.Join(a.Send(ctx, 1, nil), a.Send(ctx, 1, nil))
+		if cancel(); err != nil || a.peers[1].link != link {
+			t.Fatalf("the link did not last: %v", err)
+		}
+		must(b.Recv(within(t)))
+		must(b.Recv(within(t)))
 	}
 }
 

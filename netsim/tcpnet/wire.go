@@ -82,15 +82,31 @@ func readPacket(r *bufio.Reader) ([]byte, error) {
 	}
 }
 
-// An impatient reader fails when its connection stays silent.
-type impatient struct {
-	conn    net.Conn
-	silence time.Duration
+// A deadline is the one that was last set on one direction of a connection.
+// Setting it for every packet is costly, so it is set a little late, and left
+// until that margin is used up.
+type deadline struct{ at time.Time }
+
+// renew returns a time at least limit from now, and whether it has yet to be set.
+func (d *deadline) renew(limit time.Duration) (at time.Time, stale bool) {
+	if stale = time.Until(d.at) < limit; stale {
+		d.at = time.Now().Add(limit + limit/64)
+	}
+	return d.at, stale
 }
 
-func (r impatient) Read(b []byte) (int, error) {
-	if err := r.conn.SetReadDeadline(time.Now().Add(r.silence)); err != nil {
-		return 0, err
+// An impatient reader fails when its connection stays silent.
+type impatient struct {
+	conn     net.Conn
+	silence  time.Duration
+	deadline deadline
+}
+
+func (r *impatient) Read(b []byte) (int, error) {
+	if at, stale := r.deadline.renew(r.silence); stale {
+		if err := r.conn.SetReadDeadline(at); err != nil {
+			return 0, err
+		}
 	}
 	return r.conn.Read(b)
 }
