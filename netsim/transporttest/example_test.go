@@ -3,9 +3,11 @@ package transporttest_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net"
+	"os"
 	"testing"
 	"time"
 
@@ -28,13 +30,14 @@ func (u UDP) Send(_ context.Context, to int, packet []byte) error {
 }
 
 func (u UDP) Recv(ctx context.Context) ([]byte, error) {
-	if err := u.Conn.SetReadDeadline(time.Time{}); err != nil {
-		return nil, err
-	}
 	defer context.AfterFunc(ctx, func() { _ = u.Conn.SetReadDeadline(time.Now()) })()
-	buffer := make([]byte, 1<<16)
-	n, err := u.Conn.Read(buffer)
-	return bytes.Clone(buffer[:n]), err
+	for buffer := make([]byte, 1<<16); ctx.Err() == nil; {
+		if n, err := u.Conn.Read(buffer); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return bytes.Clone(buffer[:n]), err
+		}
+		_ = u.Conn.SetReadDeadline(time.Time{}) // an earlier call may have set it
+	}
+	return nil, ctx.Err()
 }
 
 func TestUDP(t *testing.T) {
