@@ -60,7 +60,7 @@ func (e *Endpoint[M]) offer(a Arrival) (heard bool, err error) {
 	l.mu.Unlock()
 
 	if want := reflect.TypeFor[M]().String(); a.Type != want {
-		return true, fmt.Errorf("the packet holds a %q, and the listener takes a %q", a.Type, want)
+		return true, fmt.Errorf("the packet holds a %.200q, and the listener takes a %q", a.Type, want)
 	}
 	if unread.settle(read); unread.bytes[a.From] >= maxUnread {
 		return true, errUnread

@@ -79,6 +79,7 @@ const maxDecoders = 8 << 20
 // decoders keeps the decoders of one goroutine. The zero value is empty.
 type decoders struct {
 	kept  map[decoderKey]*decoder
+	last  *decoder // one of those, or nil
 	bytes int
 }
 
@@ -93,24 +94,37 @@ type decoder struct {
 	in     bytes.Reader
 	gob    *gob.Decoder
 	schema *schema
-	bytes  int // its share of decoders.bytes
+	bytes  int // its share of decoders.bytes; 0 until it is kept
 }
 
 // decode sets into to the message in stream, and returns about how many bytes of
 // memory that takes.
 func (ds *decoders) decode(stream []byte, into reflect.Value) (weight int, err error) {
 	types, value := splitTypes(stream)
-	d := ds.kept[decoderKey{into.Type(), string(types)}]
+	d := ds.find(into.Type(), types)
 	if d != nil {
-		ds.remove(d)
 		stream = value
-	} else {
-		d = &decoder{key: decoderKey{into.Type(), string(types)}, box: reflect.New(boxOf(into.Type()))}
-		d.gob = gob.NewDecoder(&d.in)
-		if d.schema, err = newSchema(types); err != nil {
-			return 0, err
-		}
+	} else if d, err = newDecoder(into.Type(), types); err != nil {
+		return 0, err
 	}
+	if weight, err = d.decode(stream, value, into); err != nil || d.schema.extended {
+		ds.remove(d)
+	} else {
+		// gob holds on to its last message.
+		ds.keep(d, d.schema.footprint()+len(value)+int(into.Type().Size()))
+	}
+	return weight, err
+}
+
+func newDecoder(message reflect.Type, types []byte) (d *decoder, err error) {
+	d = &decoder{key: decoderKey{message, string(types)}, box: reflect.New(boxOf(message))}
+	d.gob = gob.NewDecoder(&d.in)
+	d.schema, err = newSchema(types)
+	return d, err
+}
+
+// decode reads stream, which ends with value.
+func (d *decoder) decode(stream, value []byte, into reflect.Value) (weight int, err error) {
 	if weight, err = d.schema.weigh(value, d.box.Type().Elem()); err != nil {
 		return 0, err
 	}
@@ -121,20 +135,26 @@ func (ds *decoders) decode(stream []byte, into reflect.Value) (weight int, err e
 	d.in.Reset(nil)
 	into.Set(d.box.Elem().Field(0))
 	d.box.Elem().SetZero()
-	if !d.schema.extended {
-		// gob holds on to its last message.
-		d.bytes = d.schema.footprint() + len(value) + int(into.Type().Size())
-		ds.add(d)
-	}
 	return weight, nil
 }
 
-func (ds *decoders) add(d *decoder) {
+func (ds *decoders) find(message reflect.Type, types []byte) *decoder {
+	if d := ds.last; d != nil && d.key.message == message && d.key.types == string(types) {
+		return d
+	}
+	return ds.kept[decoderKey{message, string(types)}]
+}
+
+// keep adds d if it is new, notes its size, and drops any decoders to make room.
+func (ds *decoders) keep(d *decoder, size int) {
 	if ds.kept == nil {
 		ds.kept = map[decoderKey]*decoder{}
 	}
-	ds.kept[d.key] = d
-	if ds.bytes += d.bytes; ds.bytes <= maxDecoders {
+	if d.bytes == 0 {
+		ds.kept[d.key] = d
+	}
+	ds.bytes += size - d.bytes
+	if ds.last, d.bytes = d, size; ds.bytes <= maxDecoders {
 		return
 	}
 	for _, victim := range ds.kept {
@@ -147,6 +167,7 @@ func (ds *decoders) add(d *decoder) {
 func (ds *decoders) remove(d *decoder) {
 	delete(ds.kept, d.key)
 	ds.bytes -= d.bytes
+	ds.last = nil
 }
 
 // decodeValue catches a panic in a type's own unmarshaler, or in gob.

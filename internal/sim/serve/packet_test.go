@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/parley/parley/internal/sim"
 )
 
 // stored is what testdata/v1.txt holds, one packet a line, in hex.
@@ -65,9 +67,7 @@ func TestEveryCutAndFlippedBitIsNoticed(t *testing.T) {
 }
 
 func TestBadPacketsAreNamed(t *testing.T) {
-	sealed := func(s string) []byte {
-		return binary.BigEndian.AppendUint32([]byte(s), crc32.Checksum([]byte(s), castagnoli))
-	}
+	sealed := func(s string) []byte { return seal([]byte(s)) }
 	for _, c := range []struct {
 		packet []byte
 		want   string
@@ -91,4 +91,42 @@ func TestBadPacketsAreNamed(t *testing.T) {
 		}
 		mentions(t, c.want, err, c.want)
 	}
+}
+
+// A counter is a node that decodes all that it is given, and counts the packets' fates.
+type counter struct{ delivered, lost int }
+
+func (c *counter) Deliver(a sim.Arrival) error {
+	if a.From != 0 && a.From != 2 {
+		panic(a.From)
+	}
+	_, err := a.Decode(reflect.ValueOf(new(vote)).Elem())
+	if err == nil {
+		c.delivered++
+	}
+	return err
+}
+
+func (c *counter) Lost(int, string, error) { c.lost++ }
+func (*counter) Fail(err error)            { panic(err) }
+
+// Each input is also tried with a right checksum, so that it reaches the header.
+func FuzzPacket(f *testing.F) {
+	good := must(pack(vote{1, true, "why"}))
+	f.Add(good[:len(good)-crc32.Size])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var ds decoders
+		var node counter
+		links := &Links{node: &node, self: 1, size: 3}
+		links.deliver(data, &ds)
+		links.deliver(seal(data), &ds)
+		before := node.delivered
+		if links.deliver(good, &ds); node.delivered != before+1 || node.delivered+node.lost != 3 {
+			t.Errorf("of 3 packets, the last of them good, %d were delivered and %d reported", node.delivered, node.lost)
+		}
+	})
+}
+
+func seal(b []byte) []byte {
+	return binary.BigEndian.AppendUint32(slices.Clip(b), crc32.Checksum(b, castagnoli))
 }
