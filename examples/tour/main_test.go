@@ -76,11 +76,11 @@ func TestLiveTourWritesNoFile(t *testing.T) {
 func TestVirtualTourRepeatsAndDrawsItsRun(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "tour.html")
 	plain := tour(t, "-virtual", "-seed", "7", "-html", page)
-	expect(t, read(t, page), `\{"node":4,[^{]*\}\],"kinds"`, `"name":"capture"`)
+	expect(t, read(t, page), `\{"node":4,"lives":[^]]*\]\}\],"kinds"`, `"name":"capture"`)
 
 	triangle := tour(t, "-virtual", "-seed", "7", "-html", page, "-graph", file(t, "g.txt", "a b\nb c\nc a\n"))
 	expect(t, triangle, `g.txt, with 3 nodes and 3 edges$`, `^Echo .* node "[abc]"`, `^Diffuse .* 1 hop$`)
-	expect(t, read(t, page), `\{"node":2,[^{]*\}\],"kinds"`, `distance 1`)
+	expect(t, read(t, page), `\{"node":2,"lives":[^]]*\]\}\],"kinds"`, `distance 1`)
 
 	unchanged := regexp.MustCompile(`(?m)^(Capture|ChangRoberts|Router|Exchange).*`)
 	if diff := cmp.Diff(unchanged.FindAllString(plain, -1), unchanged.FindAllString(triangle, -1)); diff != "" {
