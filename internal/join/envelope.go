@@ -55,16 +55,3 @@ func (a *abort) UnmarshalBinary(data []byte) error {
 	a.node, a.err = int(node), errors.New(string(data[length:]))
 	return nil
 }
-
-// WireSize returns the bytes that netsim would count for a message of its own.
-func WireSize[M any](m M) int64 {
-	switch m := any(m).(type) {
-	case netsim.Sizer:
-		return m.WireSize()
-	case []byte:
-		return int64(len(m))
-	case string:
-		return int64(len(m))
-	}
-	return 0
-}

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type greeting string
 
 func (g greeting) String() string  { return string(g) }
-func (g greeting) WireSize() int64 { return join.WireSize(string(g)) }
+func (g greeting) WireSize() int64 { return int64(len(g)) }
 
 // Each node greets the other when its alarm rings, and waits to be greeted.
 func Example() {

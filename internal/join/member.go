@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -71,9 +72,8 @@ func (m *Member[F]) Refuse(err error) error {
 // finished or failed. The context of f ends if the member fails.
 func (m *Member[F]) Run(ctx context.Context, p Protocol[F], f func(context.Context) error) error {
 	defer m.close()
-	if faults := m.node.Faults(); faults.Reorder || faults.Drop || faults.Duplicate {
-		return fmt.Errorf("%s: links must keep order, and neither lose nor repeat messages, but this run has %+v: %w",
-			m.name, faults, errors.ErrUnsupported)
+	if err := m.checkFaults(); err != nil {
+		return err
 	}
 	m.ctx, m.cancel = context.WithCancelCause(ctx)
 
@@ -91,6 +91,18 @@ func (m *Member[F]) Run(ctx context.Context, p Protocol[F], f func(context.Conte
 		return cmp.Or(err, waitErr)
 	}
 	return m.conclude(nil, nil)
+}
+
+// checkFaults gives every node of a run the same answer, so none need be told.
+func (m *Member[F]) checkFaults() error {
+	switch faults := m.node.Faults(); {
+	case (*sim.Task)(m.node).Restartable():
+		return fmt.Errorf("%s: it cannot recover from a crash, so it does not run where nodes may restart: %w", m.name, errors.ErrUnsupported)
+	case faults != netsim.Faults{}:
+		return fmt.Errorf("%s: links must keep order, and neither lose nor repeat messages, but this run has %+v: %w",
+			m.name, faults, errors.ErrUnsupported)
+	}
+	return nil
 }
 
 // conclude takes the result of the user's function, and returns the member's so far.

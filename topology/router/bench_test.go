@@ -12,19 +12,19 @@ import (
 	"github.com/parley/parley/topology/router"
 )
 
-// destination spreads a node's messages evenly over the other nodes.
-func destination(n *netsim.Node, i int) int {
+// scattered spreads a node's messages evenly over the other nodes.
+func scattered(n *netsim.Node, i int) int {
 	nodes := n.Graph().Len()
 	return (n.Index() + 1 + i*11%(nodes-1)) % nodes
 }
 
-// uniform has each node send so many messages, while it reads those of the others.
-func uniform[M any](messages int, body M, got func(*netsim.Node)) part[M] {
+// traffic has each node send so many messages, while it reads those of the others.
+func traffic[M any](messages int, to order, body M, got func(*netsim.Node)) part[M] {
 	return func(ctx context.Context, n *netsim.Node, c *router.Conn[M]) error {
 		n.Go(ctx, "send", func(ctx context.Context, _ *netsim.Node) (err error) {
 			defer c.CloseSend()
 			for i := 0; i < messages && err == nil; i++ {
-				err = c.Send(ctx, destination(n, i), body)
+				err = c.Send(ctx, to(n, i), body)
 			}
 			return err
 		})
@@ -45,7 +45,7 @@ func unrouted(cube topology.Cube, first, messages int, incoming []int) netsim.Pr
 				if sent++; sent > messages {
 					return nil
 				}
-				p.To = destination(n, sent-1)
+				p.To = scattered(n, sent-1)
 			}
 			port, _ := cube.NextPort(n.Index(), p.To)
 			return c.Send(port, p)
@@ -98,7 +98,7 @@ func BenchmarkHop(b *testing.B) {
 		messages := rounds * (cube.Len() - 1)
 		b.Run(fmt.Sprintf("cube=%v/impl=baseline", o), run(unrouted(cube, messages, messages, incoming)))
 		b.Run(fmt.Sprintf("cube=%v/impl=paced", o), run(unrouted(cube, 8, messages, incoming)))
-		b.Run(fmt.Sprintf("cube=%v/impl=netsim", o), run(uniform(messages, 0, func(*netsim.Node) {}).process(nil)))
+		b.Run(fmt.Sprintf("cube=%v/impl=netsim", o), run(traffic(messages, scattered, 0, func(*netsim.Node) {}).process(nil)))
 	}
 }
 
@@ -113,7 +113,7 @@ func BenchmarkMemory(b *testing.B) {
 			for b.Loop() {
 				var read atomic.Int64
 				before := testenv.LiveHeap()
-				must(netsim.Run(b.Context(), cube, uniform(messages, 0, func(*netsim.Node) {
+				must(netsim.Run(b.Context(), cube, traffic(messages, scattered, 0, func(*netsim.Node) {
 					if read.Add(1) == int64(messages*cube.Len()/2) {
 						heap = max(heap, testenv.LiveHeap()-before)
 					}

@@ -67,6 +67,29 @@ func TestFaultyLinksAreRefused(t *testing.T) {
 	}
 }
 
+func TestCutsAndRestartsAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		fault netsim.Option
+		want  string
+	}{
+		{netsim.Cut([]int{0}, []int{1}, 0, time.Second), "Drop:true"},
+		{netsim.Restart(1, time.Second), "nodes may restart"},
+		{netsim.Chaos(time.Second, time.Minute), "nodes may restart"},
+	} {
+		for _, err := range errorsOf(t, topology.Ring(3), listen.process(nil), netsim.Virtual(), netsim.Seed(1), c.fault) {
+			expect(t, err, errors.ErrUnsupported, c.want)
+		}
+	}
+}
+
+func TestFaultsThatOnlyDelayLoseNothing(t *testing.T) {
+	_, err := netsim.Run(t.Context(), oneWayRing(4), allToAll(10).process(nil), netsim.Virtual(), netsim.Seed(1), netsim.Jitter(0, time.Second),
+		netsim.Partition([]int{0}, 2*time.Second, time.Minute), netsim.Pause(2, time.Second, time.Hour))
+	if err != nil {
+		t.Error(err)
+	}
+}
+
 func TestDisconnectedGraphs(t *testing.T) {
 	for _, c := range []struct {
 		edges    string

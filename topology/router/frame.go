@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/parley/parley/internal/brief"
-	"github.com/parley/parley/internal/join"
+	"github.com/parley/parley/internal/sim"
 )
 
 type kind uint8
@@ -60,5 +60,5 @@ func (f frame[M]) WireSize() int64 {
 	if f.Kind != kindPacket {
 		return 0
 	}
-	return join.WireSize(f.Body)
+	return sim.Size(f.Body)
 }

@@ -14,7 +14,8 @@ type Option struct{ apply func(*settings) error }
 
 // Buffer lets the node have n packets at the far end of each of its arcs, or on
 // their way there, for each number of hops made. n must be at least 1; the default
-// is 2. Raise it if a link's round trip is longer than it takes to send a packet.
+// is 2. A link is idle while its sender waits for a buffer, so raise it if a link's
+// round trip is not short beside the time that it takes to send a packet.
 func Buffer(n int) Option {
 	return Option{func(s *settings) error {
 		s.buffer = n

@@ -57,8 +57,10 @@ type Stats struct {
 // an error that names this node and wraps the cause.
 //
 // A graph in which some node has no route to another gives
-// topology.ErrDisconnected. Links that reorder, drop or duplicate give
-// [errors.ErrUnsupported]. The Stats are valid in every case.
+// topology.ErrDisconnected. Links that reorder, drop or duplicate, and runs in which
+// nodes may restart, give [errors.ErrUnsupported].
+//
+// The Stats are valid in every case.
 func Join[M any](ctx context.Context, n *netsim.Node, f func(context.Context, *Conn[M]) error, opts ...Option) (Stats, error) {
 	member := join.Open[frame[M]](n, "router")
 	c := &Conn[M]{member: member, node: n, sending: member.Room("send"), receiving: member.Room("recv")}

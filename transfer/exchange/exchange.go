@@ -78,8 +78,8 @@ type neighbour[V any] struct {
 // Join then give up too, and so on: the context of their f ends, and their calls
 // return an error that names this node and wraps the cause.
 //
-// Links that reorder, drop or duplicate give [errors.ErrUnsupported]. The Stats are
-// valid in every case.
+// Links that reorder, drop or duplicate, and runs in which nodes may restart, give
+// [errors.ErrUnsupported]. The Stats are valid in every case.
 func Join[K comparable, V any](ctx context.Context, n *netsim.Node, f func(context.Context, *Conn[K, V]) error, opts ...Option) (Stats, error) {
 	member := join.Open[frame[K, V]](n, "exchange")
 	c := &Conn[K, V]{member: member, node: n, room: member.Room("request"),

@@ -41,11 +41,23 @@ func TestBadOptionsOnOneNodeStopAll(t *testing.T) {
 }
 
 func TestFaultyLinksAreRefused(t *testing.T) {
-	for _, fault := range []netsim.Option{netsim.Reorder(), netsim.Drop(0.1), netsim.Duplicate(0.1)} {
+	for _, fault := range []netsim.Option{netsim.Reorder(), netsim.Drop(0.1), netsim.Duplicate(0.1),
+		netsim.Cut([]int{0}, []int{1}, 0, time.Second), netsim.Restart(1, time.Second)} {
 		allFail(t, topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
 			_, err := requests().join(ctx, n)
 			return err
-		}, errors.ErrUnsupported, "^exchange: links must", fault)
+		}, errors.ErrUnsupported, "^exchange: (links must|.* nodes may restart)", netsim.Virtual(), fault)
+	}
+}
+
+// An alarm is set on the node's clock, whose times need not be whole on the run's.
+func TestPoliciesFollowADriftingClock(t *testing.T) {
+	for seed := range uint64(4) {
+		stats, _, err := scene{inTurn(sleeps(time.Second+10*delay), requests(1, 2)), []role{offers(1, 2)}, []exchange.Option{exchange.Policy(transfer.Static(time.Second))}}.
+			play(t.Context(), netsim.Virtual(), delayed, netsim.Seed(seed), netsim.Drift(0.7))
+		if err != nil || stats.Hits != 2 {
+			t.Errorf("seed %d: %+v, %v", seed, stats, err)
+		}
 	}
 }
 
