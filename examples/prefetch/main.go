@@ -1,11 +1,13 @@
-// Prefetch moves blocks of real bytes from a store to a worker, over a link with
-// a delay, and shows what each policy costs in stalls and in the worker's memory.
+// Prefetch moves blocks of real bytes from two stores to a worker, through package
+// exchange, and shows what each policy costs in stalls and in the worker's memory.
 //
 //	go run ./examples/prefetch
+//	go run ./examples/prefetch -virtual
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -16,6 +18,7 @@ import (
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 	"github.com/parley/parley/transfer"
+	"github.com/parley/parley/transfer/exchange"
 )
 
 const (
@@ -23,21 +26,27 @@ const (
 	blockSize = 256 << 10
 	budget    = 4 * blockSize
 	delay     = 2 * time.Millisecond // each way
+	bandwidth = 100e6                // bytes a second, on each link
 )
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) > 1 {
-		log.Fatal("prefetch: it takes no arguments")
+	virtual := flag.Bool("virtual", false, "run in virtual time, where the table is the same on every machine")
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("prefetch: unexpected argument %q; see -help", flag.Arg(0))
 	}
-	if err := run(context.Background(), os.Stdout); err != nil {
+	if err := run(context.Background(), *virtual, os.Stdout); err != nil {
 		log.Fatal("prefetch: ", err)
 	}
 }
 
-func run(ctx context.Context, out io.Writer) error {
+func run(ctx context.Context, virtual bool, out io.Writer) error {
+	opts := []netsim.Option{netsim.Jitter(delay, delay), netsim.Bandwidth(bandwidth)}
+	if virtual {
+		opts = append(opts, netsim.Virtual())
+	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "policy\tbudget\tstalls\tstalled for\tpeak memory")
+	fmt.Fprintln(table, "policy\tbudget\tstalls\tstalled for\theld early")
 	for _, row := range []struct {
 		name   string
 		policy transfer.Policy
@@ -46,17 +55,18 @@ func run(ctx context.Context, out io.Writer) error {
 		{"Eager", transfer.Eager(), 0},
 		{"Eager", transfer.Eager(), budget},
 		{"Static(50ms)", transfer.Static(50 * time.Millisecond), budget},
-		{"JustInTime", transfer.JustInTime(), budget},
-		{"Backlog", transfer.Backlog(), budget},
-		{"OnDemand", transfer.OnDemand(), budget},
+		{"JustInTime", transfer.JustInTime(), 0},
+		{"Backlog", transfer.Backlog(), 0},
+		{"OnDemand", transfer.OnDemand(), 0},
 	} {
-		var u usage
-		_, err := netsim.Run(ctx, topology.Complete(2), func(ctx context.Context, n *netsim.Node) error {
-			if n.Index() == storeNode {
-				return store(ctx, n, row.policy, row.budget)
+		var s exchange.Stats
+		_, err := netsim.Run(ctx, topology.Complete(1+stores), func(ctx context.Context, n *netsim.Node) (err error) {
+			if n.Index() != workerNode {
+				return store(ctx, n)
 			}
-			return worker(ctx, n, &u)
-		}, netsim.Jitter(delay, delay))
+			s, err = worker(ctx, n, exchange.Policy(row.policy), exchange.Budget(row.budget))
+			return err
+		}, opts...)
 		if err != nil {
 			return fmt.Errorf("%s: %w", row.name, err)
 		}
@@ -64,7 +74,7 @@ func run(ctx context.Context, out io.Writer) error {
 		if row.budget > 0 {
 			limit = fmt.Sprint(row.budget>>10, " KiB")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d of %d\t%v\t%d KiB\n", row.name, limit, u.stalls, blocks, u.stalled.Round(time.Millisecond), u.peak>>10)
+		fmt.Fprintf(table, "%s\t%s\t%d of %d\t%v\t%d KiB\n", row.name, limit, s.Stalls, blocks, s.StallTime.Round(time.Millisecond), s.PeakHeld>>10)
 	}
 	return table.Flush()
 }

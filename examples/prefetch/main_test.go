@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"log"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -15,28 +17,29 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func TestTheBudgetSavesMemoryWithoutStalls(t *testing.T) {
+func Example() {
+	if err := run(context.Background(), true, os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// policy        budget    stalls    stalled for  held early
+	// Eager         none      1 of 32   9ms          4864 KiB
+	// Eager         1024 KiB  1 of 32   9ms          1024 KiB
+	// Static(50ms)  1024 KiB  5 of 32   29ms         1024 KiB
+	// JustInTime    none      2 of 32   9ms          1024 KiB
+	// Backlog       none      1 of 32   9ms          4864 KiB
+	// OnDemand      none      32 of 32  214ms        0 KiB
+}
+
+// Live, offers that arrive together may be taken in any order, so only some cells are certain.
+func TestLive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		if err := run(t.Context(), &out); err != nil {
-			t.Fatal(err)
-		}
-		t.Log("\n", out.String())
-		rows := strings.Split(strings.TrimSpace(out.String()), "\n")[1:]
-		stalls, peak := make([]int, len(rows)), make([]int, len(rows))
-		for i, row := range rows {
-			fields := strings.Fields(row)
-			var stalled string
-			if _, err := fmt.Sscanf(strings.Join(fields[len(fields)-6:], " "), "%d of 32 %s %d KiB", &stalls[i], &stalled, &peak[i]); err != nil {
-				t.Fatalf("%q: %v", row, err)
+		err := run(t.Context(), false, &out)
+		for _, want := range []string{`Eager +1024 KiB +1 of 32 +\d+ms +1024 KiB`, `OnDemand +none +32 of 32 +214ms +0 KiB`} {
+			if err != nil || !regexp.MustCompile(want).MatchString(out.String()) {
+				t.Errorf("error %v; no row %q in:\n%s", err, want, &out)
 			}
-			// The block in use has been asked for, so it is outside the budget.
-			if over := peak[i]<<10 > budget+blockSize; over != (i == 0) {
-				t.Errorf("%q: over the budget: %v", row, over)
-			}
-		}
-		if last := len(rows) - 1; last != 5 || stalls[0] != 1 || stalls[1] != 1 || stalls[last] != blocks || peak[last]<<10 != blockSize {
-			t.Errorf("stalls %v and peaks %v: Eager should wait for the first block only, and OnDemand for each", stalls, peak)
 		}
 	})
 }
@@ -45,7 +48,7 @@ func TestCancelling(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 51*time.Millisecond)
 		defer cancel()
-		if err := run(ctx, io.Discard); !errors.Is(err, context.DeadlineExceeded) {
+		if err := run(ctx, false, io.Discard); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v, want the context's error", err)
 		}
 	})

@@ -1,18 +1,21 @@
-// Route forwards packets hop by hop across a k-ary n-cube with a goroutine at
-// each node, steers them round failed arcs, and compares the orientations.
+// Route sends packets between the nodes of a k-ary n-cube through package router,
+// steers them round failed arcs, and compares the orientations. With -plot it
+// measures how latency grows with load.
 //
 //	go run ./examples/route -k 4 -n 3 -fail 0:0,0:1
+//	go run ./examples/route -k 8 -n 2 -plot latency.svg
 package main
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"log"
 	"os"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
+	"github.com/parley/parley/topology/router"
 )
 
 func main() {
@@ -22,89 +25,56 @@ func main() {
 	}
 }
 
-// An arc is the way out of a node by one of its ports.
-type arc struct {
-	node int
-	port topology.Port
+// destinations returns so many other nodes, spread evenly over the cube.
+func destinations(cube topology.Cube, from, count int) []int {
+	nodes, others := make([]int, count), cube.Len()-1
+	for i := range nodes {
+		nodes[i] = (from + 1 + (from+i*others/count)%others) % cube.Len()
+	}
+	return nodes
 }
 
-type packet struct {
-	From, To, Hops int
-	Detour         []int // the nodes still to visit, once it has met a failed arc
-}
+// A tally sums up the packets that were delivered.
+type tally struct{ delivered, hops, formula, longest int }
 
-// A tally sums up the packets. Hops and their formula count only those delivered.
-type tally struct{ sent, delivered, lost, hops, formula, longest int }
-
-// deliver has each node send a packet to so many others, spread evenly over the
-// cube, and returns when all have arrived or been found to have no route.
-func deliver(ctx context.Context, cube topology.Cube, failed map[arc]bool, each int) (tally, error) {
-	size := cube.Len()
-	t := tally{sent: size * each}
-	isFailed := func(node int, p topology.Port) bool { return failed[arc{node, p}] }
-
+// deliver has each node send a packet to so many others, if it has a route to them.
+func deliver(ctx context.Context, cube topology.Cube, next routing, each int, opts ...netsim.Option) (tally, error) {
+	var t tally
 	_, err := netsim.Run(ctx, cube, func(ctx context.Context, n *netsim.Node) error {
-		conn, here := netsim.Open[packet](n, "packets"), n.Index()
-
-		finish := func(p packet) {
-			last := false
-			n.Shared(func() {
-				if p.To == here {
+		_, err := router.Join(ctx, n, func(ctx context.Context, c *router.Conn[string]) error {
+			// One message for each pair fits its window, so a node may send all before it reads.
+			for _, to := range destinations(cube, n.Index(), each) {
+				if _, reachable := next(n.Index(), to); !reachable {
+					continue
+				}
+				if err := c.Send(ctx, to, "hello"); err != nil {
+					return err
+				}
+			}
+			c.CloseSend()
+			return readAll(ctx, c, func(m router.Message[string]) {
+				n.Shared(func() {
 					t.delivered++
-					t.hops += p.Hops
-					t.formula += cube.Distance(p.From, p.To)
-					t.longest = max(t.longest, p.Hops)
-				} else {
-					t.lost++
-				}
-				last = t.delivered+t.lost == t.sent
+					t.hops += m.Hops
+					t.formula += cube.Distance(m.From, n.Index())
+					t.longest = max(t.longest, m.Hops)
+				})
 			})
-			if last {
-				n.Stop()
-			}
-		}
-
-		forward := func(p packet) error {
-			port, onward := cube.NextPort(here, p.To)
-			if !onward {
-				finish(p)
-				return nil
-			}
-			p.Hops++
-			if p.Detour == nil {
-				if !isFailed(here, port) {
-					return conn.Send(port, p)
-				}
-				// The packet carries its detour, or a later node might send it back here.
-				route, err := topology.RouteAround(cube, here, p.To, isFailed)
-				if errors.Is(err, topology.ErrDisconnected) {
-					finish(p)
-					return nil
-				} else if err != nil {
-					return fmt.Errorf("packet from %d: %w", p.From, err)
-				}
-				p.Detour = route[1:]
-			}
-			next := p.Detour[0]
-			p.Detour = p.Detour[1:]
-			return conn.SendTo(next, p)
-		}
-
-		for i := range each {
-			offset := 1 + (here+i*(size-1)/each)%(size-1)
-			if err := forward(packet{From: here, To: (here + offset) % size}); err != nil {
-				return err
-			}
-		}
-		for {
-			m, err := conn.Recv(ctx)
-			if err != nil {
-				return err
-			}
-			if err := forward(m.Body); err != nil {
-				return err
-			}
-		}
-	})
+		}, router.NextPort(next))
+		return err
+	}, opts...)
 	return t, err
+}
+
+// readAll returns when every node has closed, and every message has been read.
+func readAll[M any](ctx context.Context, c *router.Conn[M], use func(router.Message[M])) error {
+	for {
+		m, err := c.Recv(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		use(m)
+	}
 }

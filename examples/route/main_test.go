@@ -19,9 +19,9 @@ func Example() {
 	}
 	// Output:
 	// cube                    delivered     mean hops  by formula  most hops  diameter
-	// OneWay 4-ary 3-cube     4032 of 4032  4.619      4.571       10         9
-	// Manhattan 4-ary 3-cube  4032 of 4032  4.079      4.000       11         7
-	// TwoWay 4-ary 3-cube     4032 of 4032  3.054      3.048       6          6
+	// OneWay 4-ary 3-cube     4032 of 4032  4.592      4.571       10         9
+	// Manhattan 4-ary 3-cube  4032 of 4032  4.021      4.000       8          7
+	// TwoWay 4-ary 3-cube     4032 of 4032  3.049      3.048       6          6
 }
 
 func TestTable(t *testing.T) {
@@ -33,7 +33,8 @@ func TestTable(t *testing.T) {
 		// On a one-way ring, a failed arc stops just the packets that must cross it.
 		"-k 5 -n 1 -orientation oneway -fail 4:0": "10 of 20 2.000 2.000 4 4",
 		// With all its arcs failed a node sends nothing, and the rest go round it.
-		"-k 3 -n 2 -orientation twoway -fail 0:0,0:1,0:2,0:3": "TwoWay 3-ary 2-cube 60 of 72",
+		"-k 3 -n 2 -orientation twoway -fail 0:0,0:1,0:2,0:3": "TwoWay 3-ary 2-cube 64 of 72",
+		"-k 4 -n 2 -orientation Manhattan -virtual":           "240 of 240 2.933 2.933 5 5",
 		"-help": "-orientation",
 	} {
 		var out strings.Builder
@@ -55,6 +56,8 @@ func TestBadArguments(t *testing.T) {
 		"-fail 64:0":                  "nodes 0 to 63",
 		"-fail 0:3":                   "ports 0 to 2",
 		"-fail 7":                     "node:port",
+		"-plot x.svg -fail 0:0":       "cannot be used with -fail",
+		"-plot x.svg -k 32 -n 2":      "too large for -plot",
 		"-k x":                        "invalid value",
 		"4":                           "unexpected argument",
 	} {
