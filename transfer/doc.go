@@ -12,4 +12,7 @@
 // sender; it is no general speed-up. [Eager] with ranks and a budget is the
 // best default. Package [github.com/parley/parley/transfer/replay]
 // compares policies and budgets on a workload.
+//
+// A Scheduler follows the real clock, even inside a netsim run in virtual time.
+// There, use [github.com/parley/parley/transfer/exchange].
 package transfer

@@ -1,6 +1,6 @@
 package replay
 
-// These tests are the experiments of docs/transfer.md. With -v they print its
+// These tests are the experiments of docs/replay.md. With -v they print its
 // tables, and with PARLEY_LONG set they print every row and column of them.
 
 import (
