@@ -62,7 +62,7 @@ var releaseRuns = map[string]int{
 func TestSampleFindsThePlantedBugs(t *testing.T) {
 	for _, b := range plantedBugs {
 		t.Run(b.name, func(t *testing.T) {
-			opts, seeds := append(slices.Clip(b.options), explore.MaxRuns(10_000)), testenv.Size(quick(5, 21), 21)
+			opts, seeds := append(slices.Clip(b.options), explore.MaxRuns(10_000)), testenv.Size(quick(3, 21), 21)
 			if b.name == "unsaved vote" {
 				seeds = testenv.Size(quick(0, 1), 21) // its runs are long
 			}

@@ -91,13 +91,17 @@ func ticks(ctx context.Context, opt netsim.Option) error {
 
 func ExampleSeeds() {
 	report := explore.Seeds(context.Background(), ticks)
-	fmt.Println(report)
+	fmt.Println(report.Verdict)
+	fmt.Println(ticks(context.Background(), explore.Replay(report.Schedule)) != nil)
 	// Output:
-	// Fails after 1 run, with 1 fault:
-	// 	at 19.250158ms, node 0: down until 19.541883ms
-	// netsim (seed 562769746): node 0: the count fell from 1 to 0
-	// To run it again, pass this option to the scenario:
-	// 	explore.Replay("v2:d3f3aa:s562769746,v:R0@19.250158ms-19.541883ms")
+	// Fails
+	// true
+}
+
+// A schedule from Seeds holds a seed and the faults that matter: here, one short restart.
+func ExampleReplay_faults() {
+	fmt.Println(ticks(context.Background(), explore.Replay("v2:6569f0:s435501977,v:R0@115.865505ms-116.110016ms")))
+	// Output: netsim (seed 435501977): node 0: the count fell from 2 to 1
 }
 
 // A crash in the middle of a broadcast leaves one node waiting for ever.

@@ -228,20 +228,23 @@ func TestCancelledSearchIsIncomplete(t *testing.T) {
 	}
 }
 
+var impatient = netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+	c.Watchdog = 100 * time.Millisecond
+	return nil
+}))
+
 func TestBlockingOutsideNetsimFails(t *testing.T) {
-	impatient := netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
-		c.Watchdog = 100 * time.Millisecond
-		return nil
-	}))
-	r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+	s := func(ctx context.Context, opt netsim.Option) error {
 		var mu sync.Mutex
 		return on(2, func(ctx context.Context, n *netsim.Node) error {
 			mu.Lock()
 			defer mu.Unlock()
 			return n.Sleep(ctx, time.Second)
 		}, impatient)(ctx, opt)
-	})
-	expect(t, r, explore.Fails, "blocked outside netsim", "exhaust_test.go")
+	}
+	for _, search := range []searchFunc{explore.Exhaust, explore.Seeds} {
+		expect(t, search(t.Context(), s), explore.Fails, "blocked outside netsim", "exhaust_test.go")
+	}
 }
 
 func TestMisuseIsNeverSuccess(t *testing.T) {

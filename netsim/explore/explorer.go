@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/search"
@@ -140,7 +141,11 @@ func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 	case t.misuse() != nil:
 		return x.report(Fails, t.misuse())
 	case t.blocked():
-		return x.blocked(t.err, t.schedule())
+		r := x.blocked(t.err, t.schedule())
+		if slices.ContainsFunc(t.decisions, func(d schedule.Decision) bool { return d.Kind == choice.Cut }) {
+			r.note = "A node crashed at a Send, Store or Shared, where its goroutine runs only its deferred calls. If it holds a mutex there, unlock that with defer."
+		}
+		return r
 	case errors.As(t.broken, &d):
 		if d.Inside {
 			return x.diverged(t, d.Event, "did not send the same messages as before")

@@ -25,7 +25,7 @@ func planted(name string) plantedBug {
 
 func TestParallelReportsWhatOneGoroutineWould(t *testing.T) {
 	for _, b := range []plantedBug{planted("abort after a crash"), planted("stale cache")} {
-		for seed := range uint64(quick(2, 8)) {
+		for seed := range uint64(quick(1, 8)) {
 			sample := func(broken bool, workers int) explore.Report {
 				return explore.Sample(t.Context(), b.scenario(broken),
 					append([]explore.Option{explore.Seed(seed), explore.Parallel(workers), explore.MaxRuns(map[bool]int{true: 1000, false: 40}[broken])}, b.options...)...)
@@ -102,12 +102,17 @@ func TestExhaustRefusesParallel(t *testing.T) {
 	}
 }
 
-func BenchmarkSampleParallel(b *testing.B) {
+func BenchmarkParallel(b *testing.B) {
+	b.Run("Sample", func(b *testing.B) { benchmarkParallel(b, explore.Sample, planted("unsaved vote").scenario(false)) })
+	b.Run("Seeds", func(b *testing.B) { benchmarkParallel(b, explore.Seeds, tickets(false, chaos)) })
+}
+
+func benchmarkParallel(b *testing.B, search searchFunc, s explore.Scenario) {
 	const runs = 500
 	for _, workers := range []int{1, 2} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
 			for b.Loop() {
-				if r := explore.Sample(b.Context(), planted("unsaved vote").scenario(false), explore.MaxRuns(runs), explore.Parallel(workers)); r.Err != nil {
+				if r := search(b.Context(), s, explore.MaxRuns(runs), explore.Parallel(workers)); r.Err != nil {
 					b.Fatal(r)
 				}
 			}

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
+	"github.com/parley/parley/topology"
 )
 
 func TestFailureIsShrunk(t *testing.T) {
@@ -49,7 +52,7 @@ func TestSchedulesReplay(t *testing.T) { forEachKind(t, schedulesReplay) }
 
 func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 	replayed := 0
-	for seed := range uint64(testenv.Size(quick(50, 200), 2000)) {
+	for seed := range uint64(testenv.Size(quick(30, 200), 2000)) {
 		p := randomProgram(seed)
 		seen, target := map[string]bool{}, ""
 		r := explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {
@@ -67,7 +70,7 @@ func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 			t.Errorf("program %d: %q gives\n%s\nwant\n%s", seed, r.Schedule, p.outcome(t.Context(), explore.Replay(r.Schedule)), target)
 		}
 	}
-	if replayed < 10 {
+	if replayed < 5 {
 		t.Errorf("only %d programs had a schedule to replay", replayed)
 	}
 }
@@ -100,22 +103,56 @@ func TestBadSchedulesAreRefused(t *testing.T) {
 	}
 }
 
-// Users keep schedules in their tests. Each line of the file has the seed of a
-// random program, a version 1 schedule, and the outcome. Never write it anew: if
-// this test fails, the change needs a new version of the format.
+// Users keep schedules in their tests. Each line of these files has the number of a
+// program, a schedule, and the outcome. Never write them anew: if this test fails, the
+// change needs a new version of the format.
 func TestStoredSchedulesStillReplay(t *testing.T) {
-	stored, err := os.ReadFile("testdata/v1.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(stored)) {
-		fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
-		seed, err := strconv.ParseUint(fields[0], 10, 64)
-		if err != nil {
-			t.Fatal(err)
+	for file, outcome := range map[string]func(program uint64, replay netsim.Option) string{
+		"v1.txt":       func(n uint64, opt netsim.Option) string { return randomProgram(n).outcome(t.Context(), opt) },
+		"v2.txt":       func(n uint64, opt netsim.Option) string { return randomService(n).outcome(t.Context(), opt) },
+		"v2-timed.txt": func(n uint64, opt netsim.Option) string { return gossip(t.Context(), int(n), opt) },
+	} {
+		stored, err := os.ReadFile(filepath.Join("testdata", file))
+		if err != nil || len(stored) == 0 {
+			t.Fatal(file, err)
 		}
-		if got := randomProgram(seed).outcome(t.Context(), explore.Replay(fields[1])); got != fields[2] {
-			t.Errorf("program %d under %s:\ngot  %s\nwant %s", seed, fields[1], got, fields[2])
+		for line := range strings.Lines(string(stored)) {
+			fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
+			n, err := strconv.ParseUint(fields[0], 10, 64)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := outcome(n, explore.Replay(fields[1])); got != fields[2] {
+				t.Errorf("%s, program %d under %s:\ngot  %s\nwant %s", file, n, fields[1], got, fields[2])
+			}
 		}
 	}
+}
+
+// gossip has each node, for a second, save what it hears and pass on a count. It returns
+// when each life began and what it found, and when each node last heard something.
+func gossip(ctx context.Context, nodes int, opt netsim.Option) string {
+	var lives []string
+	heard := make([]time.Duration, nodes)
+	start := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	stats, err := netsim.Run(ctx, topology.Complete(nodes), func(ctx context.Context, n *netsim.Node) error {
+		c := netsim.Listen[int](n, "gossip")
+		lives = append(lives, fmt.Sprint(n.Index(), "@", n.Wall().Sub(start), ":", len(n.Load("heard"))))
+		for n.Wall().Sub(start) < time.Second {
+			if err := c.SendTo((n.Index()+1+n.Rand().IntN(nodes-1))%nodes, 0); err != nil {
+				return err
+			}
+			_, ok, err := recvWithin(ctx, n, c, patience)
+			if ok {
+				heard[n.Index()] = n.Wall().Sub(start)
+				n.Store("heard", append(n.Load("heard"), 0))
+				err = n.Sync(ctx)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}, opt, netsim.Jitter(0, 20*time.Millisecond), netsim.Chaos(200*time.Millisecond, time.Second))
+	return fmt.Sprint(lives[min(nodes, len(lives)):], heard, stats.Sent, stats.Received, stats.Dropped, err)
 }

@@ -278,3 +278,22 @@ func TestDrawsFromRandAreSampled(t *testing.T) {
 	}
 	contains(t, s.errors.String(), "the bug", "Node.Choose")
 }
+
+func TestHaltThatLeavesALockHeldIsExplained(t *testing.T) {
+	over := make(chan struct{})
+	defer close(over)
+	r := explore.Exhaust(t.Context(), on(1, func(_ context.Context, n *netsim.Node) error {
+		lock := make(chan struct{}, 1) // a mutex whose waiter the test can free
+		defer func() {
+			select {
+			case lock <- struct{}{}:
+			case <-over:
+			}
+		}()
+		lock <- struct{}{}
+		n.Store("key", []byte("value"))
+		<-lock
+		return nil
+	}, impatient), explore.MaxCrashes(1))
+	contains(t, r.String(), "Fails", "blocked outside netsim", "unlock that with defer")
+}

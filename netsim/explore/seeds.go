@@ -60,7 +60,9 @@ func scripted(seed uint64, script []fault.Fault) timedPlan {
 type timedRun struct {
 	call
 	timedPlan
-	run *sim.Run // nil until it begins
+	config  sim.Config
+	nodes   int
+	blocked bool // a process did, outside netsim
 }
 
 var errOwnSeed = errors.New("explore: the scenario gives its run a netsim.Seed, so every run of Seeds would be the same; give explore.Seed to Seeds instead")
@@ -73,7 +75,7 @@ func (t *timedRun) Drive(ctx context.Context, r *sim.Run) error {
 		t.misused = errOwnSeed
 		return t.misused
 	}
-	t.began, t.run = true, r
+	t.began, t.nodes = true, r.Graph.Len()
 	r.Seed, r.Script = t.seed, t.script
 	if t.calmFrom > 0 && r.Chaos != nil {
 		r.Chaos = &fault.Chaos{Period: r.Chaos.Period, Until: min(r.Chaos.Until, t.calmFrom)}
@@ -81,14 +83,16 @@ func (t *timedRun) Drive(ctx context.Context, r *sim.Run) error {
 	if t.giveUpAt > 0 && (r.MaxTime == nil || t.giveUpAt < *r.MaxTime) {
 		r.MaxTime = &t.giveUpAt
 	}
-	return virtual.Engine{}.Drive(ctx, r)
+	err := virtual.Engine{}.Drive(ctx, r)
+	t.config, t.blocked = r.Config, r.Abandoned
+	return err
 }
 
 // faults returns those of Chaos that have struck.
-func (t *timedRun) faults() []fault.Fault { return t.run.Struck }
+func (t *timedRun) faults() []fault.Fault { return t.ending.Struck }
 
 func (t *timedRun) schedule() string {
-	return schedule.Timed(t.run.Graph.Len(), t.seed, t.faults()).String()
+	return schedule.Timed(t.nodes, t.seed, t.faults()).String()
 }
 
 // again returns the plan that repeats the run, as its schedule would.
@@ -110,8 +114,8 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 		if !x.countCall(ctx, &t.call) || t.misuse() != nil {
 			return false
 		}
-		x.struck.addTimed(&t.run.Config, &t.ending)
-		return t.err == nil && !t.run.Abandoned
+		x.struck.addTimed(&t.config, &t.ending)
+		return t.err == nil && !t.blocked
 	})
 	switch {
 	case t == nil:
@@ -120,7 +124,7 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 		return x.interrupted(ctx)
 	case t.misuse() != nil:
 		return x.report(Fails, t.misuse())
-	case t.run.Abandoned:
+	case t.blocked:
 		return x.blocked(t.err, t.schedule())
 	}
 	if r := x.confirmSeed(ctx, t); r != nil {

@@ -21,7 +21,7 @@ const (
 
 // futileWork is how long to go on trying to get below so many faults. The fewer there
 // are, the less there is to gain.
-func futileWork(faults int) int64 { return min(150_000*int64(faults)*int64(faults), maxWork) }
+func futileWork(faults int) int64 { return min(20_000+150_000*(int64(faults)*int64(faults)-1), maxWork) }
 
 // shrinkFaults returns the run with the fewest and mildest faults that it can find
 // which fails as first does.
@@ -65,7 +65,7 @@ func (s *faultShrinker) spent(ctx context.Context) bool {
 // failsAlike counts the work of a run, and reports whether it shows the failure.
 func (s *faultShrinker) failsAlike(ctx context.Context, t *timedRun) bool {
 	s.work += runWork + t.ending.Stats.Sent
-	s.blocked = s.blocked || t.began && t.run.Abandoned
+	s.blocked = s.blocked || t.blocked
 	gaveUp := t.giveUpAt > 0 && t.ending.Elapsed >= t.giveUpAt
 	return ctx.Err() == nil && !s.blocked && !gaveUp && t.misuse() == nil && t.err != nil && wayOf(t.err) == s.way
 }
@@ -90,7 +90,7 @@ func (t *timedRun) horizon(calm time.Duration) time.Duration {
 func (t *timedRun) lastStrike() time.Duration { return t.faults()[len(t.faults())-1].From }
 
 // period is that of Chaos, but short enough to be multiplied.
-func (t *timedRun) period() time.Duration { return min(t.run.Chaos.Period, fault.Forever>>20) }
+func (t *timedRun) period() time.Duration { return min(t.config.Chaos.Period, fault.Forever>>20) }
 
 // try returns the run of a simpler script if that fails alike, and otherwise t.
 func (s *faultShrinker) try(ctx context.Context, t *timedRun, script []fault.Fault) *timedRun {

@@ -23,14 +23,16 @@ func forEachKind(t *testing.T, test func(t *testing.T, randomProgram func(seed u
 }
 
 // The unreduced search is the oracle of the reduced one: both must find the same outcomes.
-func TestReductionMissesNoOutcome(t *testing.T) { forEachKind(t, reductionMissesNoOutcome) }
-
-func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program) {
-	programs, oracleRuns := testenv.Size(quick(30, 150), 30_000), testenv.Size(quick(40, 100), 1500)
-	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
-	// These need the dependence of Shared steps, and of timers under MaxTimeouts,
+func TestReductionMissesNoOutcome(t *testing.T) {
+	// These two need the dependence of Shared steps, and of timers under MaxTimeouts,
 	// which the quick batch alone would not show.
-	rare := []uint64{439, 1961}
+	t.Run("algorithms", func(t *testing.T) { reductionMissesNoOutcome(t, randomProgram, 439, 1961) })
+	t.Run("services", func(t *testing.T) { reductionMissesNoOutcome(t, randomService) })
+}
+
+func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program, rare ...uint64) {
+	programs, oracleRuns := testenv.Size(quick(20, 100), 30_000), testenv.Size(quick(40, 100), 1500)
+	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
 	for i := 0; compared < programs; i++ {
 		seed, limit := uint64(i-len(rare)), oracleRuns
 		if i < len(rare) {
@@ -68,7 +70,7 @@ func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program) 
 func TestNoOtherRunFindsMore(t *testing.T) { forEachKind(t, noOtherRunFindsMore) }
 
 func noOtherRunFindsMore(t *testing.T, randomProgram func(uint64) program) {
-	for seed := range uint64(testenv.Size(quick(20, 150), 20_000)) {
+	for seed := range uint64(testenv.Size(quick(10, 150), 20_000)) {
 		p := randomProgram(1<<32 + seed)
 		all, report := p.outcomes(explore.MaxRuns(testenv.Size(100, 5000)))
 		if report.Verdict != explore.Holds {

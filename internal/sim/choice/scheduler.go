@@ -69,7 +69,7 @@ func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 	if err := s.attach(r); err != nil {
 		return err
 	}
-	s.Loop.Drive(func() {
+	s.Drive(func() {
 		for s.Ready.Len() > 0 {
 			s.starts = append(s.starts, s.Ready.Pop())
 		}
