@@ -8,6 +8,9 @@ import (
 )
 
 // rough is the strategy of a random run in which timers compete with all other steps.
+//
+// It draws as every run of Sample did in release 74cc4bc, and in the same order. Every
+// second run is rough, so what that release found under a Seed takes at most twice the runs.
 type rough struct {
 	unchecked
 	randomOrder
