@@ -68,7 +68,7 @@ func TestARunThatIsCutOffListsItsWaiters(t *testing.T) {
 	p := func(ctx context.Context, n *netsim.Node) error {
 		n.Go(ctx, "ticker", func(ctx context.Context, n *netsim.Node) (err error) {
 			for err == nil {
-				err = n.Sleep(ctx, time.Millisecond)
+				err = n.Sleep(ctx, 7*time.Millisecond)
 			}
 			return err
 		})
@@ -80,7 +80,7 @@ func TestARunThatIsCutOffListsItsWaiters(t *testing.T) {
 	}
 	onExactClocks(t, func(t *testing.T, engine netsim.Option) {
 		s, err := netsim.Run(t.Context(), topology.Ring(1), p, engine, netsim.MaxTime(second))
-		wantError(t, err, "MaxTime is 1s", `node 0 waits on "reply" at `+where)
+		wantError(t, err, "MaxTime is 1s", "node 0 waits at ", `node 0 waits on "reply" at `+where)
 		same(t, "ErrLimit", errors.Is(err, netsim.ErrLimit), true)
 		same(t, "Elapsed", s.Elapsed, second)
 
@@ -101,5 +101,15 @@ func TestMaxTimeHidesNoDeadlockAndEndsNoFinishedRun(t *testing.T) {
 		wantError(t, err, "deadlock", "and 10 more")
 		same(t, "Elapsed", s.Elapsed, 0)
 		same(t, "Elapsed", mustRun(t, 2, countTo(2, func(*netsim.Node, int) {}), engine, netsim.MaxTime(time.Hour)).Elapsed, 2*second)
+	})
+}
+
+func TestAPanicThatACrashHidesIsWarnedOf(t *testing.T) {
+	onExactClocks(t, func(t *testing.T, engine netsim.Option) {
+		s := mustRun(t, 1, func(ctx context.Context, n *netsim.Node) error {
+			_ = n.Sleep(ctx, time.Hour)
+			panic("a bug on the error path")
+		}, engine, netsim.Crash(0, second))
+		wantError(t, errors.New(s.Warning), "node 0 had crashed", "panic: a bug on the error path")
 	})
 }

@@ -42,7 +42,8 @@ func Open[M any](n *Node, name string) *Conn[M] { return (*Conn[M])(sim.Open[M](
 // A message for a name that nobody listens to is discarded. Under [Run], though, a
 // message to a node in its first life waits for that node's first Listen of the name,
 // so the order in which nodes start loses nothing. Two open listeners of one name on
-// a node fail the run, and so do two types for one name.
+// a node fail the run, and so do two types for one name. Each name keeps some hundreds
+// of bytes for the whole run, so do not make one for each request.
 func Listen[M any](n *Node, name string) *Conn[M] {
 	return (*Conn[M])(sim.Listen[M](n.engine(), name))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -135,5 +136,55 @@ func TestEachOfManyWaitsWakesAtTheTimeOfItsCancellation(t *testing.T) {
 		if err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+func TestANilContextIsAPanicAndNoHang(t *testing.T) {
+	var none context.Context
+	for name, wait := range map[string]func(*netsim.Node) error{
+		"Recv":   func(n *netsim.Node) error { return listen(none, n) },
+		"Sleep":  func(n *netsim.Node) error { return n.Sleep(none, 1) },
+		"Sync":   func(n *netsim.Node) error { return n.Sync(none) },
+		"Select": func(n *netsim.Node) error { _, err := n.Select(none); return err },
+		"Wait":   func(n *netsim.Node) error { _, _, err := netsim.OpenRounds[int](n, "r").Wait(none, 2); return err },
+		"WithTimeout": func(n *netsim.Node) error {
+			_, cancel := n.WithTimeout(none, 1)
+			cancel()
+			return nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothEngines(t, func(t *testing.T, engine netsim.Option) {
+				_, err := netsim.Run(t.Context(), topology.Ring(1), func(_ context.Context, n *netsim.Node) error { return wait(n) }, engine)
+				if _, ok := errors.AsType[*netsim.PanicError](err); !ok {
+					t.Errorf("got %v, want a PanicError", err)
+				}
+			})
+		})
+	}
+}
+
+// Package context closes a parent's Done before it has ended the children.
+func TestTheEndOfARunReachesEveryNodeThatMayCrash(t *testing.T) {
+	const size = 1000
+	for range 5 {
+		var ready sync.WaitGroup
+		ready.Add(size - 1)
+		_, err := netsim.Run(t.Context(), topology.Ring(size), func(ctx context.Context, n *netsim.Node) error {
+			if n.Index() == 0 {
+				ready.Wait()
+				return errGaveUp
+			}
+			defer n.KeepAlive()()
+			_ = n.Go(ctx, "child", func(ctx context.Context, _ *netsim.Node) error {
+				ready.Done()
+				if <-ctx.Done(); !errors.Is(context.Cause(ctx), errGaveUp) {
+					t.Errorf("the cause is %v", context.Cause(ctx))
+				}
+				return nil
+			})(context.Background())
+			return listen(ctx, n)
+		}, netsim.Restart(0, time.Hour))
+		wantError(t, err, errGaveUp.Error())
 	}
 }

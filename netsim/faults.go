@@ -12,7 +12,8 @@ import (
 )
 
 // Crash stops a node at the given time, unless it has returned. Its context is
-// cancelled with cause [ErrCrashed], and its result is ignored. Its code runs on until
+// cancelled with cause [ErrCrashed], and its result is ignored; a panic goes to
+// [Stats].Warning. Its code runs on until
 // it notices, but its sends, stores and [Node.Shared] calls do nothing from then on. The
 // messages that it had sent still arrive. Only a later [Restart] brings it back.
 func Crash(node int, at time.Duration) Option {
@@ -37,7 +38,8 @@ func Restart(node int, at time.Duration) Option {
 }
 
 // Pause lets no goroutine of a node run, starting at from, until until. Its clock goes
-// on, as in a long garbage collection or a suspended machine. It needs [Virtual].
+// on, as in a long garbage collection or a suspended machine. A node that crashes
+// meanwhile restarts no earlier than until. It needs [Virtual].
 func Pause(node int, from, until time.Duration) Option {
 	return option(func(c *sim.Config, g topology.Graph) error {
 		c.Pauses = append(c.Pauses, fault.Fault{Kind: fault.Pause, Nodes: []int{node}, From: from, Until: until})

@@ -33,7 +33,8 @@ func (n *Node) Faults() (f Faults) {
 
 // Rand returns a generator that follows from the run's seed. Each Node has its
 // own, a child's too, and it gives the same numbers on every engine. They differ
-// in each life of a node, so Rand().Uint64() serves as an incarnation number.
+// in each life of a node, so Rand().Uint64() serves as an incarnation number. Two runs
+// with the same [Seed] repeat them, even if they share a [StateDir].
 func (n *Node) Rand() *rand.Rand { return n.engine().Rand() }
 
 // Choose returns a number from 0 to count-1. It follows from the run's seed, except

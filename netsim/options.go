@@ -39,6 +39,9 @@ func unless(ok bool, format string, args ...any) error {
 // instant happen in the order in which they were caused, so add [Jitter] to vary
 // the order between seeds.
 //
+// Only the goroutines of Run and [Node.Go] may call netsim. A call from another, as
+// under errgroup, cannot always be told from theirs, and may then hang the run.
+//
 // A process must wait for other goroutines of the run only through netsim. One
 // that blocks on a mutex or a channel instead is reported, by node and line, once
 // the context ends or after 10 seconds of real time. A process must not wait while

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -176,4 +178,48 @@ func TestCancellingARunDoesNotWaitForARestart(t *testing.T) {
 		}, engine, netsim.Crash(0, second), netsim.Restart(0, time.Hour))
 		same(t, "Elapsed", s.Elapsed, 2*second)
 	})
+}
+
+// Restarts come while the last one is still writing to the disk.
+func TestANodeHasOneLifeAtATime(t *testing.T) {
+	opts := []netsim.Option{netsim.StateDir(t.TempDir())}
+	for i := range 100 {
+		opts = append(opts, netsim.Restart(0, time.Duration(i)*200*time.Microsecond))
+	}
+	var up atomic.Int32
+	mustRun(t, 1, func(ctx context.Context, n *netsim.Node) error {
+		defer up.Add(-1)
+		if up.Add(1) > 1 {
+			t.Error("two lives at once")
+		}
+		for range 8 {
+			n.Store("k", []byte("v"))
+		}
+		return n.Sleep(ctx, time.Millisecond)
+	}, opts...)
+}
+
+func TestACrashCancelsARestartThatIsStillWaiting(t *testing.T) {
+	lives := 0
+	mustRun(t, 1, func(ctx context.Context, n *netsim.Node) error {
+		lives++
+		return n.Sleep(ctx, time.Hour)
+	}, netsim.Virtual(), netsim.Pause(0, second, 5*second), netsim.Restart(0, 2*second), netsim.Crash(0, 3*second))
+	same(t, "lives", lives, 1)
+}
+
+func TestListeningAgainWhileTheLastListenerCloses(t *testing.T) {
+	for range 100 {
+		s := mustRun(t, 1, func(ctx context.Context, n *netsim.Node) error {
+			c := netsim.Listen[int](n, "box")
+			err := c.Send(netsim.Self, 1)
+			closed := n.Go(ctx, "closer", func(context.Context, *netsim.Node) error { c.Close(); return nil })
+			for ; err == nil; runtime.Gosched() {
+				_, err = n.Select(ctx, c)
+			}
+			again := netsim.Listen[int](n, "box")
+			return errors.Join(closed(ctx), again.Send(netsim.Self, 2))
+		}, netsim.Observe(func(netsim.Event) { runtime.Gosched() }))
+		same(t, "Sent", s.Sent, 2)
+	}
 }

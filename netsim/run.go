@@ -31,7 +31,8 @@ func (p Process) engine() sim.Process {
 // node. It is what Run and [context.Cause] give, wrapped with the node and the
 // seed. If ctx ends first, [MaxTime] passes or the run deadlocks ([DeadlockError]), the
 // error lists who was waiting for what. It also lists what the processes then
-// returned, unless that was just their context's error. The Stats are valid in every case.
+// returned, unless that was just their context's error. The Stats are valid in every
+// case, though they may not add up if an observer or a Delay function did not return.
 //
 // Nothing that Run started outlives it, except a goroutine that [Virtual] reports
 // as blocked outside netsim, which Go cannot stop, and those that wait for it.
@@ -78,6 +79,7 @@ type Stats struct {
 	Seed    uint64           // give it to Seed to repeat the run's random draws
 
 	// Warning says, a line each, what may make the run's result misleading: a real
-	// deadline under Virtual, an error that Stop hid, or delays that Rounds ignored.
+	// deadline under Virtual, an error that Stop hid, a panic that a crash hid, or
+	// delays that Rounds ignored.
 	Warning string
 }

@@ -88,8 +88,8 @@ func (t *Task) past(s *Segment) bool {
 }
 
 // forget drops a member that has closed, unless it has a step to tell a late message.
-func (t *Task) forget(s Segment, c Closing) {
-	if c.Step == NoStep {
+func (t *Task) forget(s Segment, m member, c Closing) {
+	if c.Step == NoStep && t.members.get(s) == m { // a new listener may have its place already
 		t.members.remove(s)
 	}
 }

@@ -124,29 +124,41 @@ func (r *Run) ComeBack(node int) {
 	n := &r.nodes[node]
 	n.first.mu.Lock()
 	last := n.life
-	wanted := !n.down && (last.Crashed() || last.root.finished)
-	now := wanted && last.root.finished
-	n.reboot = wanted && !now
+	n.reboot = last.Crashed() || last.root.finished
+	now := n.claimBoot()
 	n.first.mu.Unlock()
 	if now {
 		last.succeed()
 	}
 }
 
+// claimBoot reports whether the caller is the one to call succeed. It needs the node's lock.
+func (n *node) claimBoot() bool {
+	if !n.reboot || !n.life.root.finished {
+		return false
+	}
+	claimed := !n.booting
+	n.reboot, n.booting = false, true
+	return claimed
+}
+
 // succeed begins the life after l, whose tasks have finished.
 func (l *Life) succeed() {
 	r, n := l.run, l.node()
-	if l.settleDisk(); r.ctx.Err() != nil {
-		return
-	}
+	l.settleDisk()
 	if l.kill != nil {
 		l.kill(nil) // or the run's context would keep every life's
 	}
 	next := new(Life)
 	next.init(r, l.Index(), l.number+1)
 	l.mu.Lock()
-	n.life = next
+	wanted := !n.down && r.ctx.Err() == nil // a Crash may have come since the Restart
+	if n.booting = false; wanted {
+		n.life = next
+	}
 	l.mu.Unlock()
-	next.Note(Restarted, nil)
-	next.start()
+	if wanted {
+		next.Note(Restarted, nil)
+		next.start()
+	}
 }

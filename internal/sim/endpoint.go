@@ -193,6 +193,7 @@ func (e *Endpoint[M]) WakeReaders() {
 
 // Recv waits for the next message.
 func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
+	CheckContext(ctx)
 	l := e.life
 	for l.mu.Lock(); ; {
 		err := l.Interrupted(ctx)
@@ -265,7 +266,7 @@ func (e *Endpoint[M]) finishClosing() {
 	defer e.unlock(l.mu)
 	l.run.addUp(e.tally, e.received)
 	e.scope.countSent(e.segment.Name, e.tally.sent)
-	e.scope.forget(e.segment, e.closing)
+	e.scope.forget(e.segment, e, e.closing)
 }
 
 // takeUnread moves the inbox into unread, or only counts it there if nobody observes.

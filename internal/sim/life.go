@@ -12,14 +12,15 @@ import (
 
 // A node is one node of the graph: what outlasts its crashes. Its lock guards it.
 type node struct {
-	own    sync.Mutex // its lock, unless the scheduler has one for all
-	remote bool       // it runs on another host
-	reboot bool       // a new life begins when the tasks of this one have finished
-	down   bool       // Crash has stopped it, so only Restart brings it back
-	first  Life
-	life   *Life
-	disk   *disk // nil until it is used
-	mail   *Task // the scope of its mailboxes, which has no goroutine; nil until it is used
+	own     sync.Mutex // its lock, unless the scheduler has one for all
+	remote  bool       // it runs on another host
+	reboot  bool       // a new life begins when the tasks of this one have finished
+	booting bool       // they have, and someone is beginning it
+	down    bool       // Crash has stopped it, so only Restart brings it back
+	first   Life
+	life    *Life
+	disk    *disk // nil until it is used
+	mail    *Task // the scope of its mailboxes, which has no goroutine; nil until it is used
 }
 
 // A Life is a node from a start to a crash, or to the end of its process.
@@ -133,6 +134,14 @@ func (l *Life) interrupt() {
 	l.root.cancelDescendants(context.Cause(l.ctx))
 	for l.waits != nil {
 		l.waits.Wake()
+	}
+}
+
+// CheckContext panics, as any use of a nil context would. A wait calls it before it takes
+// the node's lock, which the panic would never release.
+func CheckContext(ctx context.Context) {
+	if ctx == nil {
+		panic("netsim: the context is nil")
 	}
 }
 

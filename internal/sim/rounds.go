@@ -252,7 +252,7 @@ func (e *Rounds[M]) shut() {
 	l.mu.Lock()
 	e.closed = true
 	e.scope.countSent(e.segment.Name, e.tally.sent)
-	e.scope.forget(e.segment, l.run.closedNow())
+	e.scope.forget(e.segment, e, l.run.closedNow())
 	e.waiter.WakeAll()
 	l.mu.Unlock()
 	b.close(l)

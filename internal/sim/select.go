@@ -36,6 +36,7 @@ func (e *Endpoint[M]) wakeSelectors() {
 
 // Select returns the index of the endpoint whose message has waited longest.
 func (t *Task) Select(ctx context.Context, endpoints []Selectable) (int, error) {
+	CheckContext(ctx)
 	l := t.life
 	for i, e := range endpoints {
 		if e == nil || e.Life() != l {

@@ -100,8 +100,8 @@ func (r *Run) setbacks() (causes []string) {
 	return causes
 }
 
-// stalled reports whether the run has been cut off, by its caller or by FailStalled.
-func (r *Run) stalled() bool {
+// Stalled reports whether the run has been cut off, by its caller or by FailStalled.
+func (r *Run) Stalled() bool {
 	if r.ctx.Err() == nil {
 		return false
 	}
@@ -111,7 +111,7 @@ func (r *Run) stalled() bool {
 	return !r.Stopped()
 }
 
-// Report says what the task was waiting for, after a Park that asked. It needs the node's lock.
+// Report says what the task was waiting for, after a Park that asked or in a run that has Stalled.
 //
 //go:noinline
 func (l *Life) Report(conn, child string) {

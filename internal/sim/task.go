@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 )
 
@@ -140,6 +141,9 @@ func (t *Task) judge(err error, returned bool) {
 	}
 	_ = r.sched.Checkpoint(l, AtWait) // what the task sent may be handled before its error ends the run
 	switch {
+	case l.Crashed() && !returned && !errors.Is(err, errGoexit):
+		value, _, _ := strings.Cut(err.Error(), "\n")
+		r.Warn(fmt.Sprintf("node %d had crashed, so its result is ignored, but it ended in a %s", l.index, value))
 	case l.Crashed():
 	case !returned:
 		r.FailLoudly(l.Index(), err)
@@ -193,13 +197,11 @@ func (t *Task) retire(err error) {
 	t.awaitChildren() // a crash may have come since reap
 	t.finished, t.err, t.process = true, err, nil
 	t.joiners.WakeAll()
-	reboot := t.parent == nil && n.reboot
+	reboot := t.parent == nil && n.claimBoot()
 	if t.parent != nil {
 		t.own.end(nil)
-		t.parent.forget(t.segment, t.closing)
+		t.parent.forget(t.segment, t, t.closing)
 		t.parent.countOutChild()
-	} else {
-		n.reboot = false
 	}
 	l.mu.Unlock()
 	if reboot {

@@ -107,7 +107,7 @@ func (l *Life) Park(ctx context.Context, q *WaitQueue) (report bool) {
 		return true
 	}
 	// A context below the run's may wake its waits before over is set.
-	return !late && (ctx != l.ctx || l.run.over.Load()) && l.run.stalled()
+	return !late && (ctx != l.ctx || l.run.over.Load()) && l.run.Stalled()
 }
 
 func (w *Wait) watch(ctx context.Context) {

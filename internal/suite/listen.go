@@ -159,7 +159,6 @@ func selectPolls(t tester) {
 		_, err := n.Select(passed, c)
 		t.is("an empty poll", err, context.DeadlineExceeded)
 		send(c, netsim.Self, 1)
-		selected(ctx, n, c)
 		equal(t, "a poll", selected(passed, n, c), 0)
 		cancelled, cancel := context.WithCancel(ctx)
 		cancel()

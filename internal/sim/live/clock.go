@@ -10,13 +10,17 @@ import (
 
 // Sleep implements [sim.Scheduler]. It needs no parking: a sleeper counts as
 // active, so it is no deadlock.
-func (*Scheduler) Sleep(ctx context.Context, l *sim.Life, d time.Duration) error {
+func (s *Scheduler) Sleep(ctx context.Context, l *sim.Life, d time.Duration) error {
+	began := ctx.Err() == nil && l.Err() == nil
 	wake := time.NewTimer(d)
 	defer wake.Stop()
 	select {
 	case <-wake.C:
 	case <-ctx.Done():
 	case <-l.Done():
+	}
+	if began && s.run.Stalled() {
+		l.Report("", "")
 	}
 	if err := ctx.Err(); err != nil {
 		return err

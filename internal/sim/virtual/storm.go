@@ -61,6 +61,9 @@ func (t *timeline) strikeAt(node int) { t.strike(t.storm.dice.Draw(t.Now(0), nod
 
 // Checkpoint implements [sim.Scheduler].
 func (t *timeline) Checkpoint(l *sim.Life, at sim.Point) error {
+	if at == sim.AtPoll { // what is due now, such as a message to Self, arrives first
+		return t.await(context.Background(), &Timer{life: l})
+	}
 	if at != sim.AfterSend {
 		return t.Loop.Checkpoint(l, at)
 	}

@@ -71,7 +71,7 @@ func (t *timeline) Carry(m sim.Message) {
 	if m.Slot == 0 || t.ended {
 		return
 	}
-	if r := t.rank(m.Due, m.Port == sim.Self); m.Due != fault.Forever || t.Now(0) == fault.Forever {
+	if r := t.rank(m.Due, m.Port == sim.Self); m.Due != fault.Forever || m.Port == sim.Self {
 		t.messages.Push(r, event{m.To, m.Slot})
 	}
 }

@@ -52,6 +52,7 @@ func (l *Loop) Sleep(ctx context.Context, life *sim.Life, d time.Duration) error
 }
 
 func (l *Loop) await(ctx context.Context, t *Timer) error {
+	sim.CheckContext(ctx)
 	l.mu.Lock()
 	for l.arm(t); ; {
 		if err := t.life.Interrupted(ctx); err != nil || t.over {
@@ -67,9 +68,7 @@ func (l *Loop) await(ctx context.Context, t *Timer) error {
 
 // WithTimeout implements [sim.Scheduler].
 func (l *Loop) WithTimeout(parent context.Context, life *sim.Life, d time.Duration) (context.Context, context.CancelFunc) {
-	if parent == nil {
-		panic("cannot create context from nil parent") // as it does live, and not under the lock
-	}
+	sim.CheckContext(parent)
 	t := &timeout{parent: parent, loop: l}
 	t.timer = Timer{life: life, Length: d, timeout: t}
 	l.mu.Lock()
