@@ -14,9 +14,9 @@ import (
 	"github.com/parley/parley/netsim/natsnet"
 )
 
-// servers are the last release of each line of nats-server, and the last that
-// skips frames after a purge. There was no 2.13.
-var servers = []string{"v2.10.29", "v2.11.17", "v2.12.15", "v2.14.6", "v2.14.11", "v2.15.4"}
+// servers are the oldest nats-server that works, the last that skips frames after a
+// purge, and the last of each line that builds with the Go of go.mod. There was no 2.13.
+var servers = []string{"v2.10.0", "v2.10.29", "v2.11.17", "v2.12.15", "v2.14.6", "v2.14.10", "v2.15.3"}
 
 // firstRelease is the commit of the first release with wire format 1.
 const firstRelease = "74cc4bc"
