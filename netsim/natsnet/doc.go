@@ -1,7 +1,11 @@
-// Package natsnet runs the processes of a netsim run on several hosts, which
-// talk through NATS JetStream. Every host calls [netsim.Run] with the same graph
-// and process, and with a [Host] option that names its own nodes. The process
-// code does not change.
+// Package natsnet runs netsim processes on several hosts, which talk through a
+// NATS server, the broker. The process code does not change.
+//
+// A service, whose members may stop and come back, passes a [Transport] to
+// [netsim.Serve]. The rest of this comment is about jobs, which need all their hosts
+// from start to end, and JetStream on nats-server 2.10 or later. Every host calls
+// [netsim.Run] with the same graph and process, and with a [Host] option that
+// names its own nodes.
 //
 // Each message arrives once and in order, through lost connections and restarts
 // of the broker, or else the run fails with an error that names the cause. A Stop
