@@ -25,7 +25,7 @@ type broker struct {
 	js         jetstream.JetStream
 	stream     jetstream.Stream
 	created    time.Time
-	replicated bool
+	replicated bool                       // until then, it is what this host asks for
 	limit      atomic.Pointer[frameLimit] // a run may fail, and ask for it, before then
 
 	ctx       context.Context
@@ -40,7 +40,7 @@ type broker struct {
 }
 
 func newBroker(ctx context.Context, nc *nats.Conn, n names, s settings) *broker {
-	b := &broker{ctx: ctx, nc: nc, names: n, settings: s}
+	b := &broker{ctx: ctx, nc: nc, names: n, settings: s, replicated: s.replicas.value > 1}
 	b.limit.Store(&frameLimit{})
 	b.firstTry = min(max(min(s.lostAfter/3, s.brokerTimeout/2), 250*time.Millisecond), 5*time.Second)
 	b.epoch, b.endEpoch = context.WithCancel(ctx)
@@ -154,27 +154,38 @@ func (b *broker) explain(err error) error {
 	return fmt.Errorf("%w, and the connection last reported: %w", err, last)
 }
 
-// retry repeats a request until it succeeds.
-func (b *broker) retry(request func(context.Context) error) error {
-	return b.retryAfter(b.firstTry, request)
-}
+// retry repeats a small request until it succeeds.
+func (b *broker) retry(request func(context.Context) error) error { return b.retryUpload(0, request) }
 
-// retryAfter is retry with the time allowed for the first try. That doubles
-// whenever it runs out, so that repeats do not choke a slow link.
-func (b *broker) retryAfter(allowed time.Duration, request func(context.Context) error) error {
+// retryUpload is retry for a request that may take the given time to send.
+func (b *broker) retryUpload(upload time.Duration, request func(context.Context) error) error {
 	var o outage
-	for {
+	for allowed := b.firstTry + upload; ; {
 		err := b.try(allowed, request)
 		if err == nil {
 			return nil
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
-			allowed = max(min(2*allowed, b.brokerTimeout/2), allowed)
+			allowed = b.longer(allowed, upload)
 		}
 		if err := b.endure(&o, err); err != nil {
 			return err
 		}
 	}
+}
+
+// longer returns the time to allow a request after one that ran out of it.
+//
+// A lone server answers in the end, so the time doubles, and repeats do not choke a
+// slow link. A cluster that has lost a server never answers some requests: it drops
+// them while it elects a leader, and may place a consumer on the lost server.
+// Doubling would leave only four tries in the default BrokerTimeout.
+func (b *broker) longer(allowed, upload time.Duration) time.Duration {
+	step := allowed
+	if b.replicated {
+		step = allowed/10 + upload
+	}
+	return max(min(allowed+step, b.brokerTimeout/2), allowed)
 }
 
 func (b *broker) try(allowed time.Duration, request func(context.Context) error) error {

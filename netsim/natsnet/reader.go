@@ -136,13 +136,21 @@ func (r *reader) checkStream(ctx context.Context) error {
 	} else if r.absences = 0; err != nil {
 		return err
 	}
-	if err != nil || !stream.CachedInfo().Created.Equal(r.created) {
+	if err != nil || r.replaced(stream.CachedInfo()) {
 		return finalError{fmt.Errorf("the broker no longer has stream %s: it was deleted, or the broker's store was wiped", r.names.stream())}
 	}
 	if last := stream.CachedInfo().State.LastSeq; last < known {
 		return r.behind(last, known)
 	}
 	return nil
+}
+
+// replaced reports whether the stream is a new one with the old name. In a cluster
+// the time of creation cannot tell, since a server of 2.10 or 2.11 gives another once
+// it has restarted. There, a new stream shows as one that has lost frames.
+func (r *reader) replaced(info *jetstream.StreamInfo) bool {
+	clustered := info.Cluster != nil && info.Cluster.Name != ""
+	return !clustered && !info.Created.Equal(r.created)
 }
 
 // behind is the error for a server whose copy of the stream ends before a place

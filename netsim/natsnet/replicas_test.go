@@ -25,8 +25,8 @@ type trio struct {
 	clients, routes [3]*proxy
 }
 
-func newTrio(t *testing.T) *trio {
-	c := &trio{site: site{t: t, role: role{Run: "job", Size: 3, Replicas: 3, LostAfter: 15 * time.Second, BrokerTimeout: time.Minute}}}
+func newTrio(t *testing.T, replicas int) *trio {
+	c := &trio{site: site{t: t, role: role{Run: "job", Size: 3, Replicas: replicas, LostAfter: 15 * time.Second, BrokerTimeout: time.Minute}}}
 	for i := range c.servers {
 		c.stores[i], c.clients[i], c.routes[i] = t.TempDir(), startProxy(t, ""), startProxy(t, "")
 	}
@@ -67,7 +67,7 @@ func (c *trio) running() (hosts []*child) {
 	return hosts
 }
 
-// leader returns the server that leads the run's stream, once all three are up to date.
+// leader returns the server that leads the run's stream, once every replica is up to date.
 func (c *trio) leader() (i int) {
 	nc := connect(c.t, c.clients[0].url())
 	defer nc.Close()
@@ -77,8 +77,8 @@ func (c *trio) leader() (i int) {
 			return err
 		}
 		info := stream.CachedInfo().Cluster
-		if len(info.Replicas) != 2 || slices.ContainsFunc(info.Replicas, func(p *jetstream.PeerInfo) bool { return !p.Current }) {
-			return errors.New("the stream does not have three current replicas")
+		if len(info.Replicas) != c.role.Replicas-1 || slices.ContainsFunc(info.Replicas, func(p *jetstream.PeerInfo) bool { return !p.Current }) {
+			return errors.New("the stream has a replica that is missing or behind")
 		}
 		i, err = strconv.Atoi(info.Leader)
 		return err
@@ -113,7 +113,7 @@ func TestClusterLosesAServer(t *testing.T) {
 	tests := map[string]func(*testing.T){}
 	for name, fault := range cases {
 		tests[name] = func(t *testing.T) {
-			c := newTrio(t)
+			c := newTrio(t, 3)
 			hosts := c.running()
 			fault(c, hosts)
 			hosts[0].progress()
@@ -121,4 +121,18 @@ func TestClusterLosesAServer(t *testing.T) {
 		}
 	}
 	together(t, tests)
+}
+
+func TestOnlyReplicaRestarts(t *testing.T) {
+	if !testenv.Long() {
+		t.Skip("it waits for a cluster's elections: set PARLEY_LONG")
+	}
+	t.Parallel()
+	c := newTrio(t, 1)
+	hosts := c.running()
+	holder := c.leader()
+	c.kill(holder)
+	c.start(holder)
+	hosts[0].progress()
+	c.succeed(hosts...)
 }

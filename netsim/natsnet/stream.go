@@ -112,7 +112,7 @@ const slowLink = 64 << 10
 // the server's deduplication, which forgets after two minutes.
 func (b *broker) publish(subject string, data []byte) error {
 	upload := time.Duration(len(data)) * time.Second / slowLink
-	return b.retryAfter(b.firstTry+min(upload, b.brokerTimeout/2), func(ctx context.Context) error {
+	return b.retryUpload(min(upload, b.brokerTimeout/2), func(ctx context.Context) error {
 		known := b.reached()
 		ack, err := b.js.Publish(ctx, subject, data)
 		if err != nil {

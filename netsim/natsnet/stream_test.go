@@ -1,6 +1,9 @@
 package natsnet
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestWhichVersionsAreRefused(t *testing.T) {
 	for version, refused := range map[string]bool{
@@ -9,6 +12,24 @@ func TestWhichVersionsAreRefused(t *testing.T) {
 	} {
 		if err := checkVersion(version); (err != nil) != refused {
 			t.Errorf("%q: got the error %v, want one: %t", version, err, refused)
+		}
+	}
+}
+
+func TestTriesWithinBrokerTimeout(t *testing.T) {
+	for _, c := range []struct {
+		replicas int
+		upload   time.Duration
+		want     int
+	}{{1, 0, 4}, {3, 0, 9}, {3, 15 * time.Second, 3}} {
+		s := settings{lostAfter: 15 * time.Second, brokerTimeout: time.Minute, replicas: optional[int]{c.replicas, true}}
+		b := newBroker(t.Context(), nil, "job", s)
+		tries, allowed := 1, b.firstTry+c.upload
+		for outage := time.Duration(0); outage < s.brokerTimeout; outage += allowed {
+			tries, allowed = tries+1, b.longer(allowed, c.upload)
+		}
+		if tries != c.want {
+			t.Errorf("%d replicas and an upload of %v: %d tries, want %d", c.replicas, c.upload, tries, c.want)
 		}
 	}
 }
