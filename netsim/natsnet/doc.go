@@ -16,9 +16,9 @@
 // gob would silently change, such as a struct with an unexported field, fails the
 // run. Links within a host stay channels.
 //
-// Virtual, Crash, Partition, MaxMessages, Node.Shared and Rounds give
-// [errors.ErrUnsupported]. Stats and events are those of this host's nodes, and a
-// deadlock goes undetected.
+// Virtual, MaxMessages, Node.Shared, Rounds, and the simulated faults Crash, Restart,
+// Pause, Partition, Cut, Drift and Chaos give [errors.ErrUnsupported]. Stats and
+// events are those of this host's nodes, and a deadlock goes undetected.
 //
 // The manual, docs/hosts.md, lists each kind of failure, the permissions that an
 // account needs, and the wire format.

@@ -119,7 +119,10 @@ func TestBadArguments(t *testing.T) {
 		_, err := netsim.Run(t.Context(), pair, greet, opt)
 		mentions(t, err, want)
 	}
-	for _, opt := range []netsim.Option{netsim.Virtual(), netsim.Crash(0, 0), netsim.Partition([]int{0}, 0, 1), netsim.MaxMessages(9)} {
+	for _, opt := range []netsim.Option{
+		netsim.Virtual(), netsim.MaxMessages(9), netsim.Crash(0, 0), netsim.Restart(0, 1), netsim.Pause(0, 0, 1),
+		netsim.Partition([]int{0}, 0, 1), netsim.Cut([]int{0}, []int{1}, 0, 1), netsim.Drift(0.01), netsim.Chaos(time.Second, time.Minute),
+	} {
 		_, err := netsim.Run(t.Context(), pair, greet, opt, host(natsnet.Option{}))
 		is(t, err, errors.ErrUnsupported)
 	}
