@@ -1,0 +1,67 @@
+package lease
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Term is one attempt of one member to lead.
+type Term struct {
+	Node  int
+	Life  uint64 // Config.Life: a member that lost its disk may claim a token again
+	Token int64
+}
+
+// Nobody stands in place of a member's index.
+const Nobody = -1
+
+// A Kind says what a message is for.
+type Kind uint8
+
+// The kinds of message. There is none for a refusal, which is silence.
+const (
+	Ask     Kind = iota + 1 // are you free?
+	Free                    // yes, and this is the highest token that I know of
+	Claim                   // save this token, and bind yourself to my term
+	Grant                   // I am bound to your term
+	Renew                   // I lead: bind yourself to my term
+	Release                 // my term is over
+)
+
+// A Message goes from one member to another. Members of different releases exchange
+// these during an upgrade, so the names of the type and its fields, and the numbers of
+// the kinds, must stay as they are.
+type Message struct {
+	Kind Kind
+	Term Term          // the candidate's, in both directions
+	Sent time.Duration // when the request was sent, on the candidate's clock; a reply repeats it
+
+	Highest   int64         // in Free
+	After     Term          // in a successor's Claim: the term that was released
+	Lease     time.Duration // in Grant: the voter's
+	Stands    bool          // in Grant: the voter would be a successor
+	Successor int           // in Release; may be Nobody
+}
+
+// String describes the message for a trace.
+func (m Message) String() string {
+	switch m.Kind {
+	case Ask:
+		return "ask"
+	case Free:
+		return fmt.Sprint("free above ", m.Highest)
+	case Claim:
+		return fmt.Sprint("claim ", m.Term.Token)
+	case Grant:
+		return fmt.Sprint("grant ", m.Term.Token)
+	case Renew:
+		return fmt.Sprint("renew ", m.Term.Token)
+	case Release:
+		if m.Successor == Nobody {
+			return fmt.Sprint("release ", m.Term.Token)
+		}
+		return fmt.Sprintf("release %d for node %d", m.Term.Token, m.Successor)
+	default:
+		return fmt.Sprint("message of kind ", uint8(m.Kind))
+	}
+}
