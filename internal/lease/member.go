@@ -123,12 +123,13 @@ func (m *Member) Resign(at Instant) Output {
 	return m.out
 }
 
-// Wake returns the time of the next Tick, unless another step comes first.
+// Wake returns the time of the next Tick, unless another step comes first. After the
+// quiet period it is at most a lease away.
 func (m *Member) Wake() time.Duration {
 	if m.quiet {
 		return m.quietUntil
 	}
-	wake := min(m.nextRequest(), m.limit())
+	wake := min(m.nextRequest(), m.limit(), m.now+m.Lease)
 	if m.now < m.leaderUntil {
 		wake = min(wake, m.leaderUntil)
 	}
