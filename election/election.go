@@ -1,16 +1,18 @@
-// Package election chooses one leader among the nodes of a netsim run.
+// Package election chooses a leader among the nodes of a netsim run or service.
 //
-// Each algorithm is a function that every node calls with its own id, and that
-// returns once the node knows who won. [Run] does that on a whole graph.
+// [Lead] keeps one node leading for as long as a service lives, through crashes,
+// restarts and lost messages. It gives a lease, and a token for fencing.
 //
-// The algorithms assume that no node crashes and no message is lost during an
-// election; if one does they may stall, but never elect two. They give no lease
-// and no fencing.
+// The other algorithms choose once. Each is a function that every node calls with its
+// own id, and that returns once the node knows who won. [Run] does that on a whole
+// graph. They assume that no node crashes and no message is lost during an election;
+// if one does they may stall, but never elect two. They give no lease and no fencing,
+// and must not be retried after a time-out: see [Algorithm].
 //
-// Every algorithm refuses a graph that does not suit it with [ErrTopology], links
-// that duplicate with [errors.ErrUnsupported], and an id that is NaN. Equal ids are
-// told apart by node index, except that [Run] and [TimeSlice] give [ErrDuplicateID].
-// Counts of messages include telling everyone the result.
+// Every one-shot algorithm refuses a graph that does not suit it with [ErrTopology],
+// links that duplicate with [errors.ErrUnsupported], and an id that is NaN. Equal ids
+// are told apart by node index, except that [Run] and [TimeSlice] give
+// [ErrDuplicateID]. Counts of messages include telling everyone the result.
 package election
 
 import (
@@ -36,6 +38,10 @@ type Outcome[ID cmp.Ordered] struct {
 // A call returns once its own node knows the leader, which may be before the others
 // do. If ctx has ended by then it returns ctx.Err(), even on the node that won, and
 // the others may stall. With any error the Outcome is zero.
+//
+// Do not call again after a time-out. A node that has timed out more often than
+// another is a call ahead of it from then on, and the two never meet. Use [Lead] where
+// nodes may be late or down.
 //
 // A function of your own with this shape can be given to [Run]. It cannot read the
 // options, only pass them on.

@@ -20,19 +20,27 @@ type model struct {
 }
 
 // settings holds the options of a call, by kind.
-type settings [wakeRounds + 1]Option
+type settings [len(optionNames)]Option
 
 func (s *settings) given(k optionKind) bool { return s[k].kind == k }
 
 var errNotAmong = errors.New("this node is not among the members given to Among")
 
-// admit checks a call against the model.
-func admit[ID cmp.Ordered](m model, n *netsim.Node, id ID, opts []Option) (s settings, err error) {
+// settle sorts the options of a call, and refuses any of a kind that it does not take.
+func settle(opts []Option, takes ...optionKind) (s settings, err error) {
 	for _, o := range opts {
-		if o.kind != 0 && !slices.Contains(m.takes, o.kind) {
+		if o.kind != 0 && !slices.Contains(takes, o.kind) {
 			return s, fmt.Errorf("the option %s does not apply: %w", optionNames[o.kind], errors.ErrUnsupported)
 		}
 		s[o.kind] = o
+	}
+	return s, nil
+}
+
+// admit checks a call against the model.
+func admit[ID cmp.Ordered](m model, n *netsim.Node, id ID, opts []Option) (s settings, err error) {
+	if s, err = settle(opts, m.takes...); err != nil {
+		return s, err
 	}
 	switch f := n.Faults(); {
 	case f.Duplicate:

@@ -7,19 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/parley/parley/internal/lease"
 	"github.com/parley/parley/netsim"
 )
 
-// An Option changes an election. All nodes must be given the same ones. Of repeats
-// the last wins, and one that does not apply to the algorithm gives
-// [errors.ErrUnsupported]. The zero Option changes nothing. An Option keeps a copy
-// of its arguments, and may be used for any number of calls.
+// An Option changes an election. [Lease], [Diskless] and [Watch] are for [Lead]. The
+// others are for the one-shot algorithms, whose nodes must all be given the same ones.
+// An Option that does not apply to the call gives [errors.ErrUnsupported].
+//
+// Of repeats the last wins, except that Watch adds up. The zero Option changes
+// nothing. An Option keeps a copy of its arguments, and may be used for any number
+// of calls.
 type Option struct {
 	kind   optionKind
 	nodes  []int // sorted
 	rounds []int64
 	label  string // for Among: the members, as part of the conversation's name
+	lease  time.Duration
+	watch  func(Term)
 	err    error
 }
 
@@ -29,9 +36,12 @@ const (
 	starters optionKind = iota + 1
 	among
 	wakeRounds
+	leaseLength
+	diskless
+	watch
 )
 
-var optionNames = [...]string{"", "Starters", "Among", "WakeRounds"}
+var optionNames = [...]string{"", "Starters", "Among", "WakeRounds", "Lease", "Diskless", "Watch"}
 
 func nodeSet(kind optionKind, nodes []int) Option {
 	o := Option{kind: kind, nodes: slices.Compact(slices.Sorted(slices.Values(nodes)))}
@@ -77,6 +87,44 @@ func WakeRounds(rounds []int64) Option {
 		o.err = fmt.Errorf("WakeRounds gives node %d round %d, but rounds start at 1", node, rounds[node])
 	} else if len(rounds) > 0 && slices.Min(rounds) == netsim.Never {
 		o.err = errors.New("WakeRounds lets no node start")
+	}
+	return o
+}
+
+// Lease sets how long a voter's promise to a leader lasts, from 1 ms to 24 hours. The
+// default is 5 s. A crashed leader is replaced in about that time, and a node that
+// starts waits that long before it takes part. Choose well over four times the longest
+// delay, sync or pause that a leader should survive.
+//
+// Nodes may differ, as they do while a new setting is rolled out.
+func Lease(d time.Duration) Option {
+	o := Option{kind: leaseLength, lease: d}
+	if d < lease.MinLease || d > lease.MaxLease {
+		o.err = fmt.Errorf("Lease(%v): want from %v to %v", d, lease.MinLease, lease.MaxLease)
+	}
+	return o
+}
+
+// Diskless makes [Lead] neither read nor write the node's disk. There is still at most
+// one leader, but tokens grow only if the nodes' wall clocks are within a quarter of a
+// lease of each other, and are never set back by more.
+//
+// A diskless node cannot know what lease it had before a restart. To shorten its
+// lease, keep it stopped for as long as the old one.
+func Diskless() Option { return Option{kind: diskless} }
+
+// Watch makes [Lead] call f with the leader that this node knows of, whenever that
+// changes. No leader is a Term whose Node is -1. It is a hint for routing: the leader
+// may have changed since.
+//
+// The first call comes when the node begins to vote, a lease after it starts, so it
+// serves as a readiness probe. If Lead returns while a leader is known, a last call
+// reports none. The calls come in order, on a goroutine of their own. A slow one does
+// not hold up the election, but Lead waits for them before it returns.
+func Watch(f func(Term)) Option {
+	o := Option{kind: watch, watch: f}
+	if f == nil {
+		o.err = errors.New("the function given to Watch is nil")
 	}
 	return o
 }
