@@ -2,8 +2,10 @@ package election_test
 
 import (
 	"context"
+	"log"
 	"math/bits"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +17,13 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if settings := os.Getenv(replicaVariable); settings == "" {
+		goleak.VerifyTestMain(m)
+	} else if err := replicaMain(settings); err != nil {
+		log.Fatal(err)
+	}
+}
 
 // An entry is an asynchronous algorithm with its contract.
 type entry struct {
