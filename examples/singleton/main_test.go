@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/parley/parley/election"
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/explore"
+	"github.com/parley/parley/topology"
+)
+
+// The demo starts its own executable as each replica, which here is the test binary.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "-peers" {
+		main()
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
+
+func Example() {
+	var book ledger
+	for _, token := range []int64{7, 7, 9, 7} {
+		fmt.Println(token, book.add(entry{Token: token}))
+	}
+	// Output:
+	// 7 <nil>
+	// 7 <nil>
+	// 9 <nil>
+	// 7 the token is stale
+}
+
+func TestDemo(t *testing.T) {
+	var out strings.Builder
+	if err := run(t.Context(), nil, &out); err != nil {
+		t.Fatalf("%v, after:\n%s", err, &out)
+	}
+	story := regexp.MustCompile(`replica (\d) leads, .* (\d+)
+killed replica \d
+replica (\d) took over .* (\d+)
+replica (\d) is back and ready.*
+the ledger refuses a late write with token (\d+)`).FindStringSubmatch(out.String())
+	if story == nil || story[3] == story[1] || story[4] <= story[2] || story[5] != story[1] || story[6] != story[2] {
+		t.Errorf("it printed:\n%s", &out)
+	}
+}
+
+// The replicas' own code runs through restarts, pauses and cuts, with writes that are slow.
+func TestUnderChaos(t *testing.T) {
+	refused := 0
+	explore.CheckSeeds(t, func(ctx context.Context, opt netsim.Option) error {
+		var book ledger
+		var taken []entry
+		_, err := netsim.Run(ctx, topology.Complete(3), func(ctx context.Context, n *netsim.Node) error {
+			r := replica{lease: time.Second, log: slog.New(slog.DiscardHandler)}
+			return r.process(ctx, n, func(_ context.Context, token int64) error {
+				if err := n.Sleep(ctx, time.Duration(n.Choose(3000))*time.Millisecond); err != nil {
+					return err
+				}
+				e := entry{n.Index(), token}
+				if err := book.add(e); err != nil {
+					refused++
+					return err
+				}
+				if taken = append(taken, e); len(taken) == 10 {
+					n.Stop()
+				}
+				return nil
+			})
+		}, opt, netsim.Chaos(time.Second, 20*time.Second), netsim.Drift(0.05), netsim.MaxTime(time.Minute))
+		for i := 1; i < len(taken); i++ {
+			if taken[i] != taken[i-1] && taken[i].Token <= taken[i-1].Token {
+				return fmt.Errorf("the ledger took %v after %v", taken[i], taken[i-1])
+			}
+		}
+		return err
+	}, explore.MaxRuns(50))
+	if refused == 0 {
+		t.Error("no stale write was tried, so the ledger's check was not tested")
+	}
+}
+
+func TestAReplicaIsReadyOnceItVotes(t *testing.T) {
+	var r replica
+	for _, want := range []int{http.StatusServiceUnavailable, http.StatusOK} {
+		w := httptest.NewRecorder()
+		if r.probe(w, nil); w.Code != want {
+			t.Errorf("got %d, want %d", w.Code, want)
+		}
+		r.leader.Store(&election.Term{Node: -1})
+	}
+}
+
+func TestBadFlags(t *testing.T) {
+	addrs, err := freeAddresses(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	good := []string{"-peers", addrs[0], "-self", "0", "-state", t.TempDir()}
+	cert, key := writeCertificate(t)
+	for want, args := range map[string][]string{
+		"needs all of -peers": {"-state", ""},
+		"unexpected argument": {"extra"},
+		"Lease(0s)":           {"-lease", "0"},
+		"-ready":              {"-ready", addrs[0]},
+		"TLS needs all":       {"-cert", cert},
+		"-cert and -key":      {"-cert", key, "-key", key, "-ca", cert},
+		"no PEM certificate":  {"-cert", cert, "-key", key, "-ca", key},
+	} {
+		if err := run(t.Context(), slices.Concat(good, args), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", args, err, want)
+		}
+	}
+}
