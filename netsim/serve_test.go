@@ -189,6 +189,16 @@ func TestServeRefuses(t *testing.T) {
 	t.Run("Sync without a real disk", func(t *testing.T) {
 		wantError(t, netsim.Serve(t.Context(), wires(1)[0], func(ctx context.Context, n *netsim.Node) error { return n.Sync(ctx) }), "without StateDir")
 	})
+	t.Run("rounds and Shared", func(t *testing.T) {
+		wantError(t, netsim.Serve(t.Context(), wires(2)[0], func(_ context.Context, n *netsim.Node) error {
+			n.Shared(func() { t.Error("it was called") })
+			return nil
+		}), "Shared cannot be used")
+		wantError(t, netsim.Serve(t.Context(), wires(2)[0], func(ctx context.Context, n *netsim.Node) error {
+			_, _, err := netsim.OpenRounds[int](n, "m").Wait(ctx, 1)
+			return err
+		}), "use Listen")
+	})
 	t.Run("bad arguments", func(t *testing.T) {
 		wantError(t, netsim.Serve(t.Context(), nil, unreached), "transport is nil")
 		wantError(t, netsim.Serve(t.Context(), wires(1)[0], nil), "process is nil")
@@ -282,7 +292,7 @@ func TestServeDiscardsWhatNobodyListensTo(t *testing.T) {
 	})
 }
 
-// The packet was written by the first release that had Serve.
+// This holds the name and the type in a packet to their meaning in version 1.
 func TestServeReadsAStoredPacket(t *testing.T) {
 	text, err := os.ReadFile("../internal/sim/serve/testdata/v1.txt")
 	if err != nil {

@@ -41,7 +41,7 @@ func greet(conn net.Conn, deadline time.Time) error {
 		return err
 	}
 	if _, err := io.WriteString(conn, greeting); err != nil {
-		return err
+		return fmt.Errorf("the handshake failed: %w", err)
 	}
 	var got [len(greeting)]byte
 	switch _, err := io.ReadFull(conn, got[:]); {
