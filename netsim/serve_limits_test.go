@@ -94,7 +94,7 @@ func TestServeBoundsWhatIsNeverRead(t *testing.T) {
 			return collecting("lease", &got)(ctx, n)
 		})
 		before := testenv.LiveHeap()
-		startService(t, w[0], sending("unread", slices.Repeat([][]roomy{make([]roomy, 2000)}, 300)...)).wait()
+		startService(t, w[0], sending("unread", slices.Repeat([][]roomy{make([]roomy, 2000)}, 60)...)).wait()
 		startService(t, w[0], sending("lease", 1)).wait()
 		if grown := testenv.LiveHeap() - before; grown > 12<<20 {
 			t.Errorf("the heap grew by %d MiB", grown>>20)

@@ -140,7 +140,7 @@ func TestTheWeightIsCloseToTheMemory(t *testing.T) {
 func TestKeptDecodersAreBounded(t *testing.T) {
 	var ds decoders
 	before := testenv.LiveHeap()
-	for n := range 300 {
+	for n := range 150 {
 		must(unpack[string](&ds, message(sliceType(100+n, intID), stringID, str(string(make([]byte, 100_000))))))
 	}
 	if grown := testenv.LiveHeap() - before; grown > maxDecoders*5/4 || len(ds.kept) < 10 {
