@@ -1,9 +1,10 @@
 // Failover elects a coordinator, crashes it, notices by a heartbeat time-out, and
 // elects again among the survivors.
 //
-// This is safe only while the time-out is longer than any delay or pause. A
-// coordinator that is slow, not dead, would go on leading beside the new one:
-// there is no lease or fencing here.
+// It shows how far one-shot elections go, and is no pattern for a service: for that,
+// see election.Lead and examples/singleton. It is safe only while the time-out is longer
+// than any delay or pause. A coordinator that is slow, not dead, would go on leading
+// beside the new one. A crash during an election would stall it for good.
 package main
 
 import (
@@ -58,6 +59,8 @@ func serve(ctx context.Context, n *netsim.Node, out *log.Logger) error {
 		members[i] = i
 	}
 	for {
+		// This is a new election among other members, and no retry. Never put a time-out
+		// on the call and try again: a node that is late would stay one call behind.
 		won, err := election.Broadcast(ctx, n, names[n.Index()], election.Among(members...))
 		if err != nil {
 			return err

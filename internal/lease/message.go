@@ -29,8 +29,8 @@ const (
 )
 
 // A Message goes from one member to another. Members of different releases exchange
-// these during an upgrade, so the names of the type and its fields, and the numbers of
-// the kinds, must stay as they are.
+// these during an upgrade, so the names of this package, the type and its fields, and
+// the numbers of the kinds, must stay as they are.
 type Message struct {
 	Kind Kind
 	Term Term          // the candidate's, in both directions
