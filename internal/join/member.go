@@ -47,20 +47,15 @@ type Member[F Frame] struct {
 	rearm    context.CancelFunc // interrupts the reader's wait; nil if it has none
 }
 
-// Open opens the conversation of a protocol. The name also begins its errors. Open
-// every room too before anything can fail, so that all nodes open names equally often.
+// Open opens the conversation of a protocol. The name also begins its errors.
 func Open[F Frame](n *netsim.Node, name string) *Member[F] {
 	m := &Member[F]{name: name, node: n, conn: netsim.Open[envelope[F]](n, name), cancel: func(error) {}, alarm: Never}
-	m.lock = &m.Mutex
+	m.lock, m.life = &m.Mutex, (*sim.Task)(n).Life()
 	return m
 }
 
-// Room opens a room. A deadlock report calls it by the protocol's name and this one.
-func (m *Member[F]) Room(name string) Room {
-	r := Room{&m.hall, netsim.Open[bool](m.node, m.name+"/"+name)}
-	m.rooms = append(m.rooms, r)
-	return r
-}
+// Room returns a room. A deadlock report calls it by the protocol's name and this one.
+func (m *Member[F]) Room(name string) Room { return Room{&m.hall, m.name + "/" + name} }
 
 // Refuse is Run for a node that cannot take part. It tells the others, and returns err.
 func (m *Member[F]) Refuse(err error) error {
