@@ -43,8 +43,8 @@ func drawn(t *testing.T, args string) []byte {
 }
 
 func TestThePlotHasALineForEachCube(t *testing.T) {
-	svg := string(drawn(t, "-k 3 -n 1"))
-	for _, want := range []string{"OneWay 3-ary 1-cube", "TwoWay 3-ary 1-cube", "mean latency (ms)"} {
+	svg := string(drawn(t, "-k 2 -n 1"))
+	for _, want := range []string{"OneWay 2-ary 1-cube", "TwoWay 2-ary 1-cube", "mean latency (ms)"} {
 		if !strings.Contains(svg, want) {
 			t.Errorf("no %q in %s", want, svg)
 		}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 	"github.com/parley/parley/topology/router"
@@ -57,7 +58,7 @@ func burst(ctx context.Context, cube topology.Cube, rounds int, to order) (took,
 }
 
 func TestAllToAllKeepsTheBusiestArcBusy(t *testing.T) {
-	for _, o := range orientations {
+	for _, o := range orientations[testenv.Size(2, 0):] {
 		took, bound, err := burst(t.Context(), must(topology.NewCube(8, 2, o)), 1, scattered)
 		if err != nil || took < bound || took > bound*5/4 {
 			t.Errorf("%v: took %v, and the busiest arc needs %v; error %v", o, took, bound, err)

@@ -43,9 +43,9 @@ func relay(nodes int, send, want []int, stalls bool) func(context.Context, netsi
 func TestEverySchedule(t *testing.T) {
 	one, two := []int{1}, []int{1, 2}
 	t.Run("two packets, one hop", func(t *testing.T) { explore.Check(t, relay(2, two, two, false)) })
-	t.Run("one packet, two hops", func(t *testing.T) { explore.Check(t, relay(3, one, one, false)) })
 	t.Run("a crash never ends it early", func(t *testing.T) { explore.Check(t, relay(2, one, one, true), explore.MaxCrashes(1)) })
 	if testenv.Long() {
+		t.Run("one packet, two hops", func(t *testing.T) { explore.Check(t, relay(3, one, one, false)) })
 		t.Run("two packets, two hops", func(t *testing.T) { explore.Check(t, relay(3, two, two, false)) })
 	}
 	if r := explore.Exhaust(t.Context(), relay(2, two, []int{2, 1}, false)); r.Verdict != explore.Fails {
