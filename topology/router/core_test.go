@@ -145,7 +145,7 @@ func (m model) safe(w world) error {
 	if !slices.ContainsFunc(w.wires, func(wire []frame[int]) bool { return len(wire) > 0 }) {
 		for node, c := range w.cores {
 			to := (node + m.nodes - 1) % m.nodes
-			if unread := w.sent[node] - w.read[to]; unread < m.window && !(c.hasWindow(to) && c.hasCredit(0)) {
+			if unread := w.sent[node] - w.read[to]; unread < m.window && (!c.hasWindow(to) || !c.hasCredit(0)) {
 				return fmt.Errorf("deadlock: nothing moves, and node %d cannot send, with %d unread", node, unread)
 			}
 		}

@@ -122,7 +122,7 @@ func (c *Conn[K, V]) check(key K) error {
 		return c.member.Err()
 	case c.left:
 		return errClosed
-	case key != key: //nolint:staticcheck // a NaN
+	case key != key: // a NaN
 		return fmt.Errorf("exchange: the key %s is not equal to itself, so nothing could match it", word(key))
 	}
 	return nil
