@@ -15,14 +15,14 @@ const retry = 150 * time.Millisecond
 // it again from the log.
 type counter struct {
 	count  int64
-	latest map[uint64]call // by session, with its result
+	latest map[int64]call // by session, with its result
 }
 
 // add counts a call once, however often its client has sent it. It returns the
 // answer to the latest call of that session.
 func (c *counter) add(next call) call {
 	if c.latest == nil {
-		c.latest = map[uint64]call{}
+		c.latest = map[int64]call{}
 	}
 	if next.Seq > c.latest[next.Session].Seq {
 		c.count++
@@ -58,7 +58,7 @@ type client struct {
 // newClient draws a session number. Rand differs in each life, so a late answer to
 // an earlier life is not taken for one to this.
 func newClient(n *netsim.Node) *client {
-	return &client{n, netsim.Listen[call](n, "counter"), call{Session: n.Rand().Uint64()}}
+	return &client{n, netsim.Listen[call](n, "counter"), call{Session: n.Rand().Int64()}}
 }
 
 // increment adds one to the counter, and returns its new value. It asks every

@@ -10,11 +10,11 @@ func (s *server) postponeElection() {
 }
 
 // campaign starts a new term, and asks the others for their votes.
-func (s *server) campaign(ctx context.Context) error {
+func (s *server) campaign(ctx context.Context) (err error) {
 	self := s.node.Index()
 	s.role, s.votes = candidate, map[int]bool{self: true}
 	s.postponeElection()
-	err := s.setBallot(s.ballot.Term+1, self)
+	s.setBallot(s.ballot.Term+1, self)
 	for to := 0; to < servers && err == nil; to++ {
 		if to != self {
 			err = s.send(ctx, to, message{Kind: voteRequest, Index: s.last(), IndexTerm: s.log[s.last()].Term})
@@ -31,9 +31,7 @@ func (s *server) onVoteRequest(ctx context.Context, from int, m message) error {
 	grant := m.Term == s.ballot.Term && free && upToDate
 	if grant {
 		s.postponeElection()
-		if err := s.setBallot(m.Term, from); err != nil {
-			return err
-		}
+		s.setBallot(m.Term, from)
 	}
 	return s.send(ctx, from, message{Kind: voteReply, OK: grant})
 }

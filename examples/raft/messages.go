@@ -4,9 +4,9 @@ import "fmt"
 
 // A call goes from a client to the servers, and comes back with its result.
 type call struct {
-	Session uint64 // one life of one client
-	Seq     int64  // counts the session's calls, from 1
-	Count   int64  // in the answer: the counter's new value
+	Session int64 // one life of one client
+	Seq     int64 // counts the session's calls, from 1
+	Count   int64 // in the answer: the counter's new value
 }
 
 func (c call) String() string {

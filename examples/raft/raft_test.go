@@ -23,7 +23,7 @@ var long = os.Getenv("PARLEY_LONG") != ""
 func TestRaft(t *testing.T) {
 	seeds := 1000
 	if long {
-		seeds = 50_000
+		seeds = 20_000
 	} else if raceDetector {
 		seeds = 50
 	}

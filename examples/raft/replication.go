@@ -20,9 +20,7 @@ func (s *server) propose(ctx context.Context, client int, c call) error {
 }
 
 func (s *server) write(index int, e entry) error {
-	if err := s.setEntry(index, e); err != nil {
-		return err
-	}
+	s.setEntry(index, e)
 	return s.check.written(s.node, s.log)
 }
 

@@ -93,9 +93,7 @@ func (s *server) handle(ctx context.Context, from int, m message) error {
 			s.postponeElection()
 		}
 		s.role = follower
-		if err := s.setBallot(m.Term, nobody); err != nil {
-			return err
-		}
+		s.setBallot(m.Term, nobody)
 	}
 	switch m.Kind {
 	case voteRequest:

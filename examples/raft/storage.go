@@ -32,52 +32,55 @@ type storage struct {
 // load reads what the node's earlier lives have left.
 func load(n *netsim.Node) (storage, error) {
 	s := storage{node: n, ballot: ballot{Vote: nobody}, log: make([]entry, 1)}
-	_, err := get(n, ballotKey, &s.ballot)
+	_, err := s.get(ballotKey, &s.ballot.Term, &s.ballot.Vote)
 	for found := true; found && err == nil; {
 		var e entry
-		if found, err = get(n, entryKey(len(s.log)), &e); found {
+		if found, err = s.get(entryKey(len(s.log)), &e.Term, &e.Client, &e.Call.Session, &e.Call.Seq); found {
 			s.log = append(s.log, e)
 		}
 	}
 	return s, err
 }
 
-func get[T ballot | entry](n *netsim.Node, key string, value *T) (found bool, err error) {
-	data := n.Load(key)
+// get reads the numbers that put has stored.
+func (s *storage) get(key string, numbers ...*int64) (found bool, err error) {
+	data := s.node.Load(key)
 	if data == nil {
 		return false, nil
 	}
-	if _, err := binary.Decode(data, binary.BigEndian, value); err != nil {
-		return false, fmt.Errorf("reading %s from the disk: %w", key, err)
+	if len(data) != 8*len(numbers) {
+		return false, fmt.Errorf("the disk has %d bytes under %q, and should have %d", len(data), key, 8*len(numbers))
+	}
+	for i, number := range numbers {
+		*number = int64(binary.BigEndian.Uint64(data[8*i:]))
 	}
 	return true, nil
 }
 
-func put[T ballot | entry](s *storage, key string, value T) error {
-	data, err := binary.Append(nil, binary.BigEndian, value)
-	if err != nil {
-		return fmt.Errorf("writing %s to the disk: %w", key, err)
+func (s *storage) put(key string, numbers ...int64) {
+	data := make([]byte, 0, 32)
+	for _, number := range numbers {
+		data = binary.BigEndian.AppendUint64(data, uint64(number))
 	}
 	s.node.Store(key, data)
 	s.dirty = true
-	return nil
 }
 
 func (s *storage) last() int { return len(s.log) - 1 }
 
-func (s *storage) setBallot(term int64, vote int) error {
+func (s *storage) setBallot(term int64, vote int) {
 	s.ballot = ballot{term, int64(vote)}
-	return put(s, ballotKey, s.ballot)
+	s.put(ballotKey, s.ballot.Term, s.ballot.Vote)
 }
 
 // setEntry makes e the entry at index, and the last. It deletes from the end
 // backwards, so that a crash cannot leave a hole with old entries behind it.
-func (s *storage) setEntry(index int, e entry) error {
+func (s *storage) setEntry(index int, e entry) {
 	for i := s.last(); i > index; i-- {
 		s.node.Store(entryKey(i), nil)
 	}
 	s.log = append(s.log[:index], e)
-	return put(s, entryKey(index), e)
+	s.put(entryKey(index), e.Term, e.Client, e.Call.Session, e.Call.Seq)
 }
 
 func (s *storage) sync(ctx context.Context) error {
