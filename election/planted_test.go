@@ -85,6 +85,9 @@ var mistakes = []mistake{
 	}, {
 		"lapsed term not released", candidateGo, "release := Message{Kind: Release", "if m.role == lapsed { m.role = following; return }",
 		"TestADeafLeaderIsReplacedWithinALease", "it took",
+	}, {
+		"lost release not repeated", voterGo, "if ask.After != (Term{}) {", "ask.After = Term{}",
+		"TestALostReleaseIsRepeated", "and the next began at",
 	},
 }
 

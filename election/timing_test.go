@@ -86,6 +86,21 @@ func TestADeafLeaderIsReplacedWithinALease(t *testing.T) {
 	}
 }
 
+// The voters would otherwise stay bound for a lease, to a term that is over.
+func TestALostReleaseIsRepeated(t *testing.T) {
+	var h history
+	runFor(t, 3, 4*l, func(ctx context.Context, n *netsim.Node) error {
+		return h.lead(ctx, n, func(ctx context.Context, _ election.Term) error {
+			if len(h) == 1 {
+				return n.Sleep(ctx, 2*l-n.Now())
+			}
+			_, err := n.Select(ctx)
+			return err
+		})
+	}, netsim.Cut([]int{0}, []int{1, 2}, 2*l, 2*l+l/100))
+	h.want(t, l/5, 0, 0)
+}
+
 func TestRetriesCarryATermThroughLoss(t *testing.T) {
 	var h history
 	runFor(t, 3, time.Duration(testenv.Size(300, 100_000))*l, h.process, netsim.Drop(0.1))

@@ -20,7 +20,7 @@ const (
 type candidate struct {
 	role     role
 	term     Term          // while asking, it has no token
-	after    Term          // the term whose release named this member, if one did
+	after    Term          // the released term that its requests name, if any
 	claimed  time.Duration // when the last claim began
 	round    time.Duration // when it last sent a request to everyone
 	sent     time.Duration // when it last sent one to anyone
@@ -70,7 +70,7 @@ func (m *Member) limit() time.Duration {
 func (m *Member) request() {
 	switch {
 	case m.role == following:
-		m.stand(asking, 0, Term{})
+		m.stand(asking, 0, m.released[m.Self])
 	case m.role == asking || m.now >= m.round+m.shortest/4:
 		m.beginRound()
 	default:

@@ -22,6 +22,7 @@
 //     and never resumes.
 //  7. A release names its exact term. Voters remember it, and refuse that term's late
 //     requests. A leader in good standing also names a successor, which claims at once.
+//     In case a release is lost, its sender repeats it whenever it asks who is free.
 //
 // Any two majorities share a voter. By rules 1, 2 and 5 that voter is still bound while
 // a leader counts on it, so terms never overlap. By rule 4 it has saved the earlier

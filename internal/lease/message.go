@@ -37,7 +37,7 @@ type Message struct {
 	Sent time.Duration // when the request was sent, on the candidate's clock; a reply repeats it
 
 	Highest   int64         // in Free
-	After     Term          // in a successor's Claim: the term that was released
+	After     Term          // a released term: in Ask the sender's last, in a successor's Claim the old leader's
 	Lease     time.Duration // in Grant: the voter's
 	Stands    bool          // in Grant: the voter would be a successor
 	Successor int           // in Release; may be Nobody

@@ -36,6 +36,9 @@ func (m *Member) endQuiet() {
 
 // onAsk is the voter's half of rule 3.
 func (m *Member) onAsk(from int, ask Message) {
+	if ask.After != (Term{}) {
+		m.forget(ask.After) // its release may have been lost
+	}
 	if m.free() {
 		m.send(from, Message{Kind: Free, Term: ask.Term, Sent: ask.Sent, Highest: m.highest})
 	}
