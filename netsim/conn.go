@@ -84,6 +84,9 @@ func (n *Node) Select(ctx context.Context, conns ...Inbox) (int, error) {
 // A message for an end that has closed, or a node that has crashed, is discarded,
 // and Send still returns nil. The errors are [ErrClosed], [ErrLimit] and a port
 // that does not exist.
+//
+// Under [Serve] the queues are bounded, and lose messages when full. There Send also
+// refuses a message that is too large, or that gob cannot carry.
 func (c *Conn[M]) Send(p topology.Port, m M) error { return (*sim.Endpoint[M])(c).Send(p, m) }
 
 // SendTo is Send on the lowest port that leads to node, or on [Self].

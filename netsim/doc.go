@@ -12,6 +12,12 @@
 //     trace on any machine.
 //   - Every schedule: see package explore.
 //   - Across hosts: see package natsnet.
+//   - As one member of a long-lived service: see [Serve].
+//
+// # Crashes
+//
+// A process that may restart talks through [Listen], and keeps its state with
+// [Node.Store] and [Node.Sync]. [Restart] and [Chaos] test it.
 //
 // # Goroutines
 //
@@ -21,7 +27,8 @@
 //
 // # Waits
 //
-// A wait whose context has ended returns ctx.Err() and consumes nothing. The end
-// of the run, or a crash of the node, ends [Conn.Recv], [Rounds.Wait] and
-// [Node.Sleep] whatever their context.
+// A wait whose context has ended returns ctx.Err() and consumes nothing; only
+// [Node.Select] still reports a queued message after a time-out. The end
+// of the run, or a crash of the node, ends [Conn.Recv], [Node.Select], [Rounds.Wait],
+// [Node.Sleep] and [Node.Sync] whatever their context.
 package netsim

@@ -12,7 +12,7 @@ type Event struct {
 	Node int           // where it happened
 	Peer int           // the other end of a message; otherwise -1
 	Conn string        // the name of a message's conversation
-	ID   uint64        // the same for a message's send and its fate, and for its copy; otherwise 0
+	ID   uint64        // the same for a message's send and its fate, and for its copy; otherwise 0, as when it came from another member under Serve
 	Body any           // the message, or as the Kind says; read it during the call, before its receiver can change it
 
 	Round int64 // on a conversation from OpenRounds, the round of a send or a receipt; otherwise 0

@@ -104,7 +104,8 @@ func TestWholeFilesCompile(t *testing.T) {
 }
 
 func TestReadmeProgramPrintsWhatItSays(t *testing.T) {
-	program := goBlock.FindStringSubmatch(files(t, ".md")[filepath.Join(root, "README.md")])[1]
+	blocks := goBlock.FindAllStringSubmatch(files(t, ".md")[filepath.Join(root, "README.md")], -1)
+	program := blocks[len(blocks)-1][1] // of the others, one never ends and one is a test
 	out, err := goWith(t, program, "run")
 	if err != nil || out == "" || !strings.Contains(program, "// "+out) {
 		t.Errorf("it printed %q, which none of its comments says (error %v)", out, err)

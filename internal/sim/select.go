@@ -40,7 +40,7 @@ func (t *Task) Select(ctx context.Context, endpoints []Selectable) (int, error) 
 	l := t.life
 	for i, e := range endpoints {
 		if e == nil || e.Life() != l {
-			return -1, fmt.Errorf("Conn %d given to Select is nil, or does not belong to this node", i)
+			return -1, fmt.Errorf("of the arguments to Select, Conn %d is nil, or does not belong to this node", i)
 		}
 	}
 	l.mu.Lock()
