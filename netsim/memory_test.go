@@ -37,17 +37,17 @@ func growth(t *testing.T, count int, step netsim.Process, opts ...netsim.Option)
 const flat = 256 << 10 // bytes; stacks and caches account for some of this
 
 func TestConversationsInARowLeaveMemoryFlat(t *testing.T) {
-	million, fewer := 1_000_000, testenv.Size(10_000, 1_000_000)
+	many, fewer := testenv.Size(200_000, 1_000_000), testenv.Size(10_000, 1_000_000)
 	if raceDetector {
-		million = fewer
+		many = fewer
 	}
 	for _, c := range []struct {
 		name  string
 		count int
 		step  netsim.Process
 	}{
-		{"Open", million, exchange},
-		{"Go", million, inChild(exchange)},
+		{"Open", many, exchange},
+		{"Go", many, inChild(exchange)},
 		{"Rounds", fewer, func(ctx context.Context, n *netsim.Node) error {
 			r := netsim.OpenRounds[int](n, "r")
 			defer r.Close()

@@ -47,18 +47,32 @@ func (s *sender) Address() uint64 {
 type Endpoint[M any] struct {
 	// Guarded by the node's lock.
 	readers  WaitQueue
-	closing  Closing // written under sendMu too
-	inbox    inbox[M]
-	received int64
-	slots    slots[M]
+	closing  Closing   // written under sendMu too
 	extra    *extra[M] // nil for an endpoint that is only opened, on one host
+	received int64
+	handover handover[M]
+	inbox    inbox[M]
+	slots    slots[M]
 
 	// Guarded by sendMu, which is held for the whole of a Send so that Close waits for it.
-	sender
 	sendMu *sync.Mutex
 	own    sync.Mutex
 	links  links[M]
+	sender
 }
+
+// A handover is a live reader that blocks on the channel of the link that it last heard
+// from. One send on that channel then both delivers the next message and wakes the reader,
+// where the inbox and a wakeup would take two, at half as much again for a hop. Any other
+// wakeup sends a zero value. Until the reader is back, nothing more may enter the channel.
+type handover[M any] struct {
+	channel    chan M // nil unless a reader is out
+	from, port int32
+	id         uint64
+	handed     bool // what it gets is a message, already counted as received
+}
+
+func (o *handover[M]) ring() { o.channel <- *new(M) }
 
 // extra is what few endpoints need. The node's lock guards it.
 type extra[M any] struct {
@@ -168,6 +182,19 @@ func (e *Endpoint[M]) deliver(h header[M], body M) bool {
 		}
 		e.wakeSelectors()
 	}
+	if o, w := &e.handover, e.readers.first; o.channel != nil {
+		if w != nil && w.OnLink && e.inbox.empty() && e.life.ctx.Err() == nil {
+			o.from, o.port, o.id, o.handed = h.from, h.port, h.id, true
+			e.received++
+			w.unpark()
+			e.life.run.sched.Wake(w)
+			o.channel <- body
+			return true
+		}
+		if h.channel == o.channel {
+			h.channel = nil
+		}
+	}
 	e.life.arrivals++
 	e.inbox.push(h, e.life.arrivals, body)
 	e.readers.wakeOne()
@@ -195,6 +222,8 @@ func (e *Endpoint[M]) WakeReaders() {
 func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
 	CheckContext(ctx)
 	l := e.life
+	var h header[M]
+	var body M
 	for l.mu.Lock(); ; {
 		err := l.Interrupted(ctx)
 		if err == nil && e.closing.Closed {
@@ -206,14 +235,28 @@ func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
 			return Delivery[M]{}, err
 		}
 		if !e.inbox.empty() {
+			h, body = e.inbox.pop()
+			e.received++
 			break
 		}
-		if l.Park(ctx, &e.readers) {
+		o, w := &e.handover, l.beginWait(ctx, &e.readers)
+		// A listener's channels may pass to the next listener while its reader is out.
+		channel, handed := e.inbox.last.channel, false
+		w.OnLink = channel != nil && o.channel == nil && e.extra == nil && (!w.watching || w.External == nil)
+		if l.run.sched.Park(w); w.OnLink {
+			o.channel, w.link = channel, o
+			l.mu.Unlock()
+			body = <-channel
+			l.mu.Lock()
+			h.from, h.port, h.id, handed = o.from, o.port, o.id, o.handed
+			o.channel, o.handed, w.OnLink, w.link = nil, false, false, nil
+		}
+		if report := l.endWait(w); handed {
+			break
+		} else if report {
 			l.Report(e.segment.Name, "")
 		}
 	}
-	h, body := e.inbox.pop()
-	e.received++
 	e.passOn()
 	l.mu.Unlock()
 	if l.run.observer != nil {

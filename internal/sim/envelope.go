@@ -59,6 +59,7 @@ func (e *Endpoint[M]) dial(k *link[M]) Wire {
 	return e.life.run.Remote.Dial(address, e.kind().message)
 }
 
+//go:noinline
 func (e *Endpoint[M]) forward(w Wire, id uint64, delay time.Duration, body M) error {
 	err := w.Send(&boxed[M]{body}, id, delay)
 	if err != nil {
@@ -206,5 +207,10 @@ func (e *Endpoint[M]) unpack(x *extra[M], v *Envelope) (open bool, err error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return e.accept(header[M]{from: int32(v.From), port: int32(v.Port), id: v.ID}, box.Body, s.last, s.last == 0 && !r.Reorder), nil
+	h := header[M]{from: int32(v.From), port: int32(v.Port), id: v.ID}
+	if s.last == 0 && !r.Reorder {
+		return e.deliver(h, box.Body), nil
+	}
+	r.sched.Carry(Message{e, e.keep(h, box.Body), h.from, v.Port, s.last})
+	return true, nil
 }

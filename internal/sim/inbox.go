@@ -1,6 +1,10 @@
 package sim
 
-import "github.com/parley/parley/internal/sim/queue"
+import (
+	"slices"
+
+	"github.com/parley/parley/internal/sim/queue"
+)
 
 // An inbox holds the messages that have been delivered to an endpoint, in that
 // order. A body waits in its link's channel, or in a ring behind the channels so
@@ -8,8 +12,8 @@ import "github.com/parley/parley/internal/sim/queue"
 // links, or a goroutine for each, costs many times more. The node's lock guards it.
 type inbox[M any] struct {
 	// The last batch is kept apart, since it is mostly the only one.
-	last     batch[M]
 	size     int
+	last     batch[M]
 	earlier  *queue.Ring[batch[M]]
 	overflow queue.Ring[M] // shared by the links, since the batches tell whose each body is
 }
@@ -78,9 +82,24 @@ func (in *inbox[M]) pop() (h header[M], body M) {
 		body = in.overflow.Pop()
 	}
 	if b != &in.last && b.size() == 0 {
-		in.earlier.Pop()
+		if in.earlier.Pop(); in.earlier.Len()%lookAhead == 0 && in.earlier.Len() > 0 {
+			in.prefetch()
+		}
 	}
 	return h, body
+}
+
+const lookAhead = 16
+
+// prefetch touches the next channels all at once. On a complete graph each is a miss
+// in the cache, and a receive takes a lock, so they would otherwise miss in turn.
+//
+//go:noinline
+func (in *inbox[M]) prefetch() (queued int) {
+	for i := range lookAhead {
+		queued += len(in.earlier.At(i).channel)
+	}
+	return queued
 }
 
 // A slot keeps a message from its sending to its delivery, so that a scheduler's
@@ -101,6 +120,9 @@ type slots[M any] struct {
 
 func (s *slots[M]) put(h header[M], body M) int32 {
 	if s.free == 0 {
+		if len(s.all) == cap(s.all) {
+			s.all = slices.Grow(s.all, len(s.all)) // append alone would copy a backlog five times over
+		}
 		s.all = append(s.all, slot[M]{})
 		s.free = int32(len(s.all))
 	}

@@ -13,11 +13,11 @@ import (
 // A node is one node of the graph: what outlasts its crashes. Its lock guards it.
 type node struct {
 	own     sync.Mutex // its lock, unless the scheduler has one for all
-	remote  bool       // it runs on another host
-	reboot  bool       // a new life begins when the tasks of this one have finished
-	booting bool       // they have, and someone is beginning it
-	down    bool       // Crash has stopped it, so only Restart brings it back
 	first   Life
+	remote  bool // it runs on another host
+	reboot  bool // a new life begins when the tasks of this one have finished
+	booting bool // they have, and someone is beginning it
+	down    bool // Crash has stopped it, so only Restart brings it back
 	life    *Life
 	disk    *disk // nil until it is used
 	mail    *Task // the scope of its mailboxes, which has no goroutine; nil until it is used

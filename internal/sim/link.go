@@ -23,7 +23,8 @@ type link[M any] struct {
 // A linkState is what a link needs unless the run is plain.
 type linkState struct {
 	fault.Link
-	wire Wire // to another host
+	wire   Wire // to another host
+	direct bool // nothing delays a message, so its sender delivers it
 }
 
 // links holds an endpoint's links. Past denseDegree it is a map, so that memory
@@ -36,51 +37,55 @@ type links[M any] struct {
 
 type moreLinks[M any] struct {
 	dense  []link[M] // by port+1, which puts Self first
-	sparse map[topology.Port]link[M]
+	sparse map[topology.Port]*link[M]
 }
 
 const denseDegree = 512
 
-// get returns the zero link for a port that has none yet.
-func (ls *links[M]) get(p topology.Port) link[M] {
+// get returns nil, or a link that leads nowhere, for a port that has none yet.
+func (ls *links[M]) get(p topology.Port) *link[M] {
 	if p == ls.firstPort {
-		return ls.first
+		return &ls.first
 	}
 	return ls.rest.get(p)
 }
 
-func (ls *moreLinks[M]) get(p topology.Port) link[M] {
+//go:noinline
+func (ls *moreLinks[M]) get(p topology.Port) *link[M] {
 	if ls == nil {
-		return link[M]{}
+		return nil
 	}
 	if i := uint(p + 1); i < uint(len(ls.dense)) {
-		return ls.dense[i]
+		return &ls.dense[i]
 	}
 	return ls.sparse[p]
 }
 
-func (ls *links[M]) put(p topology.Port, k *link[M], degree int) {
+func (ls *links[M]) put(p topology.Port, k *link[M], degree int) *link[M] {
 	if ls.first.to == nil {
 		ls.firstPort, ls.first = p, *k
-	} else {
-		ls.add(p, k, degree)
+		return &ls.first
 	}
+	return ls.add(p, k, degree)
 }
 
 // add is apart from put to keep its frame off the stack of a new goroutine.
 //
 //go:noinline
-func (ls *links[M]) add(p topology.Port, k *link[M], degree int) {
+func (ls *links[M]) add(p topology.Port, k *link[M], degree int) (kept *link[M]) {
 	if ls.rest == nil && degree > denseDegree {
-		ls.rest = &moreLinks[M]{sparse: map[topology.Port]link[M]{}}
+		ls.rest = &moreLinks[M]{sparse: map[topology.Port]*link[M]{}}
 	} else if ls.rest == nil {
 		ls.rest = &moreLinks[M]{dense: make([]link[M], degree+1)}
 	}
 	if ls.rest.sparse != nil {
-		ls.rest.sparse[p] = *k
+		kept = new(link[M])
+		ls.rest.sparse[p] = kept
 	} else {
-		ls.rest.dense[p+1] = *k
+		kept = &ls.rest.dense[p+1]
 	}
+	*kept = *k
+	return kept
 }
 
 // peer returns the other end of the link at port p, and this node's degree.
@@ -99,35 +104,37 @@ func (s *sender) peer(p topology.Port) (peer int, back topology.Port, degree int
 }
 
 // connect makes the link at port p. It needs sendMu.
-func (e *Endpoint[M]) connect(p topology.Port, k *link[M]) error {
+func (e *Endpoint[M]) connect(p topology.Port) (*link[M], error) {
+	if e.closing.Closed { // which forgets its links
+		return nil, ErrClosed
+	}
 	peer, back, degree, err := e.peer(p)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r := e.life.run
-	k.peer, k.back = int32(peer), int32(back)
+	k := &link[M]{peer: int32(peer), back: int32(back)}
 	if !r.plain || r.Restartable {
 		if err := e.route(p, k); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if k.to == nil {
 		if k.to, err = e.counterpart(&r.nodes[peer]); err != nil {
 			r.Fail(e.life.Index(), err)
-			return err
+			return nil, err
 		}
 		if r.traits.Channels {
 			k.channel = make(chan M, linkCapacity)
 		}
 	}
-	e.links.put(p, k, degree)
-	return nil
+	return e.links.put(p, k, degree), nil
 }
 
 // route gives a new link its rules, and its wire if it leaves this host.
 func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 	l, r := e.life, e.life.run
-	k.state = new(linkState)
+	k.state = &linkState{direct: r.traits.Direct}
 	if p == Self {
 		return nil
 	}
@@ -138,6 +145,7 @@ func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 		return err
 	}
 	k.state.Link = r.Network.Link(l.Index(), int(p), int(k.peer))
+	k.state.direct = r.traits.Direct && !r.Reorder && !r.Delays() && !k.state.Holds()
 	if r.nodes[k.peer].remote {
 		k.to, k.state.wire = e, e.dial(k)
 	}

@@ -24,7 +24,9 @@ func (e *Endpoint[M]) SendTo(node int, body M) error {
 // Send sends on a port. It never blocks.
 //
 // A goroutine starts with a stack of 2 KB, of which about half can be used. One
-// more frame under a first Send or a Recv doubles it, and the memory of a node.
+// more frame under a first Send or a Recv doubles it, and the memory of a node. And
+// with a thousand nodes, every 64 bytes of stack that a message uses is a miss in the
+// cache. That is why rare cases are kept out of line.
 func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	l, r := e.life, e.life.run
 	sent := false
@@ -38,11 +40,8 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 		return nil
 	}
 	k := e.links.get(p)
-	if k.to == nil {
-		if e.closing.Closed { // which forgets its links
-			return ErrClosed
-		}
-		if err := e.connect(p, &k); err != nil {
+	if k == nil || k.to == nil {
+		if k, err = e.connect(p); err != nil {
 			return err
 		}
 	}
@@ -50,7 +49,7 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 		return l.exceeded()
 	}
 	if !r.plain {
-		err = e.transmit(p, &k, body)
+		err = e.transmit(p, k, body)
 		sent = err == nil
 		return err
 	}
@@ -64,6 +63,7 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	return nil
 }
 
+//go:noinline
 func (l *Life) exceeded() error {
 	err := fmt.Errorf("%w: MaxMessages is %d", ErrLimit, *l.run.MaxMessages)
 	l.run.Fail(l.Index(), err)
@@ -81,8 +81,6 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 		now = r.sched.Now(l.Index())
 	}
 	copies, id := depart(&e.sender, rules, p, int(k.peer), now, 0, body)
-	direct := r.traits.Direct && (p == Self || !r.Reorder && !r.Delays() && !rules.Holds())
-	h := header[M]{k.channel, l.index, k.back, id}
 	for range copies {
 		due := now
 		if r.timed && p != Self {
@@ -94,30 +92,38 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 			}
 			continue
 		}
-		there := k.to.life
+		there, open := k.to.life, false
 		e.lock(there.mu)
-		open := k.to.accept(h, body, due, direct)
+		if h := (header[M]{k.channel, l.index, k.back, id}); k.state.direct {
+			open = k.to.deliver(h, body)
+		} else {
+			slot := k.to.keep(h, body)
+			r.sched.Carry(Message{k.to, slot, l.index, topology.Port(k.back), due})
+			open = slot != 0
+		}
 		if e.unlock(there.mu); !open {
-			if e.tally.discarded++; r.observer != nil {
-				observe(&e.sender, there, Discarded, l.Index(), id, 0, body)
-			}
+			e.discardAt(there, id, body)
 		}
 	}
 	return nil
 }
 
-// accept delivers a message, or keeps it in a slot for the scheduler to. It reports
-// false if nobody will read it. It needs the node's lock.
-func (e *Endpoint[M]) accept(h header[M], body M, due time.Duration, direct bool) bool {
-	if direct {
-		return e.deliver(h, body)
+//go:noinline
+func (e *Endpoint[M]) discardAt(there *Life, id uint64, body M) {
+	if e.tally.discarded++; there.run.observer != nil {
+		observe(&e.sender, there, Discarded, e.life.Index(), id, 0, body)
 	}
-	m := Message{To: e, From: h.from, Port: topology.Port(h.port), Due: due}
-	if !e.closing.Closed {
-		m.Slot = e.slots.put(h, body)
+}
+
+// keep puts a message in a slot, for the scheduler to deliver. It returns 0 if
+// nobody will read it. It needs the node's lock.
+//
+//go:noinline
+func (e *Endpoint[M]) keep(h header[M], body M) (slot int32) {
+	if e.closing.Closed {
+		return 0
 	}
-	e.life.run.sched.Carry(m)
-	return m.Slot != 0
+	return e.slots.put(h, body)
 }
 
 // depart is the one place that decides whether a message is lost or repeated. It
@@ -165,19 +171,24 @@ func (e *Endpoint[M]) due(k *link[M], now time.Duration, body M) time.Duration {
 	if r.Bandwidth > 0 {
 		size := Size(body)
 		if size < 0 {
-			r.Fail(from, fmt.Errorf("WireSize gave %d for a message to node %d, and a size cannot be negative", size, to))
+			refuseNegative(e.life, "WireSize gave %d for a message to node %d, and a size cannot be negative", size, to)
 		}
 		now = r.Network.Sent(&k.state.Link, now, max(size, 0))
 	}
 	lag := r.Network.Lag(from, to, e.rng)
 	if lag < 0 {
-		r.Fail(from, fmt.Errorf("the Delay function gave %v for a message to node %d, and a delay cannot be negative", lag, to))
+		refuseNegative(e.life, "the Delay function gave %v for a message to node %d, and a delay cannot be negative", lag, to)
 	}
 	due := r.Network.Due(&k.state.Link, from, to, fault.Later(now, max(lag, 0)))
 	if due == fault.Forever {
 		r.never.Add(1)
 	}
 	return due
+}
+
+//go:noinline
+func refuseNegative[N ~int64](l *Life, format string, value N, to int) {
+	l.run.Fail(l.Index(), fmt.Errorf(format, value, to))
 }
 
 // Size returns the bytes that a message takes under Bandwidth.

@@ -9,19 +9,26 @@ import (
 // A Wait is one parked task. Everything in this file needs the node's lock.
 type Wait struct {
 	Life *Life
-	// Ctx is nil if the wait's context ends only with the life. External, if not
-	// nil, may end Ctx without the engine being told.
-	Ctx, External context.Context
 	// Wakeup and Idle are the scheduler's, and keep their values from one use of
 	// the Wait to the next.
 	Wakeup any
 	Idle   bool
+	// OnLink says that the task blocks on a link's channel, by itself. Park and Wake
+	// then only count it out and in. It is set only under Traits.Channels.
+	OnLink bool
 
-	parked bool
-	probed bool // asked where it waits
-	queue  *WaitQueue
-	owner  *Owned
-	links  [3]struct{ prev, next *Wait }
+	parked   bool
+	probed   bool // asked where it waits
+	watching bool // its context is not the life's
+	late     bool // it began after the run had ended
+	queue    *WaitQueue
+	link     interface{ ring() } // if OnLink
+	links    [3]struct{ prev, next *Wait }
+
+	// Ctx is nil if the wait's context ends only with the life. External, if not
+	// nil, may end Ctx without the engine being told.
+	Ctx, External context.Context
+	owner         *Owned
 }
 
 // The lists that a Wait is on. They are circular, with the oldest at the head.
@@ -80,6 +87,12 @@ func (l *Life) Waits() iter.Seq[*Wait] { return chain(l.waits, ofLife) }
 // Park blocks in q until the task is woken or ctx ends. It may also return for no
 // reason. If it returns true, the caller must call Report.
 func (l *Life) Park(ctx context.Context, q *WaitQueue) (report bool) {
+	w := l.beginWait(ctx, q)
+	l.run.sched.Park(w)
+	return l.endWait(w)
+}
+
+func (l *Life) beginWait(ctx context.Context, q *WaitQueue) *Wait {
 	w := l.spare
 	if w == nil {
 		w = &Wait{Life: l}
@@ -89,28 +102,14 @@ func (l *Life) Park(ctx context.Context, q *WaitQueue) (report bool) {
 	w.parked, w.queue = true, q
 	w.enlist(&l.waits, ofLife)
 	w.enlist(&q.first, ofQueue)
-	late := false // the wait began after the run had ended
 	if ctx != l.ctx {
 		w.watch(ctx)
-		late = l.run.ctx.Err() != nil
 	}
-	l.run.sched.Park(w)
-	if w.parked {
-		w.unpark()
-	}
-	if w.Ctx != nil {
-		w.Ctx, w.External = nil, nil
-	}
-	w.links[ofLife].next, l.spare = l.spare, w
-	if w.probed {
-		w.probed = false
-		return true
-	}
-	// A context below the run's may wake its waits before over is set.
-	return !late && (ctx != l.ctx || l.run.over.Load()) && l.run.Stalled()
+	return w
 }
 
 func (w *Wait) watch(ctx context.Context) {
+	w.watching, w.late = true, w.Life.run.ctx.Err() != nil
 	if w.owner, w.External = w.Life.classify(ctx); w.owner != nil {
 		w.enlist(&w.owner.waits, ofContext)
 	}
@@ -119,11 +118,27 @@ func (w *Wait) watch(ctx context.Context) {
 	}
 }
 
+// Watching is false if Ctx is nil. Asking it first spares most waits a line of the cache.
+func (w *Wait) Watching() bool { return w.watching }
+
+func (l *Life) endWait(w *Wait) (report bool) {
+	if w.parked {
+		w.unpark()
+	}
+	w.links[ofLife].next, l.spare = l.spare, w
+	// A context below the run's may wake its waits before over is set.
+	if w.watching || w.probed || l.run.over.Load() {
+		report = w.probed || !w.late && l.run.Stalled()
+		w.Ctx, w.External, w.watching, w.late, w.probed = nil, nil, false, false, false
+	}
+	return report
+}
+
 func (w *Wait) unpark() {
 	w.parked = false
 	w.delist(&w.Life.waits, ofLife)
 	w.delist(&w.queue.first, ofQueue)
-	if w.owner != nil {
+	if w.watching && w.owner != nil {
 		w.delist(&w.owner.waits, ofContext)
 		w.owner = nil
 	}
@@ -132,7 +147,9 @@ func (w *Wait) unpark() {
 // Wake ends a wait that is parked.
 func (w *Wait) Wake() {
 	w.unpark()
-	w.Life.run.sched.Wake(w)
+	if w.Life.run.sched.Wake(w); w.OnLink {
+		w.link.ring()
+	}
 }
 
 // Cancelled reports whether the wait is parked, and its own context has ended.

@@ -97,30 +97,33 @@ func (s *Scheduler) Start(t *sim.Task) {
 
 // Park implements [sim.Scheduler].
 func (s *Scheduler) Park(w *sim.Wait) {
-	wakeup, ok := w.Wakeup.(chan struct{})
-	if !ok {
-		wakeup = make(chan struct{}, 1)
-		w.Wakeup = wakeup
-	}
-	if w.External != nil {
-		s.parkSelecting(w, wakeup)
+	if w.Watching() && w.External != nil {
+		s.parkSelecting(w)
 		return
 	}
-	// The end of the run, or of an owned context, sends a wakeup too, which spares a select.
-	mu := w.Life.Lock()
+	// The end of the run, or of an owned context, calls Wake too, which spares a select.
 	w.Idle = true
-	s.rest(w.Life.Index())
-	mu.Unlock()
-	<-wakeup
-	mu.Lock()
+	if s.rest(w.Life.Index()); !w.OnLink {
+		mu, wakeup := w.Life.Lock(), wakeupOf(w)
+		mu.Unlock()
+		<-wakeup
+		mu.Lock()
+	}
 }
 
-func (s *Scheduler) parkSelecting(w *sim.Wait, wakeup chan struct{}) {
+func wakeupOf(w *sim.Wait) chan struct{} {
+	if w.Wakeup == nil {
+		w.Wakeup = make(chan struct{}, 1)
+	}
+	return w.Wakeup.(chan struct{})
+}
+
+func (s *Scheduler) parkSelecting(w *sim.Wait) {
 	if !s.endsInTime(w) {
 		w.Idle = true
 		s.rest(w.Life.Index())
 	}
-	mu, done := w.Life.Lock(), w.Ctx.Done()
+	mu, wakeup, done := w.Life.Lock(), wakeupOf(w), w.Ctx.Done()
 	mu.Unlock()
 	select {
 	case <-wakeup:
@@ -145,8 +148,9 @@ func (s *Scheduler) countIn(w *sim.Wait) {
 
 // Wake implements [sim.Scheduler].
 func (s *Scheduler) Wake(w *sim.Wait) {
-	s.countIn(w)
-	w.Wakeup.(chan struct{}) <- struct{}{}
+	if s.countIn(w); !w.OnLink {
+		w.Wakeup.(chan struct{}) <- struct{}{}
+	}
 }
 
 // Cancelled implements [sim.Scheduler].

@@ -35,6 +35,9 @@ func (r *Ring[T]) First() *T { return &r.items[r.head] }
 // Last points to the value at the back. The ring must not be empty.
 func (r *Ring[T]) Last() *T { return &r.items[(r.head+r.size-1)&uint32(len(r.items)-1)] }
 
+// At points to the value that is i places from the front.
+func (r *Ring[T]) At(i int) *T { return &r.items[(r.head+uint32(i))&uint32(len(r.items)-1)] }
+
 // Pop takes the value at the front. The ring must not be empty.
 func (r *Ring[T]) Pop() T {
 	var zero T

@@ -107,17 +107,20 @@ func (t *timeline) post(r queue.Rank, a *sim.Action) {
 
 // Next implements [Driver].
 func (t *timeline) Next() bool {
-	if t.Ready.Len() == 0 {
-		q := t.soonest()
-		if q == nil || t.Run.Alive() == 0 {
-			return false
+	// Looping here saves a return after each switch, which the processor would mispredict.
+	for ctx := t.Run.Context(); ctx.Err() == nil; {
+		if t.Ready.Len() == 0 {
+			q := t.soonest()
+			if q == nil || t.Run.Alive() == 0 {
+				return false
+			}
+			if t.happen(q); t.Ready.Len() == 0 || t.Run.Observed() || q != &t.messages {
+				continue // it may have ended the run
+			}
 		}
-		if t.happen(q); t.Ready.Len() == 0 || t.Run.Observed() || q != &t.messages {
-			return true // it may have ended the run
+		if c := t.Ready.Pop(); !t.pauses.hold(c) {
+			t.Give(c)
 		}
-	}
-	if c := t.Ready.Pop(); !t.pauses.hold(c) {
-		t.Give(c)
 	}
 	return true
 }
