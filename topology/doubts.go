@@ -111,9 +111,10 @@ func (e *edgeList) checkRowNumbers() error {
 	return atLine(e.firstLine, errors.New("the header is a title short, and "+rowNames))
 }
 
+// isUnixTime reports whether text has the digits of a date in seconds or milliseconds.
 func isUnixTime(text []byte) bool {
-	seconds, _, _ := bytes.Cut(text, []byte("."))
-	return (len(seconds) == 9 || len(seconds) == 10) && isInteger(seconds)
+	whole, _, _ := bytes.Cut(text, []byte("."))
+	return slices.Contains([]int{9, 10, 13}, len(whole)) && isInteger(whole)
 }
 
 func isInteger[T string | []byte](text T) bool {

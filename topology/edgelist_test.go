@@ -97,6 +97,8 @@ var goodEdgeLists = []struct{ name, text, want string }{
 	{"dates", "source,target,Start Date\na,b,20190102", "a>b"},
 	{"ids of edges", "source,target,edge_id\na,b,7", "a>b"},
 	{"Unix times", "source,target,time\na,b,1289241911", "a>b"},
+	{"Unix times in milliseconds", "source,target,time\na,b,1289241911000", "a>b"},
+	{"a fourth column of milliseconds", "a b 2 1289241911000", "a>b=2"},
 	{"travel times", "source,target,time\na,b,2019", "a>b=2019"},
 	{"years of service", "source,target,years\na,b,3", "a>b=3"},
 	{"an edge commented out", "from,to\na,b\n#b,c\nc,d", "a>b|c>d"},
