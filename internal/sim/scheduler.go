@@ -26,7 +26,7 @@ type Scheduler interface {
 	// Start arranges for t.Run to be called.
 	Start(t *Task)
 	// Park blocks until w is woken, or its context ends. It may return for no
-	// reason. It releases the node's lock meanwhile.
+	// reason. It releases the node's lock meanwhile. If w is OnLink it returns at once.
 	Park(w *Wait)
 	// Wake ends a Park. The core has taken w off its queues.
 	Wake(w *Wait)
