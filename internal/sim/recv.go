@@ -129,4 +129,3 @@ func (e *Endpoint[M]) passOn() {
 		e.readers.first.Wake()
 	}
 }
-
