@@ -155,9 +155,10 @@ func (c *computation[M]) acknowledge(to topology.Port) {
 }
 
 func (c *computation[M]) send(p topology.Port, m message[M]) error {
+	c.sent[m.kind()].Add(1) // first, since a Send at which a search crashes the node never returns
 	err := c.conn.Send(p, m)
-	if err == nil {
-		c.sent[m.kind()].Add(1)
+	if err != nil {
+		c.sent[m.kind()].Add(-1)
 	}
 	return err
 }

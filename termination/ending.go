@@ -35,6 +35,7 @@ var errInterrupted = fmt.Errorf("termination: %w", context.Canceled)
 // already. Any goroutine may call it: closing the conversation is what wakes serve.
 func (c *computation[M]) conclude(f func() error) {
 	c.ending.Do(func() {
+		c.outcome = errInterrupted // in case a search crashes the node in f, which then never returns
 		c.outcome = f()
 		c.stop(c.outcome)
 		c.conn.Close()

@@ -37,12 +37,16 @@ func Run[M any](ctx context.Context, g topology.Graph, root int, first M, h Hand
 	var unfinished []int
 	stats, err := netsim.Run(ctx, g, func(ctx context.Context, n *netsim.Node) error {
 		c := open(n, h)
+		defer func() { // a node that a search crashes may run only its deferred calls
+			mu.Lock()
+			defer mu.Unlock()
+			sum.Messages += c.sent[kindWork].Load()
+			sum.Acks += c.sent[kindAck].Load()
+			sum.Notices += c.sent[kindDone].Load() + c.sent[kindAbort].Load()
+		}()
 		err := c.diffuse(ctx, root, first, nil)
 		mu.Lock()
 		defer mu.Unlock()
-		sum.Messages += c.sent[kindWork].Load()
-		sum.Acks += c.sent[kindAck].Load()
-		sum.Notices += c.sent[kindDone].Load() + c.sent[kindAbort].Load()
 		done = done || n.Index() == root && err == nil
 		if err != nil {
 			unfinished = append(unfinished, n.Index())
