@@ -9,6 +9,7 @@ type mailbox[M any] struct {
 	relay    *Endpoint[M]
 	listener *Endpoint[M] // nil when nobody listens
 	claimed  bool         // it has had a listener
+	life     int32        // the number of the last listener's
 	unread   *ledger      // of the listener; nil until a packet is offered to it
 }
 
@@ -34,9 +35,15 @@ func Listen[M any](t *Task, name string) *Endpoint[M] {
 	l, s := t.life, Segment{Name: name, Seq: Listening}
 	e := new(Endpoint[M])
 	l.mu.Lock()
-	e.init(l, t, &s, t.closing)
 	relay, err := relayOf[M](l.node(), &s)
 	box := relay.extra.mailbox
+	if err == nil && box.claimed && box.listener == nil && box.life == l.number {
+		// A message may have come since the last listener closed, and a search must try that.
+		l.mu.Unlock()
+		_ = l.run.sched.Checkpoint(l, AtAct)
+		l.mu.Lock()
+	}
+	e.init(l, t, &s, t.closing)
 	if err == nil && box.listener != nil && !e.closing.Closed {
 		err = fmt.Errorf("%q is given to Listen while the node already listens to it", name)
 	}
@@ -47,7 +54,7 @@ func Listen[M any](t *Task, name string) *Endpoint[M] {
 		// It takes over the links too, so that they stay FIFO across lives.
 		e.inbox, e.links, e.rng = relay.inbox, relay.links, relay.rng
 		relay.inbox, relay.links = inbox[M]{}, links[M]{}
-		e.more().mailbox, box.listener, box.claimed = box, e, true
+		e.more().mailbox, box.listener, box.claimed, box.life = box, e, true, l.number
 		t.members.put(s, e)
 	}
 	l.mu.Unlock()

@@ -57,6 +57,8 @@ func CheckSample(t testing.TB, s Scenario, opts ...Option) {
 }
 
 // CheckSeeds is [Seeds] as a test. It passes, fails and logs as [CheckSample] does.
+// It also fails if the test's deadline finds it in a run that has lasted far longer
+// than any before it, since that run might never end.
 func CheckSeeds(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	seeding.check(t, s, opts, func(ctx context.Context, x *explorer) (*Report, bool) {
@@ -69,7 +71,7 @@ func (x *explorer) usedUp(r *Report) (*Report, bool) {
 	if r.Verdict == Incomplete && x.cutRuns > 0 {
 		return x.cutShort(), false
 	}
-	return r, r.Verdict == Incomplete && r.Runs > 0
+	return r, r.Verdict == Incomplete && r.Runs > 0 && !x.stuck
 }
 
 // check runs a search as a test.

@@ -41,6 +41,7 @@ type explorer struct {
 	cutSteps   int
 	retried    bool // timers fired early so often in one run that they may do so for ever
 	stopped    bool // by the context
+	stuck      bool // in a run that seemed never to end
 
 	failure *trace.Recorder // of the run that is reported, once it is shrunk
 }

@@ -62,7 +62,8 @@ type timedRun struct {
 	timedPlan
 	config  sim.Config
 	nodes   int
-	blocked bool // a process did, outside netsim
+	blocked bool          // a process did, outside netsim
+	took    time.Duration // in real time
 }
 
 var errOwnSeed = errors.New("explore: the scenario gives its run a netsim.Seed, so every run of Seeds would be the same; give explore.Seed to Seeds instead")
@@ -99,8 +100,9 @@ func (t *timedRun) schedule() string {
 func (t *timedRun) again() timedPlan { return scripted(t.seed, t.faults()) }
 
 func (x *explorer) runTimed(ctx context.Context, p timedPlan, also ...netsim.Option) *timedRun {
-	t := &timedRun{timedPlan: p}
+	t, began := &timedRun{timedPlan: p}, time.Now()
 	x.invoke(ctx, &t.call, t, also)
+	t.took = time.Since(began)
 	return t
 }
 
@@ -108,6 +110,8 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 	if ctx.Err() != nil {
 		return x.interrupted(ctx)
 	}
+	var longest time.Duration
+	began := time.Now()
 	t := sweep(ctx, x.workers, 0, x.runs, func(ctx context.Context, _, n int) *timedRun {
 		return x.runTimed(ctx, timedPlan{seed: x.nthSeed(n)})
 	}, func(t *timedRun) bool {
@@ -115,11 +119,14 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 			return false
 		}
 		x.struck.addTimed(&t.config, &t.ending)
+		longest = max(longest, t.took)
 		return t.err == nil && !t.blocked
 	})
 	switch {
 	case t == nil:
 		return x.report(Incomplete, nil)
+	case ctx.Err() != nil && t.took > max(time.Second, 10*longest, time.Since(began)/10):
+		return x.neverEnded(ctx, t)
 	case ctx.Err() != nil:
 		return x.interrupted(ctx)
 	case t.misuse() != nil:
@@ -134,6 +141,18 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 	r := x.report(Fails, t.err)
 	r.Schedule, r.Warning, r.faults = t.schedule(), cmp.Or(t.ending.Warning, r.Warning), describeFaults(t.faults())
 	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.runTimed(ctx, t.again(), record) })
+	return r
+}
+
+// neverEnded reports a search whose time went into a run that was far longer than any
+// before it. That may be a program which never recovers, so it must not pass.
+func (x *explorer) neverEnded(ctx context.Context, t *timedRun) *Report {
+	x.stuck = true
+	r := x.interrupted(ctx)
+	r.Err = fmt.Errorf("the run with seed %d had not ended after %v; if it might never end, give it a netsim.MaxTime; %w", t.seed, t.took.Round(time.Second), r.Err)
+	if waiting := t.ending.Waiting; len(waiting) > 0 {
+		r.Err = fmt.Errorf("%w\nWhen it was stopped:%s", r.Err, sim.ListWaiters(waiting, len(waiting)))
+	}
 	return r
 }
 

@@ -21,7 +21,9 @@ const (
 
 // futileWork is how long to go on trying to get below so many faults. The fewer there
 // are, the less there is to gain.
-func futileWork(faults int) int64 { return min(20_000+150_000*(int64(faults)*int64(faults)-1), maxWork) }
+func futileWork(faults int) int64 {
+	return min(20_000+150_000*(int64(faults)*int64(faults)-1), maxWork)
+}
 
 // shrinkFaults returns the run with the fewest and mildest faults that it can find
 // which fails as first does.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/sim"
@@ -64,9 +65,18 @@ func (x *explorer) tryOn(ctx context.Context, worker int, seed uint64, s strateg
 	if t.recorder = schedule.Record(t); seed != x.seed {
 		t.recorder.Reseeded()
 	}
+	if _, limited := ctx.Deadline(); limited {
+		ctx = withoutDeadline{ctx}
+	}
 	x.invoke(ctx, &t.call, t, also)
 	return t
 }
+
+// withoutDeadline still ends at its deadline, but does not tell it. Package context would
+// let that stand in for any later one of the program's, and the run could not warn of those.
+type withoutDeadline struct{ context.Context }
+
+func (withoutDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 func (t *trial) engine() sim.Engine { return choice.Engine{Chooser: t.recorder} }
 

@@ -94,7 +94,12 @@ func (s *scheduler) Sleep(ctx context.Context, l *sim.Life, d time.Duration) err
 }
 
 // Flush implements [sim.Scheduler]. Other steps may come first, a crash among them.
-func (s *scheduler) Flush(ctx context.Context, l *sim.Life, _ time.Duration) error {
-	_ = s.Checkpoint(l, sim.AtWait)
+// A disk may take any time, so a timer set before it may be due before one set after it.
+func (s *scheduler) Flush(ctx context.Context, l *sim.Life, d time.Duration) error {
+	if _ = s.Checkpoint(l, sim.AtWait); d > 0 {
+		s.Lock()
+		s.nodes[l.Index()].epoch++
+		s.Unlock()
+	}
 	return l.Interrupted(ctx)
 }

@@ -34,7 +34,7 @@ func (s *scheduler) Arm(t *virtual.Timer) {
 }
 
 // precedes reports whether a is due before b however long messages take. The
-// node's clock tells that only of timers set with no arrival between them.
+// node's clock tells that only of timers set with no arrival or Sync between them.
 func (a *pendingTimer) precedes(b *pendingTimer) bool {
 	if a.Node != b.Node {
 		return false
