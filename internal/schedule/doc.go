@@ -31,7 +31,9 @@
 //
 // # Version 2
 //
-// That goroutine runs only its deferred calls. There are more settings, and a step:
+// That goroutine runs only its deferred calls. A wait that another node cancels may
+// have taken any time, so more timers can be on offer after it. There are more
+// settings, and a step:
 //
 //	u        links may repeat messages
 //	e2.5     the 5th message of node 2 arrives twice

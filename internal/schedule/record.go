@@ -77,7 +77,7 @@ func (r *Recorder) Pick(f choice.Fault) int {
 
 // Done implements [choice.Chooser].
 func (r *Recorder) Done(s choice.Step) {
-	if r.Chooser.Done(s); s.Halted {
+	if r.Chooser.Done(s); s.Halted || s.Aged {
 		r.schedule.version = 2
 	}
 	if r.choice.Kind == choice.Start {

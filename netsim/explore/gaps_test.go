@@ -30,6 +30,30 @@ func TestSyncTakesAnUnknownTime(t *testing.T) {
 	contains(t, fmt.Sprint(s(t.Context(), explore.Replay(r.Schedule))), errBug.Error())
 }
 
+func TestWaitThatAnotherNodeCancelsTakesAnUnknownTime(t *testing.T) {
+	s := func(ctx context.Context, opt netsim.Option) error {
+		wake := func() {}
+		return on(2, func(ctx context.Context, n *netsim.Node) error {
+			if n.Index() == 1 {
+				err := n.Sleep(ctx, 5*time.Millisecond)
+				n.Shared(func() { wake() })
+				return err
+			}
+			lease, cancel := n.WithTimeout(ctx, 10*time.Millisecond)
+			defer cancel()
+			waiting, stop := context.WithCancel(lease)
+			defer stop()
+			n.Shared(func() { wake = stop })
+			if _, _ = n.Select(waiting); lease.Err() == nil && n.Sleep(lease, 8*time.Millisecond) != nil {
+				return errBug
+			}
+			return nil
+		})(ctx, opt)
+	}
+	expect(t, explore.Seeds(t.Context(), s), explore.Fails, errBug.Error())
+	failsAndReplays(t, s)
+}
+
 func TestMessageIsLostBetweenTwoListeners(t *testing.T) {
 	serveTwo := func(listensAgain bool) explore.Scenario {
 		return on(2, func(ctx context.Context, n *netsim.Node) error {

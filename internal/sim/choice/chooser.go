@@ -40,6 +40,7 @@ type Plan struct {
 	Restarts    bool   // offer to bring back each node that crashes
 	// Halt makes a task whose node crashes at a Send, a Store, Shared or before its start
 	// run only its deferred calls. Without it the task runs on, as schedules of v1 expect.
+	// They also expect no time to pass in a wait that another node cancels, as it does with Halt.
 	Halt  bool
 	Burst int   // if not 0, a step that sends more ends the run with ErrBurst
 	Pool  *Pool // optional
@@ -87,6 +88,7 @@ type Step struct {
 	Global bool // it depends on every other step, as one that ends the run does
 	Burst  bool // it passed Plan.Burst
 	Halted bool // Plan.Halt stopped a task in it
+	Aged   bool // Plan.Halt let time pass on another node, which has timers
 
 	Shape   uint64 // a hash of the conversations and ports on which it sent
 	Content uint64 // a hash of what it sent; not stable between builds

@@ -36,10 +36,15 @@ func (s *scheduler) Next() bool {
 		return false
 	}
 	s.step, s.burst, s.running = Step{Causes: s.step.Causes[:0]}, 0, true
+	node := s.offer[i].Node
 	s.take(i)
 	s.collect()
 	s.running = false
-	s.step.Global = s.ReachedOthers() || s.step.Global || s.Run.Context().Err() != nil
+	reached := s.ReachedOthers()
+	if reached && s.plan.Halt {
+		s.ageWoken(node)
+	}
+	s.step.Global = reached || s.step.Global || s.Run.Context().Err() != nil
 	s.chooser.Done(s.step)
 	s.index.Add(1)
 	return true

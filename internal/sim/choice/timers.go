@@ -34,7 +34,7 @@ func (s *scheduler) Arm(t *virtual.Timer) {
 }
 
 // precedes reports whether a is due before b however long messages take. The
-// node's clock tells that only of timers set with no arrival or Sync between them.
+// node's clock tells that only of timers set with no wait of unknown length between them.
 func (a *pendingTimer) precedes(b *pendingTimer) bool {
 	if a.Node != b.Node {
 		return false
@@ -43,6 +43,18 @@ func (a *pendingTimer) precedes(b *pendingTimer) bool {
 		return a.Due < b.Due
 	}
 	return a.seq < b.seq && a.timer.Length < b.timer.Length
+}
+
+// ageWoken notes that an unknown time has passed on each node at which this step, of
+// the node by, has ended a wait by cancelling its context.
+func (s *scheduler) ageWoken(by int) {
+	for _, p := range s.pending {
+		woken := p.Kind == Resume && p.cause == s.Step() && p.Node != by
+		if woken && slices.ContainsFunc(s.timers, func(t pendingTimer) bool { return t.Node == p.Node && !t.timer.Gone().Closed }) {
+			s.nodes[p.Node].epoch++
+			s.step.Aged = true
+		}
+	}
 }
 
 func (s *scheduler) listTimers() {
