@@ -105,7 +105,8 @@ func read(t *testing.T, name string) string {
 }
 
 func Example() {
-	fmt.Println(transcript(0) == transcript(0), transcript(0) == transcript(1))
+	first := transcript(0)
+	fmt.Println(first == transcript(0), first == transcript(1))
 	// Output: true false
 }
 

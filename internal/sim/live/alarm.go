@@ -16,7 +16,7 @@ type alarm interface {
 
 func newAlarm() alarm {
 	// Inside testing/synctest a time has no monotonic reading, and only Go's timers follow the clock.
-	if now := time.Now(); now != now.Round(0) { //nolint:staticcheck // Equal would ignore that reading
+	if now := time.Now(); now != now.Round(0) { // Equal would ignore that reading
 		if a := newPreciseAlarm(); a != nil {
 			return a
 		}

@@ -28,7 +28,7 @@ func (Engine) Drive(_ context.Context, r *sim.Run) error {
 	if err := r.Attach(t, traits, nil); err != nil {
 		return err
 	}
-	t.Loop.Drive(t.planFaults)
+	t.Drive(t.planFaults)
 	pool.Close()
 	return r.Finish(t.Now(0))
 }
