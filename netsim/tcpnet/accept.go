@@ -52,11 +52,21 @@ func (t *Transport) receive(a *accepted) {
 	defer t.members.remove(a)
 	_ = a.socket.SetReadBuffer(socketBuffer) // it works without
 
-	t.goroutines.Go(func() { t.beat(a.ctx, conn) })
+	// Close does not wait for the reader, which may be in Serve's observer, which may
+	// itself call Close.
+	go func() {
+		defer a.close()
+		t.read(a.ctx, conn)
+	}()
+	t.beat(a.ctx, conn)
+	<-a.ctx.Done()
+}
+
+func (t *Transport) read(ctx context.Context, conn net.Conn) {
 	r := bufio.NewReader(&impatient{conn: conn, silence: t.timing.silence})
 	for {
 		packet, err := readPacket(r)
-		if err != nil || !put(a.ctx, t.packets, packet) {
+		if err != nil || !t.inbox.put(ctx, packet) {
 			return
 		}
 	}

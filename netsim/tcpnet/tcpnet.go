@@ -13,6 +13,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/parley/parley/internal/sim/serve"
 	"github.com/parley/parley/netsim"
 )
 
@@ -27,7 +28,7 @@ type Transport struct {
 
 	strangers pool // accepted connections that have yet to greet
 	members   pool // those that have
-	packets   chan []byte
+	inbox     inbox
 
 	ctx        context.Context // ends at Close
 	cancel     context.CancelFunc
@@ -70,7 +71,7 @@ func listen(addrs []string, self int, cfg *tls.Config, timing timing) (*Transpor
 		self: self, peers: make([]*peer, len(addrs)), timing: timing, listener: listener, tls: cfg,
 		strangers: pool{limit: len(addrs) + spareStrangers},
 		members:   pool{limit: len(addrs) + spareMembers},
-		packets:   make(chan []byte, unreadPackets),
+		inbox:     inbox{packets: make(chan []byte, unreadPackets)},
 	}
 	for i, addr := range addrs {
 		if i != self {
@@ -137,12 +138,26 @@ func (t *Transport) Send(ctx context.Context, to int, packet []byte) error {
 	return nil
 }
 
+// trySend is Send for a packet that can leave without any wait.
+func (t *Transport) trySend(to int, packet []byte) bool {
+	p := t.peers[to]
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+		return t.ctx.Err() == nil && p.link != nil && p.link.trySend(packet)
+	default:
+		return false
+	}
+}
+
 // Recv waits for the next packet. It fails only with the error of ctx or, after
 // Close, with one that wraps [net.ErrClosed].
 func (t *Transport) Recv(ctx context.Context) ([]byte, error) {
+	t.inbox.await(serve.Shortcut(ctx, t, t.trySend))
 	if t.ctx.Err() == nil {
 		select {
-		case packet := <-t.packets:
+		case packet := <-t.inbox.packets:
+			t.inbox.taken.Add(1)
 			return packet, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()

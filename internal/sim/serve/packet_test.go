@@ -115,13 +115,12 @@ func FuzzPacket(f *testing.F) {
 	good := must(pack(vote{1, true, "why"}))
 	f.Add(good[:len(good)-crc32.Size])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var ds decoders
 		var node counter
 		links := &Links{node: &node, self: 1, size: 3}
-		links.deliver(data, &ds)
-		links.deliver(seal(data), &ds)
+		links.take(data)
+		links.take(seal(data))
 		before := node.delivered
-		if links.deliver(good, &ds); node.delivered != before+1 || node.delivered+node.lost != 3 {
+		if links.take(good); node.delivered != before+1 || node.delivered+node.lost != 3 {
 			t.Errorf("of 3 packets, the last of them good, %d were delivered and %d reported", node.delivered, node.lost)
 		}
 	})
