@@ -188,6 +188,17 @@ func TestNamesAreSeparateElections(t *testing.T) {
 	}
 }
 
+// Two calls would be two voters behind one index, and could elect two leaders.
+func TestANodeCannotVoteTwiceUnderOneName(t *testing.T) {
+	var h history
+	err := tryFor(t.Context(), 3, 3*l, func(ctx context.Context, n *netsim.Node) error {
+		n.Go(ctx, "twin", h.process)
+		return h.process(ctx, n)
+	}, netsim.Virtual())
+	wantError(t, err, nil, "election.Lead/v1/job")
+	h.want(t, 0)
+}
+
 const diskKey = "election.Lead/job"
 
 func TestARestartedNodeKeepsItsOldLeaseAndToken(t *testing.T) {
