@@ -14,6 +14,7 @@ const (
 	spareStrangers = 64 // connections that may be greeting, beyond one for each member
 	spareMembers   = 16 // room for the dead connections of members that have dialed again
 	unreadPackets  = 16 // that wait for Recv; after them, senders wait
+	ackPeriod      = 16 // packets from one call of delayAcks to the next
 	acceptPause    = 50 * time.Millisecond
 )
 
@@ -56,17 +57,24 @@ func (t *Transport) receive(a *accepted) {
 	// itself call Close.
 	go func() {
 		defer a.close()
-		t.read(a.ctx, conn)
+		t.read(a, conn)
 	}()
 	t.beat(a.ctx, conn)
 	<-a.ctx.Done()
 }
 
-func (t *Transport) read(ctx context.Context, conn net.Conn) {
+func (t *Transport) read(a *accepted, conn net.Conn) {
+	raw, err := a.socket.SyscallConn()
+	if err != nil {
+		return
+	}
 	r := bufio.NewReader(&impatient{conn: conn, silence: t.timing.silence})
-	for {
+	for count := 0; ; count++ {
+		if count%ackPeriod == 0 {
+			delayAcks(raw)
+		}
 		packet, err := readPacket(r)
-		if err != nil || !t.inbox.put(ctx, packet) {
+		if err != nil || !t.inbox.put(a.ctx, packet) {
 			return
 		}
 	}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package tcpnet
+
+import "syscall"
+
+func delayAcks(syscall.RawConn) {}
