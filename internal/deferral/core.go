@@ -70,7 +70,7 @@ type record[K comparable] struct {
 	undecided bool // in Core.undecided, and not decided since
 	flight    *Flight[K]
 
-	place entry[record[K]]  // in Core.timers or link.queue
+	place seat[record[K]]   // in Core.timers or link.queue
 	claim *entry[record[K]] // in receiver.claims; most records never have one
 
 	item             Item[K]
@@ -111,9 +111,9 @@ type Core[K comparable] struct {
 	now            time.Duration // of the last Advance
 	turn, headTurn time.Duration // the last that were given out; see turnsPerPause
 
-	timers   queue[record[K]]   // by the time at which to look again
-	reviews  queue[receiver[K]] // likewise
-	runnable queue[link[K]]     // links that may be able to start a send
+	timers   heap[record[K]]   // by the time at which to look again
+	reviews  heap[receiver[K]] // likewise
+	runnable heap[link[K]]     // links that may be able to start a send
 
 	preempt   bool
 	displaced []*Flight[K] // for Cancelled

@@ -12,7 +12,7 @@ import "time"
 // A port is one node's streams in one direction.
 type port[K comparable] struct {
 	busy   int // flights that have been launched, and have not landed
-	parked queue[link[K]]
+	parked heap[link[K]]
 	crowding[K]
 	shares[K]
 }
@@ -31,9 +31,9 @@ type receiver[K comparable] struct {
 type link[K comparable] struct {
 	from  *port[K]
 	to    *receiver[K]
-	queue queue[record[K]] // requested items in order of request, then due ones by rank
-	place entry[link[K]]
-	in    *queue[link[K]] // the queue that place is in, or was in last
+	queue heap[record[K]] // requested items in order of request, then due ones by rank
+	place seat[link[K]]
+	in    *heap[link[K]] // the queue that place is in, or was in last
 	gaps  gaps
 	wire  wireModel
 
@@ -64,11 +64,11 @@ func (c *Core[K]) link(from, to string) *link[K] {
 
 func (l *link[K]) ends() [2]*port[K] { return [2]*port[K]{l.from, &l.to.port} }
 
-func (l *link[K]) moveTo(q *queue[link[K]]) {
+func (l *link[K]) moveTo(q *heap[link[K]]) {
 	l.in.remove(&l.place)
 	if head := l.queue.first(); head != nil {
 		l.in = q
-		q.add(&l.place, l, head.order, 0)
+		q.add(&l.place, l, head.order)
 	}
 }
 
@@ -86,7 +86,7 @@ func (c *Core[K]) enqueue(r *record[K]) {
 		r.link.setWorking(true)
 		c.noteOpen(r.link)
 	}
-	r.link.queue.add(&r.place, r, at, 0)
+	r.link.queue.add(&r.place, r, at)
 	r.link.moveTo(&c.runnable)
 }
 

@@ -110,7 +110,7 @@ func (c *Core[K]) wait(r *record[K], s state, until time.Duration) {
 	}
 	c.timers.remove(&r.place)
 	if until != Never {
-		c.timers.add(&r.place, r, order{major: int64(until), serial: r.serial}, 0)
+		c.timers.add(&r.place, r, order{major: int64(until), serial: r.serial})
 	}
 }
 

@@ -26,7 +26,7 @@ type entry[T any] struct {
 
 // A queue keeps weighted entries in order. Each operation takes O(log n).
 //
-// It is a treap. A heap would be smaller, but Backlog and the budget both need
+// It is a treap. A [heap] is quicker, but Backlog and the budget both need
 // the total weight ahead of an entry. Priorities are hashed from the serial, so
 // the shape does not depend on a source of randomness.
 type queue[T any] struct{ root *entry[T] }

@@ -32,12 +32,12 @@ var (
 
 // A pass is the state of a receiver's review.
 type pass[K comparable] struct {
-	review  entry[receiver[K]] // in Core.reviews
-	cursor  order              // in unsent: how far the pass has got
-	headEnd order              // the last place in the first batch; afterAll if unknown, or the queue is short
-	rested  time.Duration      // when the head of the queue may have a batch again
-	turn    time.Duration      // when the pass may go on
-	reviews uint               // for changesPerTurn
+	review  seat[receiver[K]] // in Core.reviews
+	cursor  order             // in unsent: how far the pass has got
+	headEnd order             // the last place in the first batch; afterAll if unknown, or the queue is short
+	rested  time.Duration     // when the head of the queue may have a batch again
+	turn    time.Duration     // when the pass may go on
+	reviews uint              // for changesPerTurn
 
 	stale     bool // something changed after this pass began
 	headStale bool // and after its last batch
@@ -63,7 +63,7 @@ func (c *Core[K]) moved(rx *receiver[K], e *entry[record[K]]) {
 
 func (c *Core[K]) awaken(rx *receiver[K]) {
 	if rx.review.value == nil {
-		c.reviews.add(&rx.review, rx, order{serial: rx.serial}, 0)
+		c.reviews.add(&rx.review, rx, order{serial: rx.serial})
 	}
 }
 
@@ -81,7 +81,7 @@ func (c *Core[K]) refreshHead(rx *receiver[K]) {
 		if at := int64(max(turn, rx.rested)); at < rx.review.order.major {
 			c.headTurn = turn
 			c.reviews.remove(&rx.review)
-			c.reviews.add(&rx.review, rx, order{major: at, serial: rx.serial}, 0)
+			c.reviews.add(&rx.review, rx, order{major: at, serial: rx.serial})
 		}
 	}
 	rx.headStale = true
@@ -109,7 +109,7 @@ func (c *Core[K]) review(now time.Duration, rx *receiver[K]) {
 		c.turn = max(Add(c.turn, c.pause/turnsPerPause), rx.rested)
 		rx.turn = c.turn
 	}
-	c.reviews.add(&rx.review, rx, order{major: int64(rx.turn), serial: rx.serial}, 0)
+	c.reviews.add(&rx.review, rx, order{major: int64(rx.turn), serial: rx.serial})
 }
 
 // batch reviews the items that follow a place. It returns the place of the last,
