@@ -46,11 +46,11 @@ func fromZero(n *netsim.Node, i int) int {
 
 // burst has each node of a cube send so many packets to each other, as fast as it may.
 // It returns when the last was read, and for how long the busiest arc was sending.
-func burst(ctx context.Context, cube topology.Cube, rounds int, to order) (took, bound time.Duration, err error) {
+func burst(ctx context.Context, cube topology.Cube, rounds int, to order, opts ...router.Option) (took, bound time.Duration, err error) {
 	stats := make([]router.Stats, cube.Len())
 	_, err = netsim.Run(ctx, cube, traffic(rounds*(cube.Len()-1), to, make([]byte, 1000), func(n *netsim.Node) {
 		n.Shared(func() { took = n.Now() })
-	}).process(stats), slowLinks(netsim.Virtual())...)
+	}).process(stats, opts...), slowLinks(netsim.Virtual())...)
 	for _, s := range stats {
 		bound = max(bound, time.Duration(slices.Max(s.ByPort))*slot)
 	}
@@ -72,12 +72,16 @@ func BenchmarkAllToAll(b *testing.B) {
 		name string
 		order
 	}{{"scattered", scattered}, {"atRandom", atRandom}, {"inTurn", inTurn}, {"fromZero", fromZero}}
-	for _, rounds := range []int{1, 4} {
+	for _, load := range []struct {
+		name   string
+		rounds int
+		opt    router.Option
+	}{{"rounds=1", 1, router.Option{}}, {"rounds=4", 4, router.Option{}}, {"rounds=1,buffer=8", 1, router.Buffer(8)}, {"rounds=1,buffer=64", 1, router.Buffer(64)}} {
 		for _, c := range orders {
 			for _, o := range orientations {
-				b.Run(fmt.Sprintf("rounds=%d/order=%s/cube=%v", rounds, c.name, o), func(b *testing.B) {
+				b.Run(fmt.Sprintf("%s/order=%s/cube=%v", load.name, c.name, o), func(b *testing.B) {
 					for b.Loop() {
-						took, bound, err := burst(b.Context(), must(topology.NewCube(8, 2, o)), rounds, c.order)
+						took, bound, err := burst(b.Context(), must(topology.NewCube(8, 2, o)), load.rounds, c.order, load.opt)
 						if err != nil {
 							b.Fatal(err)
 						}
