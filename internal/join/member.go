@@ -115,6 +115,9 @@ func (m *Member[F]) conclude(err error, leave func()) error {
 		m.fail(err, &abort{m.node.Index(), err}, tell)
 		return err
 	case errors.Is(err, m.err):
+		if hidden, ok := err.(*masked); ok { //nolint:errorlint // what the user has wrapped stays as it is
+			return hidden.cause
+		}
 		return err
 	case errors.Is(err, context.Canceled): // it only saw its context end
 		return m.err

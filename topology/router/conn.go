@@ -128,11 +128,12 @@ func remove[T comparable](list []T, item T) []T {
 
 // Recv waits for the next message, from any node. It returns [io.EOF] once every
 // node has stopped sending, this one included, and every message has been read or
-// discarded. If ctx ends first it returns ctx.Err(), and takes no message.
+// discarded. No other error matches io.EOF, even if a node gave up with that. If ctx
+// ends first it returns ctx.Err(), and takes no message.
 func (c *Conn[M]) Recv(ctx context.Context) (Message[M], error) {
 	c.member.Lock()
 	defer c.member.Unlock()
-	if err := cmp.Or(c.member.Err(), c.endOfMessages(), ctx.Err()); err != nil {
+	if err := cmp.Or(join.Mask(c.member.Err(), io.EOF), c.endOfMessages(), ctx.Err()); err != nil {
 		return Message[M]{}, err
 	}
 	if c.core.inbox.len() > 0 {
@@ -144,7 +145,7 @@ func (c *Conn[M]) Recv(ctx context.Context) (Message[M], error) {
 	c.readers = append(c.readers, r)
 	if err := c.receiving.Wait(ctx, &r.Waiter); err != nil {
 		c.readers = remove(c.readers, r)
-		return Message[M]{}, err
+		return Message[M]{}, join.Mask(err, io.EOF)
 	}
 	return r.msg, r.err
 }

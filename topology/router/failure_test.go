@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"strings"
 	"testing"
 	"time"
@@ -152,8 +153,7 @@ func TestANodeThatGivesUpReleasesTheOthers(t *testing.T) {
 			return n.Sleep(ctx, time.Hour)
 		}, context.DeadlineExceeded},
 		"context ends while it forwards": {func(context.Context, *netsim.Node) error { return nil }, context.DeadlineExceeded},
-		// Their Recv must not take this for a clean end.
-		"io.EOF": {func(context.Context, *netsim.Node) error { return io.EOF }, io.EOF},
+		"io.EOF":                         {func(context.Context, *netsim.Node) error { return io.EOF }, io.EOF},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBothEngines(t, func(t *testing.T, engine netsim.Option) {
@@ -188,6 +188,36 @@ func TestANodeThatGivesUpReleasesTheOthers(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestGivingUpWithEOFIsNoCleanEnd(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine netsim.Option) {
+		errs := errorsOf(t, topology.Ring(3), part[int](func(ctx context.Context, n *netsim.Node, c *router.Conn[int]) (err error) {
+			if n.Index() == 0 {
+				return errors.Join(n.Sleep(ctx, time.Second), &fs.PathError{Op: "read", Path: "input", Err: io.EOF})
+			}
+			for _, when := range []string{"while it waits", "afterwards"} {
+				_, err = c.Recv(ctx)
+				if _, ok := errors.AsType[*fs.PathError](err); !ok || errors.Is(err, io.EOF) {
+					t.Errorf("%s, Recv gave %v, which should have the cause and not match io.EOF", when, err)
+				}
+			}
+			return err
+		}).process(nil), engine)
+		expect(t, errs[1], io.EOF, "node 0 gave up: read input: EOF")
+	})
+}
+
+func TestJoiningWithAContextThatHasEnded(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine netsim.Option) {
+		// The others are released. Nothing was sent, so they may see a clean end first.
+		errs := errorsOf(t, topology.Ring(3), except(1, func(ctx context.Context, n *netsim.Node) error {
+			ctx, cancel := context.WithCancel(ctx)
+			cancel()
+			return part[int](func(context.Context, *netsim.Node, *router.Conn[int]) error { return nil }).process(nil)(ctx, n)
+		}), engine)
+		expect(t, errs[1], context.Canceled)
+	})
 }
 
 func TestAnErrorAfterTheEndIsTheNodesOwn(t *testing.T) {

@@ -54,13 +54,14 @@ func (c *Conn[K, V]) Expect(key K, in time.Duration) {
 // offer to arrive, from any neighbour, and a Request may come before its offer.
 //
 // If every neighbour's function has returned and none offered the key, the error
-// wraps [transfer.ErrUnknown]. If ctx ends first, the error wraps ctx.Err(), and the
-// item is left for the next call. One that was on offer is still pulled, outside the budget.
+// wraps [transfer.ErrUnknown]. No other error matches that, even if a node gave up with
+// it. If ctx ends first, the error wraps ctx.Err(), and the item is left for the next
+// call. One that was on offer is still pulled, outside the budget.
 func (c *Conn[K, V]) Request(ctx context.Context, key K) (v V, err error) {
 	c.member.Lock()
 	defer c.member.Unlock()
 	if err := cmp.Or(c.check(key), ctx.Err()); err != nil {
-		return v, err
+		return v, join.Mask(err, transfer.ErrUnknown)
 	}
 	r := &claim[K, V]{}
 	if !c.claim(key, r) {
@@ -76,7 +77,7 @@ func (c *Conn[K, V]) Request(ctx context.Context, key K) (v V, err error) {
 	c.stats.StallTime = deferral.Add(c.stats.StallTime, c.node.Now()-began)
 	switch {
 	case err != nil:
-		return v, c.withdraw(key, r, err)
+		return v, c.withdraw(key, r, join.Mask(err, transfer.ErrUnknown))
 	case r.err != nil:
 		return v, r.err
 	}

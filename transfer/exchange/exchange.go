@@ -122,10 +122,17 @@ func (c *Conn[K, V]) check(key K) error {
 		return c.member.Err()
 	case c.left:
 		return errClosed
-	case key != key: // a NaN
+	case !equalsItself(key):
 		return fmt.Errorf("exchange: the key %s is not equal to itself, so nothing could match it", word(key))
 	}
 	return nil
+}
+
+// equalsItself is false for a NaN, and for an interface that holds a slice, map or function.
+func equalsItself[K comparable](key K) (equal bool) {
+	defer func() { _ = recover() }() // comparing those panics
+	same := key
+	return key == same
 }
 
 func (c *Conn[K, V]) handle(msg netsim.Message[frame[K, V]]) {

@@ -147,6 +147,40 @@ func TestANodeThatGivesUpReleasesItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestGivingUpWithErrUnknownDoesNotSayThatOffersHaveEnded(t *testing.T) {
+	everywhere(t, func(t *testing.T, engine netsim.Option) {
+		consumer := func(ctx context.Context, _ *netsim.Node, c *conn) (err error) {
+			for _, when := range []string{"while it waits", "afterwards"} {
+				if _, err = c.Request(ctx, 1); err == nil || errors.Is(err, transfer.ErrUnknown) {
+					t.Errorf("%s, Request gave %v, which should be an error that does not match ErrUnknown", when, err)
+				}
+			}
+			return err
+		}
+		fails := func(context.Context, *netsim.Node, *conn) error { return transfer.ErrUnknown }
+		allFail(t, topology.Complete(2), func(ctx context.Context, n *netsim.Node) error {
+			_, err := []role{consumer, inTurn(sleeps(time.Second), fails)}[n.Index()].join(ctx, n)
+			return err
+		}, transfer.ErrUnknown, "", engine)
+	})
+}
+
+func TestKeysThatCannotBeCompared(t *testing.T) {
+	_, err := netsim.Run(t.Context(), topology.Complete(2), func(ctx context.Context, n *netsim.Node) error {
+		_, err := exchange.Join(ctx, n, func(ctx context.Context, c *exchange.Conn[any, int]) error {
+			for _, key := range []any{[]int{1}, [1]any{map[int]int{}}} {
+				c.Expect(key, 0)
+				c.Forget(key)
+				_, err := c.Request(ctx, key)
+				check(t, mismatch(err, nil, "not equal to itself"), mismatch(c.Offer(1-n.Index(), key, 0, 0), nil, "not equal to itself"))
+			}
+			return nil
+		})
+		return err
+	})
+	check(t, err)
+}
+
 func TestAConsumerThatNeverAsksKeepsItsProducerWaiting(t *testing.T) {
 	everywhere(t, func(t *testing.T, engine netsim.Option) {
 		stuck := func(ctx context.Context, n *netsim.Node, _ *conn) error {

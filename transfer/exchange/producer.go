@@ -15,7 +15,8 @@ type offer[V any] struct {
 //
 // Keys may repeat. An offer to a node whose function has returned is dropped, and
 // Offer still returns nil. The errors are a node that is no neighbour, a negative
-// size, a key that is a NaN, and an exchange that has failed or is closed.
+// size, a key that is a NaN or cannot be compared, and an exchange that has failed
+// or is closed.
 func (c *Conn[K, V]) Offer(to int, key K, v V, size int64) error {
 	c.member.Lock()
 	defer c.member.Unlock()
