@@ -282,7 +282,7 @@ func (c *Core[K]) Close() {
 }
 
 // Drained reports, after Close and Advance, that no send is running or to come.
-func (c *Core[K]) Drained() bool { return c.flights == 0 && c.timers.root == nil }
+func (c *Core[K]) Drained() bool { return c.flights == 0 && c.timers.first() == nil }
 
 // Unsent returns the items that are neither delivered nor forgotten, in order
 // of arrival.

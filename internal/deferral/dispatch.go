@@ -82,7 +82,7 @@ func (c *Core[K]) enqueue(r *record[K]) {
 			r.link.to.claims.add(r.claim, r, at, r.item.Size)
 		}
 	}
-	if r.link.queue.root == nil {
+	if r.link.queue.first() == nil {
 		r.link.setWorking(true)
 		c.noteOpen(r.link)
 	}
@@ -95,7 +95,7 @@ func (c *Core[K]) dequeue(r *record[K]) {
 		r.link.to.claims.remove(r.claim)
 		r.claim = nil
 	}
-	if r.link.queue.remove(&r.place); r.link.queue.root == nil {
+	if r.link.queue.remove(&r.place); r.link.queue.first() == nil {
 		r.link.setWorking(false)
 	}
 	r.link.moveTo(&c.runnable)

@@ -2,22 +2,28 @@ package deferral
 
 // A seat is one value's membership of one heap at a time.
 type seat[T any] struct {
-	order       order
-	child, next *seat[T]
-	before      *seat[T] // the sibling before it, or else its parent
-	value       *T       // nil while the seat is in no heap
+	order order
+	index int
+	value *T // nil while the seat is in no heap
 }
 
-// A heap knows its lowest member, and no more of their order.
-//
-// It is a pairing heap (Fredman, Sedgewick, Sleator and Tarjan, 1986). Adding takes
-// O(1), and removing O(log n) amortised. Unlike a [queue] it need not search from its
-// root, which with many members is a miss in the cache at each level.
-type heap[T any] struct{ root *seat[T] }
+// A heap knows its lowest member, and no more of their order. Unlike a [queue] it need
+// not search from its root, which with many members is a miss in the cache at each level.
+// For the same reason it has four children to a parent, and keeps the orders side by
+// side, which container/heap cannot. Every call takes O(log n).
+type heap[T any] struct{ members []heapEntry[T] }
+
+type heapEntry[T any] struct {
+	order order
+	seat  *seat[T]
+}
+
+const fanOut = 4
 
 func (h *heap[T]) add(s *seat[T], v *T, at order) {
 	*s = seat[T]{order: at, value: v}
-	h.root = meld(h.root, s)
+	h.members = append(h.members, heapEntry[T]{})
+	h.fill(len(h.members)-1, heapEntry[T]{at, s})
 }
 
 // remove takes out s, which is either in h or in no heap.
@@ -25,63 +31,44 @@ func (h *heap[T]) remove(s *seat[T]) {
 	if s.value == nil {
 		return
 	}
-	// The lowest of its children can take its place, since its parent is lower still.
-	heir := meldSiblings(s.child)
-	if heir == nil {
-		heir = s.next
-	} else if heir.next = s.next; s.next != nil {
-		s.next.before = heir
-	}
-	if heir != nil {
-		heir.before = s.before
-	}
-	switch {
-	case s == h.root:
-		h.root = heir
-	case s.before.child == s:
-		s.before.child = heir
-	default:
-		s.before.next = heir
+	end := len(h.members) - 1
+	last := h.members[end]
+	h.members[end], h.members = heapEntry[T]{}, h.members[:end]
+	if s.index < end {
+		h.fill(s.index, last)
 	}
 	*s = seat[T]{order: s.order}
 }
 
 // first returns the lowest seat, or nil.
-func (h *heap[T]) first() *seat[T] { return h.root }
-
-// meld makes one tree of two, either of which may be nil. It leaves the next and
-// before of the result as they were.
-func meld[T any](a, b *seat[T]) *seat[T] {
-	switch {
-	case a == nil:
-		return b
-	case b == nil:
-		return a
-	case b.order.less(a.order):
-		a, b = b, a
+func (h *heap[T]) first() *seat[T] {
+	if len(h.members) == 0 {
+		return nil
 	}
-	if b.before, b.next = a, a.child; a.child != nil {
-		a.child.before = b
-	}
-	a.child = b
-	return a
+	return h.members[0].seat
 }
 
-// meldSiblings makes one tree of s and those after it: in pairs, and then from the last pair back.
-func meldSiblings[T any](s *seat[T]) (root *seat[T]) {
-	var pairs *seat[T]
-	for s != nil {
-		a, b := s, s.next
-		if s = nil; b != nil {
-			s = b.next
+// fill puts m in a hole, or as far above or below it as it belongs.
+func (h *heap[T]) fill(hole int, m heapEntry[T]) {
+	all := h.members
+	for hole > 0 && m.order.less(all[(hole-1)/fanOut].order) {
+		h.put(hole, all[(hole-1)/fanOut])
+		hole = (hole - 1) / fanOut
+	}
+	for first := fanOut*hole + 1; first < len(all); first = fanOut*hole + 1 {
+		least := first
+		for child := first + 1; child < min(first+fanOut, len(all)); child++ {
+			if all[child].order.less(all[least].order) {
+				least = child
+			}
 		}
-		pair := meld(a, b)
-		pair.next, pairs = pairs, pair
+		if !all[least].order.less(m.order) {
+			break
+		}
+		h.put(hole, all[least])
+		hole = least
 	}
-	for pairs != nil {
-		pair := pairs
-		pairs = pair.next
-		root = meld(root, pair)
-	}
-	return root
+	h.put(hole, m)
 }
+
+func (h *heap[T]) put(i int, m heapEntry[T]) { h.members[i], m.seat.index = m, i }

@@ -26,7 +26,7 @@ func (c *Core[K]) Advance(now time.Duration, flights []*Flight[K]) []*Flight[K] 
 			c.decide(now, e.value, e.value.backlog())
 		} else if len(c.freed) > 0 {
 			flights = c.resume(now, flights)
-		} else if c.runnable.root != nil {
+		} else if c.runnable.first() != nil {
 			flights = c.dispatch(now, flights)
 		} else {
 			return flights
