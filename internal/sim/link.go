@@ -37,7 +37,8 @@ type links[M any] struct {
 
 type moreLinks[M any] struct {
 	dense  []link[M] // by port+1, which puts Self first
-	sparse map[topology.Port]*link[M]
+	sparse map[topology.Port]link[M]
+	found  link[M] // a copy of the one last asked for; a map of pointers would double the allocations
 }
 
 const denseDegree = 512
@@ -58,7 +59,8 @@ func (ls *moreLinks[M]) get(p topology.Port) *link[M] {
 	if i := uint(p + 1); i < uint(len(ls.dense)) {
 		return &ls.dense[i]
 	}
-	return ls.sparse[p]
+	ls.found = ls.sparse[p]
+	return &ls.found
 }
 
 func (ls *links[M]) put(p topology.Port, k *link[M], degree int) *link[M] {
@@ -74,13 +76,12 @@ func (ls *links[M]) put(p topology.Port, k *link[M], degree int) *link[M] {
 //go:noinline
 func (ls *links[M]) add(p topology.Port, k *link[M], degree int) (kept *link[M]) {
 	if ls.rest == nil && degree > denseDegree {
-		ls.rest = &moreLinks[M]{sparse: map[topology.Port]*link[M]{}}
+		ls.rest = &moreLinks[M]{sparse: map[topology.Port]link[M]{}}
 	} else if ls.rest == nil {
 		ls.rest = &moreLinks[M]{dense: make([]link[M], degree+1)}
 	}
 	if ls.rest.sparse != nil {
-		kept = new(link[M])
-		ls.rest.sparse[p] = kept
+		kept, ls.rest.sparse[p] = &ls.rest.found, *k
 	} else {
 		kept = &ls.rest.dense[p+1]
 	}
