@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/parley/parley/internal/testenv"
 )
 
 // A mistake is a statement that does not belong, the line before which it is planted,
@@ -95,7 +97,7 @@ var mistakes = []mistake{
 // again. An environment variable then turns on one at a time.
 func TestPlantedMistakesAreCaught(t *testing.T) {
 	overlay := plant(t)
-	if raceDetector {
+	if testenv.Race {
 		t.Skip("it builds these tests without the race detector, so run it that way")
 	}
 	binary := filepath.Join(t.TempDir(), "planted.exe")

@@ -109,7 +109,7 @@ func TestACrashDuringASyncRepeatsNoToken(t *testing.T) {
 
 // seeds is the count of runs, of which the race detector has time for only a few.
 func seeds(count int) explore.Option {
-	if raceDetector && !testenv.Long() {
+	if testenv.Race && !testenv.Long() {
 		count = max(count/100, 3)
 	}
 	return explore.MaxRuns(count)

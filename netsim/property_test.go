@@ -241,7 +241,7 @@ func TestKeepingTheTurnChangesNoTrace(t *testing.T) {
 		}
 		return b.String()
 	}
-	for seed := range uint64(testenv.Size(30, 2000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(8, 30), 2000)) {
 		if diff := cmp.Diff(story(seed, true), story(seed, false)); diff != "" {
 			t.Fatalf("seed %d (-with a time-out +without):\n%s", seed, diff)
 		}

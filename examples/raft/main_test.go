@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/parley/parley/internal/testenv"
 )
 
 func Example() {
@@ -21,7 +23,7 @@ func Example() {
 }
 
 func TestAFailureIsExplainedAndDrawn(t *testing.T) {
-	if raceDetector {
+	if testenv.Race {
 		t.Skip("too slow under the race detector")
 	}
 	var out strings.Builder

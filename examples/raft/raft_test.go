@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )
@@ -24,7 +25,7 @@ func TestRaft(t *testing.T) {
 	seeds := 1000
 	if long {
 		seeds = 20_000
-	} else if raceDetector {
+	} else if testenv.Race {
 		seeds = 50
 	}
 	explore.CheckSeeds(t, scenario(correct), explore.MaxRuns(seeds), explore.Parallel(2), caption)
@@ -51,7 +52,7 @@ func brokenPromise(err error) bool {
 func TestPlantedBugsAreFound(t *testing.T) {
 	for _, b := range bugs {
 		t.Run(string(b), func(t *testing.T) {
-			if raceDetector && b != unsyncedVote {
+			if testenv.Race && b != unsyncedVote {
 				t.Skip("too slow under the race detector")
 			}
 			ctx, cancel := context.WithCancel(t.Context())

@@ -100,7 +100,7 @@ func TestWholeFilesCompile(t *testing.T) {
 			if !wholeFile.MatchString(block[1]) {
 				continue
 			}
-			if out, err := goWith(t, block[1], "build", "-o", os.DevNull); err != nil {
+			if out, err := goWith(t, block[1], "build", "-gcflags=-N -l", "-o", os.DevNull); err != nil {
 				t.Errorf("%s has a program that does not compile: %v\n%s", page, err, out)
 			}
 		}

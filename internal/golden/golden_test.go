@@ -19,6 +19,7 @@ import (
 
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -125,8 +126,9 @@ func TestAllRunsAreUnchanged(t *testing.T) {
 		return
 	}
 	var changed []int
+	stride := testenv.Size(testenv.Quick(7, 1), 1)
 	for run, want := range strings.Fields(read(t, "hashes.txt")) {
-		if hash(run) != want {
+		if run%stride == 0 && hash(run) != want {
 			changed = append(changed, run)
 		}
 	}

@@ -1,10 +1,9 @@
 package sim
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"reflect"
-	"slices"
+	"sort"
 	"sync"
 
 	"github.com/parley/parley/topology"
@@ -203,7 +202,8 @@ func (e *Endpoint[M]) takeUnread(unread slots[M]) slots[M] {
 // discard reports messages that will never be read, in the order of their sending, and counts them.
 func (e *Endpoint[M]) discard(unread slots[M]) int64 {
 	if e.life.run.observer != nil {
-		slices.SortFunc(unread.all, func(a, b slot[M]) int { return cmp.Compare(a.id, b.id) })
+		// slices.SortFunc would be compiled anew for each type of message, and be a fifth of its code.
+		sort.Slice(unread.all, func(a, b int) bool { return unread.all[a].id < unread.all[b].id })
 		for _, s := range unread.all {
 			if s.next == taken {
 				observe(&e.sender, e.life, Discarded, int(s.from), s.id, 0, s.body)

@@ -20,6 +20,15 @@ func Size(quick, long int) int {
 	return quick
 }
 
+// Quick picks the size of a test that always runs: small under the race detector,
+// and large without it. CI runs both.
+func Quick(small, large int) int {
+	if Race {
+		return small
+	}
+	return large
+}
+
 // Data returns the path of a file or folder among the public data sets, which
 // are kept outside the repository, in the folder that the environment variable
 // PARLEY_DATA names. It skips the test when that is unset or lacks the data set.

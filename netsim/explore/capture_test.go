@@ -42,7 +42,7 @@ func TestCaptureShowsEveryReceiveOrder(t *testing.T) {
 // Under the race detector, the quick test takes only the first runs of the search.
 func TestCaptureOnFiveNodesHoldsInFlatMemory(t *testing.T) {
 	var live []int64
-	calls, runs, want := 0, testenv.Size(quick(600, 20_000), 20_000), explore.Incomplete
+	calls, runs, want := 0, testenv.Size(testenv.Quick(600, 20_000), 20_000), explore.Incomplete
 	if runs == 20_000 {
 		want = explore.Holds
 	}

@@ -62,9 +62,9 @@ var releaseRuns = map[string]int{
 func TestSampleFindsThePlantedBugs(t *testing.T) {
 	for _, b := range plantedBugs {
 		t.Run(b.name, func(t *testing.T) {
-			opts, seeds := append(slices.Clip(b.options), explore.MaxRuns(10_000)), testenv.Size(quick(3, 21), 21)
+			opts, seeds := append(slices.Clip(b.options), explore.MaxRuns(10_000)), testenv.Size(testenv.Quick(3, 21), 21)
 			if b.name == "unsaved vote" {
-				seeds = testenv.Size(quick(0, 1), 21) // its runs are long
+				seeds = testenv.Size(testenv.Quick(0, 1), 21) // its runs are long
 			}
 			explore.CheckSample(t, b.scenario(false), append(slices.Clip(opts), explore.MaxRuns(testenv.Size(20, 5000)))...)
 			if seeds == 0 {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )
@@ -25,7 +26,7 @@ func planted(name string) plantedBug {
 
 func TestParallelReportsWhatOneGoroutineWould(t *testing.T) {
 	for _, b := range []plantedBug{planted("abort after a crash"), planted("stale cache")} {
-		for seed := range uint64(quick(1, 8)) {
+		for seed := range uint64(testenv.Quick(1, 8)) {
 			sample := func(broken bool, workers int) explore.Report {
 				return explore.Sample(t.Context(), b.scenario(broken),
 					append([]explore.Option{explore.Seed(seed), explore.Parallel(workers), explore.MaxRuns(map[bool]int{true: 1000, false: 40}[broken])}, b.options...)...)

@@ -52,7 +52,7 @@ func TestSchedulesReplay(t *testing.T) { forEachKind(t, schedulesReplay) }
 
 func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 	replayed := 0
-	for seed := range uint64(testenv.Size(quick(30, 200), 2000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(30, 200), 2000)) {
 		p := randomProgram(seed)
 		seen, target := map[string]bool{}, ""
 		r := explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )
@@ -59,7 +60,7 @@ func tickets(broken bool, opts ...netsim.Option) explore.Scenario {
 
 func TestSeedsShrinksToTheFaultThatMatters(t *testing.T) {
 	s := tickets(true, chaos)
-	for seed := range uint64(quick(1, 4)) {
+	for seed := range uint64(testenv.Quick(1, 4)) {
 		r := explore.Seeds(t.Context(), s, explore.Seed(seed))
 		expect(t, r, explore.Fails, "the bug")
 		if !regexp.MustCompile(`^Fails after \d+ runs?, with 1 fault:\n\tat \S+, node 0: down until \S+\n.*the bug`).MatchString(r.String()) {

@@ -31,7 +31,7 @@ func TestReductionMissesNoOutcome(t *testing.T) {
 }
 
 func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program, rare ...uint64) {
-	programs, oracleRuns := testenv.Size(quick(20, 100), 30_000), testenv.Size(quick(40, 100), 1500)
+	programs, oracleRuns := testenv.Size(testenv.Quick(20, 100), 30_000), testenv.Size(testenv.Quick(40, 100), 1500)
 	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
 	for i := 0; compared < programs; i++ {
 		seed, limit := uint64(i-len(rare)), oracleRuns
@@ -70,7 +70,7 @@ func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program, 
 func TestNoOtherRunFindsMore(t *testing.T) { forEachKind(t, noOtherRunFindsMore) }
 
 func noOtherRunFindsMore(t *testing.T, randomProgram func(uint64) program) {
-	for seed := range uint64(testenv.Size(quick(10, 150), 20_000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(10, 150), 20_000)) {
 		p := randomProgram(1<<32 + seed)
 		all, report := p.outcomes(explore.MaxRuns(testenv.Size(100, 5000)))
 		if report.Verdict != explore.Holds {
