@@ -26,19 +26,30 @@ type event struct {
 	slot int32
 }
 
+type entry = queue.Entry[event]
+
 // A pacer makes the events of a live run happen on time. Its goroutine starts with the first.
 type pacer struct {
 	scheduler *Scheduler
 	running   sync.WaitGroup
 
-	mu     sync.Mutex // taken after a node's lock, so it is released before delivering
-	events queue.Heap[event]
-	count  uint64
-	alarm  alarm
-	wakeAt time.Duration // when the alarm rings; 0 while the goroutine is awake
-	woke   time.Duration // when it last delivered
-	active bool
-	closed bool
+	// Senders only append to posted, and the goroutine sorts. Under one lock they
+	// would queue up behind the heap.
+	sorting sync.Mutex // taken before mu
+	events  queue.Heap[event]
+	spare   []entry  // changes places with posted
+	_       [64]byte // keeps the heap off the cache line that senders write
+
+	mu      sync.Mutex // taken after a node's lock, so it is released before delivering
+	posted  []entry
+	count   uint64
+	waiting int           // in posted and events
+	first   time.Duration // when the first of those is due, if there is one
+	alarm   alarm
+	wakeAt  time.Duration // when the alarm rings; 0 while the goroutine is awake
+	woke    time.Duration // when it last delivered
+	active  bool
+	closed  bool
 }
 
 func (p *pacer) post(at time.Duration, e event, exact bool) {
@@ -48,7 +59,10 @@ func (p *pacer) post(at time.Duration, e event, exact bool) {
 		return
 	}
 	p.count++
-	p.events.Push(queue.Rank{At: int64(at), Order: p.scheduler.run.Place(p.count, exact)}, e)
+	p.posted = append(p.posted, entry{Rank: queue.Rank{At: int64(at), Order: p.scheduler.run.Place(p.count, exact)}, Value: e})
+	if p.waiting++; p.waiting == 1 || at < p.first {
+		p.first = at
+	}
 	if p.alarm == nil {
 		p.alarm = newAlarm()
 		p.setActive(true)
@@ -59,14 +73,13 @@ func (p *pacer) post(at time.Duration, e event, exact bool) {
 }
 
 func (p *pacer) nextWake() time.Duration {
-	if p.events.Len() == 0 {
+	if p.waiting == 0 {
 		return fault.Forever
 	}
-	at := time.Duration(p.events.First().At)
 	if !p.alarm.costly() {
-		return at
+		return p.first
 	}
-	return max(at, p.woke+min(time.Duration(p.events.Len())*gapPerEvent, longestGap))
+	return max(p.first, p.woke+min(time.Duration(p.waiting)*gapPerEvent, longestGap))
 }
 
 func (p *pacer) setAlarm(now time.Duration) {
@@ -107,6 +120,8 @@ func (p *pacer) run() {
 
 // takeDue appends the events whose time has come, or else sets the alarm.
 func (p *pacer) takeDue(due []event) (_ []event, more bool) {
+	p.sorting.Lock()
+	defer p.sorting.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -117,18 +132,39 @@ func (p *pacer) takeDue(due []event) (_ []event, more bool) {
 		p.setAlarm(now)
 		return due, true
 	}
-	p.wakeAt, p.woke = 0, now
-	p.setActive(true) // or what it has taken would be seen nowhere
-	for p.events.Len() > 0 && p.events.First().At <= int64(now) {
-		due = append(due, p.events.Pop().Value)
+	p.wakeAt, p.woke = 0, now // so post leaves the alarm alone, and nobody reads first
+	p.setActive(true)         // or what it has taken would be seen nowhere
+	p.posted, p.spare, p.first = p.spare, p.posted, fault.Forever
+
+	p.mu.Unlock()
+	due = p.sort(now, due)
+	p.mu.Lock()
+
+	if p.waiting = len(p.posted) + p.events.Len(); p.events.Len() > 0 {
+		p.first = min(p.first, time.Duration(p.events.First().At))
 	}
 	return due, true
 }
 
+// sort moves the spare list into the heap, and appends the events that are due.
+func (p *pacer) sort(now time.Duration, due []event) []event {
+	for _, e := range p.spare {
+		p.events.Push(e.Rank, e.Value)
+	}
+	clear(p.spare)
+	p.spare = p.spare[:0]
+	for p.events.Len() > 0 && p.events.First().At <= int64(now) {
+		due = append(due, p.events.Pop().Value)
+	}
+	return due
+}
+
 func (p *pacer) leave() {
+	p.sorting.Lock()
+	defer p.sorting.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closed, p.events = true, queue.Heap[event]{}
+	p.closed, p.events, p.posted = true, queue.Heap[event]{}, nil
 	p.alarm.close()
 	p.alarm = nil
 	p.setActive(true) // so that a look for a deadlock follows
@@ -143,12 +179,15 @@ func (p *pacer) pending() bool {
 
 // some copies so many events, or all. Looking at one takes its node's lock.
 func (p *pacer) some(count int) (events []event) {
+	p.sorting.Lock()
+	defer p.sorting.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.events.Any(func(e event) bool {
+	enough := func(e event) bool {
 		events = append(events, e)
 		return len(events) == count
-	})
+	}
+	_ = p.events.Any(enough) || slices.ContainsFunc(p.posted, func(e entry) bool { return enough(e.Value) })
 	return events
 }
 
