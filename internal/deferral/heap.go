@@ -10,7 +10,8 @@ type seat[T any] struct {
 // A heap knows its lowest member, and no more of their order. Unlike a [queue] it need
 // not search from its root, which with many members is a miss in the cache at each level.
 // For the same reason it has four children to a parent, and keeps the orders side by
-// side, which container/heap cannot. Every call takes O(log n).
+// side, which container/heap cannot. Every call takes O(log n), apart from
+// the copy when the array grows or shrinks.
 type heap[T any] struct{ members []heapEntry[T] }
 
 type heapEntry[T any] struct {
@@ -18,7 +19,13 @@ type heapEntry[T any] struct {
 	seat  *seat[T]
 }
 
-const fanOut = 4
+const (
+	fanOut = 4
+
+	// keptRoom is the size up to which a heap never shrinks. Past it one must: every
+	// link has a heap, and they would add up to the longest queue that each ever had.
+	keptRoom = 64
+)
 
 func (h *heap[T]) add(s *seat[T], v *T, at order) {
 	*s = seat[T]{order: at, value: v}
@@ -38,6 +45,9 @@ func (h *heap[T]) remove(s *seat[T]) {
 		h.fill(s.index, last)
 	}
 	*s = seat[T]{order: s.order}
+	if room := cap(h.members); room > keptRoom && end < room/4 {
+		h.members = append(make([]heapEntry[T], 0, room/2), h.members...)
+	}
 }
 
 // first returns the lowest seat, or nil.

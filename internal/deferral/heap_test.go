@@ -1,8 +1,13 @@
 package deferral
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"testing"
+	"time"
+
+	"github.com/parley/parley/internal/testenv"
 )
 
 func TestHeapAgreesWithAScan(t *testing.T) {
@@ -30,4 +35,46 @@ func TestHeapAgreesWithAScan(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestHeapKeepsItsOrderAsItShrinks(t *testing.T) {
+	var h heap[int]
+	seats := make([]seat[int], 1000)
+	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(len(seats)) {
+		h.add(&seats[i], new(int), order{major: int64(i)})
+	}
+	for i := range len(seats) / 2 {
+		if got := h.first(); got != &seats[i] {
+			t.Fatalf("the first is %+v, want seat %d", got, i)
+		}
+		h.remove(&seats[i])
+		h.remove(&seats[len(seats)-1-i])
+	}
+	if got := h.first(); got != nil {
+		t.Errorf("%+v is left", got)
+	}
+}
+
+// A link lasts as long as the core, so it must not keep room for its longest queue.
+func TestLinksGiveBackTheMemoryOfABurst(t *testing.T) {
+	const links, items = 50, 2000
+	c := New[int](eager, 0, 1, time.Millisecond)
+	burst := func(from string) {
+		for key := range items {
+			c.Ready(0, Item[int]{Key: key, From: from, To: "b"}, Forecast{})
+		}
+		for flights := c.Advance(0, nil); len(flights) > 0; flights = c.Advance(0, flights[:0]) {
+			c.Delivered(0, flights[0])
+			c.Forget(flights[0].Item.Slot())
+		}
+	}
+	burst("a") // grows what all links share
+	before := testenv.LiveHeap()
+	for i := range links {
+		burst(fmt.Sprint(i))
+	}
+	if kept := (testenv.LiveHeap() - before) / links; kept > 16<<10 {
+		t.Errorf("an idle link keeps %d bytes after a burst of %d items", kept, items)
+	}
+	runtime.KeepAlive(c)
 }
