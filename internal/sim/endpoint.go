@@ -202,12 +202,11 @@ func (e *Endpoint[M]) takeUnread(unread slots[M]) slots[M] {
 // discard reports messages that will never be read, in the order of their sending, and counts them.
 func (e *Endpoint[M]) discard(unread slots[M]) int64 {
 	if e.life.run.observer != nil {
+		held := unread.held()
 		// slices.SortFunc would be compiled anew for each type of message, and be a fifth of its code.
-		sort.Slice(unread.all, func(a, b int) bool { return unread.all[a].id < unread.all[b].id })
-		for _, s := range unread.all {
-			if s.next == taken {
-				observe(&e.sender, e.life, Discarded, int(s.from), s.id, 0, s.body)
-			}
+		sort.Slice(held, func(a, b int) bool { return held[a].id < held[b].id })
+		for _, s := range held {
+			observe(&e.sender, e.life, Discarded, int(s.from), s.id, 0, s.body)
 		}
 	}
 	return int64(unread.used)

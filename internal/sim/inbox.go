@@ -1,10 +1,6 @@
 package sim
 
-import (
-	"slices"
-
-	"github.com/parley/parley/internal/sim/queue"
-)
+import "github.com/parley/parley/internal/sim/queue"
 
 // An inbox holds the messages that have been delivered to an endpoint, in that
 // order. A body waits in its link's channel, or in a ring behind the channels so
@@ -100,41 +96,4 @@ func (in *inbox[M]) prefetch() (queued int) {
 		queued += len(in.earlier.At(i).channel)
 	}
 	return queued
-}
-
-// A slot keeps a message from its sending to its delivery, so that a scheduler's
-// queue, which serves every type, needs only a number for it.
-type slot[M any] struct {
-	header[M]
-	body M
-	next int32 // among the free slots; taken if it holds a message
-}
-
-const taken = -1
-
-// slots are numbered from 1, which leaves 0 for none. The node's lock guards them.
-type slots[M any] struct {
-	all        []slot[M]
-	free, used int32
-}
-
-func (s *slots[M]) put(h header[M], body M) int32 {
-	if s.free == 0 {
-		if len(s.all) == cap(s.all) {
-			s.all = slices.Grow(s.all, len(s.all)) // append alone would copy a backlog five times over
-		}
-		s.all = append(s.all, slot[M]{})
-		s.free = int32(len(s.all))
-	}
-	i := s.free
-	s.free, s.all[i-1] = s.all[i-1].next, slot[M]{h, body, taken}
-	s.used++
-	return i
-}
-
-func (s *slots[M]) take(i int32) (header[M], M) {
-	got := s.all[i-1]
-	s.all[i-1], s.free = slot[M]{next: s.free}, i
-	s.used--
-	return got.header, got.body
 }

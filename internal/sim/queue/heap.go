@@ -31,19 +31,19 @@ type Entry[T any] struct {
 // A Heap yields its entries by ascending Rank. Those that are pushed in that
 // order, as a backlog of messages or equal time-outs are, cost constant time.
 type Heap[T any] struct {
-	sorted Ring[Entry[T]]
+	sorted chain[Entry[T]]
 	tree   []Entry[T] // the rest, as a binary heap
 	pruned int        // how many entries the last pruning left
 }
 
 // Len counts the entries.
-func (h *Heap[T]) Len() int { return h.sorted.Len() + len(h.tree) }
+func (h *Heap[T]) Len() int { return h.sorted.size + len(h.tree) }
 
 // Push adds an entry.
 func (h *Heap[T]) Push(r Rank, v T) {
 	e := Entry[T]{r, v}
-	if h.sorted.size == 0 || !r.Before(h.sorted.Last().Rank) {
-		h.sorted.Push(e)
+	if h.sorted.size == 0 || !r.Before(h.sorted.last().Rank) {
+		h.sorted.push(e)
 		return
 	}
 	h.tree = append(h.tree, e)
@@ -60,7 +60,7 @@ func (h *Heap[T]) raise(i int, e Entry[T]) {
 }
 
 func (h *Heap[T]) treeLeads() bool {
-	return len(h.tree) > 0 && (h.sorted.size == 0 || h.tree[0].Before(h.sorted.First().Rank))
+	return len(h.tree) > 0 && (h.sorted.size == 0 || h.tree[0].Before(h.sorted.first().Rank))
 }
 
 // First points to the entry that Pop would take. The heap must not be empty.
@@ -68,13 +68,13 @@ func (h *Heap[T]) First() *Entry[T] {
 	if h.treeLeads() {
 		return &h.tree[0]
 	}
-	return h.sorted.First()
+	return h.sorted.first()
 }
 
 // Pop takes the first entry. The heap must not be empty.
 func (h *Heap[T]) Pop() Entry[T] {
 	if !h.treeLeads() {
-		return h.sorted.Pop()
+		return h.sorted.pop()
 	}
 	// The hole at the top moves all the way down, and is filled from there.
 	t := h.tree
@@ -92,7 +92,7 @@ func (h *Heap[T]) Pop() Entry[T] {
 
 // Any reports whether f holds for some value.
 func (h *Heap[T]) Any(f func(T) bool) bool {
-	for e := range h.sorted.All() {
+	for e := range h.sorted.all() {
 		if f(e.Value) {
 			return true
 		}
@@ -110,8 +110,8 @@ func (h *Heap[T]) Prune(stale func(Entry[T]) bool) {
 
 func (h *Heap[T]) prune(stale func(Entry[T]) bool) {
 	for range h.sorted.size {
-		if e := h.sorted.Pop(); !stale(e) {
-			h.sorted.Push(e)
+		if e := h.sorted.pop(); !stale(e) {
+			h.sorted.push(e)
 		}
 	}
 	h.tree = slices.DeleteFunc(h.tree, stale)

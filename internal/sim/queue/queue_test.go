@@ -53,3 +53,28 @@ func TestHeapAgreesWithSorting(t *testing.T) {
 		}
 	})
 }
+
+func TestBacklogKeepsItsOrderAndItsRoom(t *testing.T) {
+	var h queue.Heap[int]
+	pushed, popped := 0, 0
+	tide := func() {
+		for _, size := range []int{1, 0, 3000, 2999, 700, 2000, 0} {
+			for ; h.Len() < size; pushed++ {
+				h.Push(queue.Rank{At: int64(pushed)}, pushed)
+			}
+			for ; h.Len() > size; popped++ {
+				if got := h.Pop().Value; got != popped {
+					t.Fatalf("got %d, want %d", got, popped)
+				}
+			}
+			next := popped
+			if h.Any(func(v int) bool { next++; return v != next-1 }) || next != pushed {
+				t.Fatalf("Any stopped at %d, want all from %d to %d in order", next, popped, pushed)
+			}
+		}
+	}
+	tide()
+	if allocs := testing.AllocsPerRun(20, tide); allocs > 0 && !testenv.Race {
+		t.Errorf("got %v allocations for a backlog that had room before, want 0", allocs)
+	}
+}

@@ -2,8 +2,6 @@
 // their zero values are empty.
 package queue
 
-import "iter"
-
 // A Ring is a FIFO queue.
 type Ring[T any] struct {
 	items      []T // the length is a power of two
@@ -32,9 +30,6 @@ func (r *Ring[T]) grow() {
 // First points to the value at the front. The ring must not be empty.
 func (r *Ring[T]) First() *T { return &r.items[r.head] }
 
-// Last points to the value at the back. The ring must not be empty.
-func (r *Ring[T]) Last() *T { return &r.items[(r.head+r.size-1)&uint32(len(r.items)-1)] }
-
 // At points to the value that is i places from the front.
 func (r *Ring[T]) At(i int) *T { return &r.items[(r.head+uint32(i))&uint32(len(r.items)-1)] }
 
@@ -46,15 +41,4 @@ func (r *Ring[T]) Pop() T {
 	r.head = (r.head + 1) & uint32(len(r.items)-1)
 	r.size--
 	return v
-}
-
-// All yields the values, front first.
-func (r *Ring[T]) All() iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for i := range r.size {
-			if !yield(r.items[(r.head+i)&uint32(len(r.items)-1)]) {
-				return
-			}
-		}
-	}
 }
