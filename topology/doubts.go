@@ -130,11 +130,10 @@ var notNames = []string{"-", "--", "->", "-->", "<-", "<->", "=>", "→", "|", "
 
 // checkName refuses a new name that is more likely something else.
 func (e *edgeList) checkName(f field) error {
-	whole := strings.TrimSuffix(string(f.text), ".0") // pandas writes a column of floats so
-	_, bare := e.index[whole]
-	_, pointed := e.index[whole+".0"]
-	switch {
-	case isInteger(whole) && (bare || pointed):
+	whole, pointed := bytes.CutSuffix(f.text, []byte(".0")) // pandas writes a column of floats so
+	known := func(suffix string) bool { _, ok := e.index[string(whole)+suffix]; return ok }
+	switch e.pointed = e.pointed || pointed; {
+	case e.pointed && isInteger(whole) && (known("") || known(".0")):
 		return fmt.Errorf("%s and %[1]s.0 may be one node or two; if they are one, write them alike", whole)
 	case isInteger(f.text):
 	case !isText(f.text):

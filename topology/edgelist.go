@@ -73,7 +73,8 @@ type edgeList struct {
 	columns   columns
 	marks     decimalMarks
 	numerals  numerals
-	firstLine int // of the header, or the first edge
+	pointed   bool // some name ends in ".0"
+	firstLine int  // of the header, or the first edge
 
 	// A column that is the weight by its place alone may turn out to hold words.
 	numbers   bool
@@ -164,7 +165,9 @@ func (e *edgeList) end(f field, side string) (int, error) {
 	if err := e.checkName(f); err != nil {
 		return 0, err
 	}
-	return e.newSpelling(name)
+	node, err := e.newSpelling(name)
+	e.numerals.remember(number, node, len(e.names))
+	return node, err
 }
 
 // newSpelling returns the node for a name that the index lacks.

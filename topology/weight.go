@@ -15,7 +15,7 @@ func parseWeight(text []byte) (float64, error) {
 	if digits, ok := bytes.CutPrefix(text, []byte("\u2212")); ok { // the typographic minus
 		text = append([]byte("-"), digits...)
 	}
-	if len(bytes.TrimLeft(text, "0123456789+-.eE")) == 0 {
+	if isInteger(text) || len(bytes.TrimLeft(text, "0123456789+-.eE")) == 0 {
 		if w, err := strconv.ParseFloat(string(text), 64); err == nil {
 			return w, nil
 		} else if errors.Is(err, strconv.ErrRange) {

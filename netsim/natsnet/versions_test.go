@@ -15,8 +15,11 @@ import (
 )
 
 // servers are the oldest nats-server that works, the last that skips frames after a
-// purge, and the last of each line that builds with the Go of go.mod. There was no 2.13.
-var servers = []string{"v2.10.0", "v2.10.29", "v2.11.17", "v2.12.15", "v2.14.6", "v2.14.10", "v2.15.3"}
+// purge, and the last of each line. There was no 2.13.
+var servers = []string{"v2.10.0", "v2.10.29", "v2.11.17", "v2.12.15", "v2.14.6", "v2.14.11", "v2.15.4"}
+
+// serversGo builds them, since the newest need a later Go than go.mod names.
+const serversGo = "go1.27.3"
 
 // firstRelease is the commit of the first release with wire format 1.
 const firstRelease = "74cc4bc"
@@ -38,7 +41,7 @@ func execute(t *testing.T, dir string, env []string, name string, args ...string
 
 func installServer(t *testing.T, version string) (program string) {
 	dir := t.TempDir()
-	execute(t, dir, []string{"GOBIN=" + dir}, "go", "install", "github.com/nats-io/nats-server/v2@"+version)
+	execute(t, dir, []string{"GOBIN=" + dir, "GOTOOLCHAIN=" + serversGo}, "go", "install", "github.com/nats-io/nats-server/v2@"+version)
 	return filepath.Join(dir, "nats-server")
 }
 
