@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/parley/parley/internal/testenv"
 )
 
 func Example() {
@@ -23,7 +21,7 @@ func Example() {
 }
 
 func TestAFailureIsExplainedAndDrawn(t *testing.T) {
-	if testenv.Race {
+	if raceDetector {
 		t.Skip("too slow under the race detector")
 	}
 	var out strings.Builder

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"
@@ -43,7 +42,7 @@ const voter = 2
 var voterRestarts = []explore.Option{explore.MaxCrashes(1), explore.MaxRestarts(1), explore.CrashOnly(voter)}
 
 func TestOneElectionOnEverySchedule(t *testing.T) {
-	if testenv.Race && !long {
+	if raceDetector && !long {
 		t.Skip("too slow under the race detector")
 	}
 	explore.Check(t, oneElection(correct), voterRestarts...)

@@ -11,7 +11,6 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/parley/parley/internal/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )
@@ -25,7 +24,7 @@ func TestRaft(t *testing.T) {
 	seeds := 1000
 	if long {
 		seeds = 20_000
-	} else if testenv.Race {
+	} else if raceDetector {
 		seeds = 50
 	}
 	explore.CheckSeeds(t, scenario(correct), explore.MaxRuns(seeds), explore.Parallel(2), caption)
@@ -52,7 +51,7 @@ func brokenPromise(err error) bool {
 func TestPlantedBugsAreFound(t *testing.T) {
 	for _, b := range bugs {
 		t.Run(string(b), func(t *testing.T) {
-			if testenv.Race && b != unsyncedVote {
+			if raceDetector && b != unsyncedVote {
 				t.Skip("too slow under the race detector")
 			}
 			ctx, cancel := context.WithCancel(t.Context())

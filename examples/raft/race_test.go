@@ -1,0 +1,6 @@
+//go:build race
+
+package main
+
+// raceDetector makes a run some ten times slower.
+const raceDetector = true
