@@ -96,18 +96,20 @@ func visit(t testing.TB, address string, width int64) tab {
 		_, err := cdp.Call(ctx, target, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: "{" + spy + "}"})
 		return err
 	}), chromedp.Navigate(address))
-	t.Cleanup(p.finish)
+	// Asking for the folder may schedule its removal, which must come after every tab's finish.
+	folder := t.ArtifactDir()
+	t.Cleanup(func() { p.finish(folder) })
 	return p
 }
 
 // finish fails the test if the page's script met an error, and leaves a picture.
-func (p tab) finish() {
+func (p tab) finish(folder string) {
 	if errs := eval[[]string](p, "spied.errors"); len(errs) > 0 {
 		p.Errorf("the page's errors: %q", errs)
 	}
 	picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
 	if err == nil {
-		err = os.WriteFile(filepath.Join(p.ArtifactDir(), strings.ReplaceAll(p.Name(), "/", "-")+".png"), picture, 0o600)
+		err = os.WriteFile(filepath.Join(folder, strings.ReplaceAll(p.Name(), "/", "-")+".png"), picture, 0o600)
 	}
 	if err != nil {
 		p.Error(err)
