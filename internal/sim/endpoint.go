@@ -10,7 +10,8 @@ import (
 )
 
 // A sender is what the endpoints of a Conn and of Rounds have in common: a place
-// in a life, from which messages leave.
+// in a life, from which messages leave. It must export no method, since netsim's
+// Conn and Rounds would inherit it.
 type sender struct {
 	life    *Life
 	rng     *rand.Rand
@@ -19,11 +20,7 @@ type sender struct {
 	segment Segment
 }
 
-// Life implements [Event].
-func (s *sender) Life() *Life { return s.life }
-
-// Address implements [Destination].
-func (s *sender) Address() uint64 {
+func (s *sender) address() uint64 {
 	if s.segment.Seq == Listening {
 		return s.segment.hash(0)
 	}
@@ -51,6 +48,12 @@ type Endpoint[M any] struct {
 	links  links[M]
 	sender
 }
+
+// Life implements [Event].
+func (e *Endpoint[M]) Life() *Life { return e.life }
+
+// Address implements [Destination].
+func (e *Endpoint[M]) Address() uint64 { return e.address() }
 
 // extra is what few endpoints need. The node's lock guards it.
 type extra[M any] struct {

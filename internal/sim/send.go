@@ -134,7 +134,7 @@ func depart[M any](s *sender, rules *fault.Link, p topology.Port, peer int, now 
 		id = observe(s, l, Sent, peer, 0, round, body)
 	}
 	if s.rng == nil && r.Network.Draws() {
-		s.rng = l.newRand(s.Address())
+		s.rng = l.newRand(s.address())
 	}
 	if copies = 1; r.Decide != nil {
 		copies = decide(s, p, body)
@@ -162,7 +162,7 @@ func depart[M any](s *sender, rules *fault.Link, p topology.Port, peer int, now 
 //
 //go:noinline
 func decide[M any](s *sender, p topology.Port, body M) int {
-	return s.life.run.Decide(s.life, s.Address(), p, reflect.ValueOf(body))
+	return s.life.run.Decide(s.life, s.address(), p, reflect.ValueOf(body))
 }
 
 // due returns when a message that leaves now arrives.
