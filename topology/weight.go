@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // parseWeight reads a finite decimal number. ParseFloat alone would also take
@@ -15,7 +17,7 @@ func parseWeight(text []byte) (float64, error) {
 	if digits, ok := bytes.CutPrefix(text, []byte("\u2212")); ok { // the typographic minus
 		text = append([]byte("-"), digits...)
 	}
-	if isInteger(text) || len(bytes.TrimLeft(text, "0123456789+-.eE")) == 0 {
+	if !slices.ContainsFunc(text, func(c byte) bool { return (c < '0' || c > '9') && strings.IndexByte("+-.eE", c) < 0 }) {
 		if w, err := strconv.ParseFloat(string(text), 64); err == nil {
 			return w, nil
 		} else if errors.Is(err, strconv.ErrRange) {
