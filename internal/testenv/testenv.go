@@ -1,5 +1,6 @@
 // Package testenv tells tests about their surroundings: whether long searches are
-// wanted, where the optional public data sets are, and how much memory is in use.
+// wanted, whether the race detector is on, where the optional public data sets are,
+// and how much memory is in use.
 package testenv
 
 import (
