@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley/parley/internal/lease"
+	"github.com/parley/parley/election/internal/lease"
 	"github.com/parley/parley/netsim"
 )
 

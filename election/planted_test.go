@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // A mistake is a statement that does not belong, the line before which it is planted,
@@ -20,9 +20,9 @@ type mistake struct {
 }
 
 const (
-	memberGo    = "../internal/lease/member.go"
-	voterGo     = "../internal/lease/voter.go"
-	candidateGo = "../internal/lease/candidate.go"
+	memberGo    = "internal/lease/member.go"
+	voterGo     = "internal/lease/voter.go"
+	candidateGo = "internal/lease/candidate.go"
 	inStorm     = "TestLeadKeepsItsPromises/"
 )
 
@@ -136,7 +136,7 @@ func plant(t *testing.T) string {
 		sources[m.file] = strings.Replace(sources[m.file], m.before, planted, 1)
 	}
 	const variable = `; import "os"; var planted = os.Getenv("` + plantedVariable + `")`
-	sources["planted.go"], sources["../internal/lease/planted.go"] = "package election"+variable, "package lease"+variable
+	sources["planted.go"], sources["internal/lease/planted.go"] = "package election"+variable, "package lease"+variable
 
 	dir, copies := t.TempDir(), map[string]string{}
 	write := func(name, text string) string {

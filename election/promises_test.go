@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/parley/parley/election"
-	"github.com/parley/parley/internal/lease"
+	"github.com/parley/parley/election/internal/lease"
 	"github.com/parley/parley/netsim"
 )
 

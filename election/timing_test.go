@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/parley/parley/election"
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )

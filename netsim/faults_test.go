@@ -14,7 +14,7 @@ import (
 
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/fault"
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
 

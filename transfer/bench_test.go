@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/transfer"
 )
 

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 type phase int

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // A Path is a subtask's split path: which part it was at each split, from the

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // A View is what a [Policy] knows about one item.

@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/transfer"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // The scheduler's errors wrap these, and name the item.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/parley/parley/election"
 	"github.com/parley/parley/election/adversary"
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"

@@ -36,7 +36,7 @@ func authorOf(file string) author {
 		return byUser
 	case dir == "netsim/" || strings.HasPrefix(dir, "internal/sim/"):
 		return byEngine
-	case strings.HasPrefix(dir, "examples/") || dir == "internal/suite/":
+	case strings.HasPrefix(dir, "examples/") || dir == "internal/test/suite/":
 		return byUser
 	}
 	return byAlgorithm

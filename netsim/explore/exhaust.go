@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/parley/parley/internal/search"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
+	"github.com/parley/parley/netsim/explore/internal/search"
 )
 
 // Exhaust runs s under one schedule or more of every equivalence class: two

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/parley/parley/internal/schedule"
-	"github.com/parley/parley/internal/search"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/explore/internal/search"
 	"github.com/parley/parley/netsim/trace"
 )
 

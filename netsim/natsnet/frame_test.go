@@ -13,7 +13,7 @@ import (
 
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/remote"
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
 

@@ -3,7 +3,7 @@ package natsnet_test
 import (
 	"testing"
 
-	"github.com/parley/parley/internal/suite"
+	"github.com/parley/parley/internal/test/suite"
 )
 
 // With three hosts, a pair is split, and larger graphs have links of both kinds.

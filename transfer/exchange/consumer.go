@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
 	"github.com/parley/parley/internal/join"
 	"github.com/parley/parley/transfer"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // A line is what is unmatched under one key: offers or claims, but never both.

@@ -18,10 +18,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
 	"github.com/parley/parley/internal/join"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // Stats says what one node's call of [Join] did as a consumer.

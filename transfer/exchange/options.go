@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
 	"github.com/parley/parley/transfer"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // An Option changes how one node pulls the items that are offered to it. Of repeats

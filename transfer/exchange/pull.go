@@ -6,7 +6,7 @@ package exchange
 import (
 	"math"
 
-	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // receiver is this node's name in its own core.

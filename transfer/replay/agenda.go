@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // An event is the end of a transfer, or else of the node's running task.

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
 	"github.com/parley/parley/transfer"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 type mean struct{ sum, count float64 }

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
 	"github.com/parley/parley/transfer"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // A replica is one file's copy for one other node. It is its own key in the core.

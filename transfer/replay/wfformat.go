@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/parley/parley/internal/deferral"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // wfDocument is the part of WfFormat that a replay needs. It is the same in 1.5 and 1.6.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parley/parley/internal/deferral"
 	"github.com/parley/parley/transfer"
+	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // These limits keep every sum of times or bytes within 64 bits.

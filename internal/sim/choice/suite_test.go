@@ -8,7 +8,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/parley/parley/internal/sim/choice"
-	"github.com/parley/parley/internal/suite"
+	"github.com/parley/parley/internal/test/suite"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )

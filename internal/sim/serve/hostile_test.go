@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // These write gob streams that no encoder would.

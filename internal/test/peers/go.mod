@@ -1,4 +1,4 @@
-module github.com/parley/parley/internal/peers
+module github.com/parley/parley/internal/test/peers
 
 go 1.26.0
 
@@ -36,4 +36,4 @@ require (
 	google.golang.org/protobuf v1.33.0 // indirect
 )
 
-replace github.com/parley/parley => ../..
+replace github.com/parley/parley => ../../..

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 func TestHeapAgreesWithAScan(t *testing.T) {

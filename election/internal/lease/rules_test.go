@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/parley/parley/internal/lease"
+	"github.com/parley/parley/election/internal/lease"
 )
 
 func TestRule1AVoterIsBoundForALease(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/parley/parley/internal/lease"
+	"github.com/parley/parley/election/internal/lease"
 )
 
 // A member that is alone goes through every stage of an election with itself.

@@ -3,7 +3,7 @@ package testenv_test
 import (
 	"fmt"
 
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 func ExampleSize() {

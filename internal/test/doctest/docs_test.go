@@ -22,7 +22,7 @@ var (
 	symbol  = regexp.MustCompile(`[^\pL\pN_ -]`)
 )
 
-const root = "../.."
+const root = "../../.."
 
 // files returns the contents of the repository's files with the given extension, by path.
 func files(t *testing.T, extension string) map[string]string {

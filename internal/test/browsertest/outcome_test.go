@@ -40,7 +40,7 @@ func TestFailureFoundAfterTheRun(t *testing.T) {
 func TestThePageOfFindbug(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "findbug.html")
 	findbug := exec.CommandContext(t.Context(), "go", "run", "./examples/findbug", "-html", path)
-	findbug.Dir = "../.."
+	findbug.Dir = "../../.."
 	if out, err := findbug.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -19,7 +19,7 @@ import (
 
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )

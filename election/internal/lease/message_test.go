@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/parley/parley/internal/lease"
+	"github.com/parley/parley/election/internal/lease"
 )
 
 // version1 has a message of each kind, and uses every field.

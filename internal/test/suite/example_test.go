@@ -3,7 +3,7 @@ package suite_test
 import (
 	"fmt"
 
-	"github.com/parley/parley/internal/suite"
+	"github.com/parley/parley/internal/test/suite"
 	"github.com/parley/parley/netsim"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/parley/parley/internal/lease"
+	"github.com/parley/parley/election/internal/lease"
 )
 
 func decode(t *testing.T, text string) (lease.Record, error) {

@@ -1,4 +1,4 @@
-module github.com/parley/parley/internal/browsertest
+module github.com/parley/parley/internal/test/browsertest
 
 go 1.26.0
 
@@ -27,4 +27,4 @@ require (
 	golang.org/x/time v0.16.0 // indirect
 )
 
-replace github.com/parley/parley => ../..
+replace github.com/parley/parley => ../../..

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/parley/parley/internal/search"
-	"github.com/parley/parley/internal/testenv"
+	"github.com/parley/parley/internal/test/testenv"
+	"github.com/parley/parley/netsim/explore/internal/search"
 )
 
 // run runs threads that each write to a list of places, and returns the order of
