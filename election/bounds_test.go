@@ -105,7 +105,8 @@ func TestTimeBoundsWithEqualDelays(t *testing.T) {
 		t.Errorf("Broadcast took %v, want exactly 4 delays (error %v)", stats.Elapsed, err)
 	}
 	for seed := range uint64(5) {
-		if stats, err = capture.check(t.Context(), complete(n, seed), ascending(n), ascending(n), equalDelays()...); err != nil || stats.Elapsed > 4*n*unit {
+		stats, err = capture.check(t.Context(), complete(n, seed), ascending(n), ascending(n), equalDelays()...)
+		if err != nil || stats.Elapsed > 4*n*unit {
 			t.Errorf("Capture took %v, want at most %d delays (error %v)", stats.Elapsed, 4*n, err)
 		}
 	}
@@ -136,7 +137,8 @@ func BenchmarkScale(b *testing.B) {
 			var sent int64
 			for b.Loop() {
 				stats, err := c.check(b.Context(), g, ids, starters)
-				if sent += stats.Sent; err != nil {
+				sent += stats.Sent
+				if err != nil {
 					b.Fatal(err)
 				}
 			}

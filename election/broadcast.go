@@ -24,7 +24,8 @@ func Broadcast[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts 
 				v.send(from, accept, m.Who, 0)
 			}
 		case accept:
-			if consents++; consents == v.degree {
+			consents++
+			if consents == v.degree {
 				v.sendToAll(leader, v.self)
 				v.decide(v.self, 0)
 			}

@@ -42,7 +42,8 @@ func Echo[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Op
 		}
 		v.decide(current, 0)
 	}
-	if join(v.self, netsim.Self); v.degree == 0 {
+	join(v.self, netsim.Self)
+	if v.degree == 0 {
 		announce(1)
 	}
 	for from, m := range v.messages(ctx) {
@@ -57,7 +58,8 @@ func Echo[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Op
 		case m.Kind == echo:
 			children, count = append(children, from), count+m.N
 		}
-		if heard++; heard == v.degree && current == v.self {
+		heard++
+		if heard == v.degree && current == v.self {
 			announce(count)
 		} else if heard == v.degree {
 			v.send(parent, echo, current, count)

@@ -37,7 +37,10 @@ func HirschbergSinclair[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id 
 		case reply:
 			if m.Who != v.self {
 				v.send(onward, reply, m.Who, 0)
-			} else if replies++; replies == 2 {
+				continue
+			}
+			replies++
+			if replies == 2 {
 				reach, replies = 2*reach, 0
 				probeBothWays()
 			}

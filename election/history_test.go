@@ -75,7 +75,8 @@ func (h history) want(t *testing.T, gap time.Duration, nodes ...int) {
 	t.Helper()
 	var got []int
 	for i, term := range h {
-		if got = append(got, term.node); i > 0 && (term.began < h[i-1].ended || term.began > h[i-1].ended+gap) {
+		got = append(got, term.node)
+		if i > 0 && (term.began < h[i-1].ended || term.began > h[i-1].ended+gap) {
 			t.Errorf("term %d ended at %v, and the next began at %v", i-1, h[i-1].ended, term.began)
 		}
 	}

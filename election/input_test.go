@@ -136,7 +136,8 @@ func TestManyMembersHaveAShortNameOfTheirOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 		for name := range r.Stats.ByConn {
-			if names[name] = true; len(name) > 100 {
+			names[name] = true
+			if len(name) > 100 {
 				t.Errorf("every node keeps the name %q", name)
 			}
 		}

@@ -69,7 +69,8 @@ func BenchmarkLeadKill(b *testing.B) {
 			etcd.depose(os.Kill, time.Second) // its client renews about once a second
 		}
 	}
-	if ours.report(b, ""); etcd != nil {
+	ours.report(b, "")
+	if etcd != nil {
 		etcd.report(b, "etcd-")
 	}
 }

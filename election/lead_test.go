@@ -85,7 +85,8 @@ func TestAFailureHandsOverAndIsReturned(t *testing.T) {
 			})
 			return nil
 		})
-		if h.want(t, handOver, 0, 1); got != any(errWork) {
+		h.want(t, handOver, 0, 1)
+		if got != any(errWork) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -109,7 +110,8 @@ func TestALeaderRenewsUntilItsWorkHasStopped(t *testing.T) {
 		wantError(t, err, context.DeadlineExceeded)
 		return nil
 	})
-	if h.want(t, handOver, 0, 1); h[0].ended != 5*l {
+	h.want(t, handOver, 0, 1)
+	if h[0].ended != 5*l {
 		t.Errorf("the first term ended at %v", h[0].ended)
 	}
 }

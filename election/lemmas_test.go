@@ -43,7 +43,8 @@ func fewReachEachLevel(_ topology.Graph, nodes []captor[int]) error {
 		at[c.level]++
 	}
 	for level, reached := len(nodes)-1, 0; level > 0; level-- {
-		if reached += at[level]; reached > len(nodes)/(level+1) {
+		reached += at[level]
+		if reached > len(nodes)/(level+1) {
 			return fmt.Errorf("crowding: %d nodes reached level %d", reached, level)
 		}
 	}

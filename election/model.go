@@ -39,7 +39,8 @@ func settle(opts []Option, takes ...optionKind) (s settings, err error) {
 
 // admit checks a call against the model.
 func admit[ID cmp.Ordered](m model, n *netsim.Node, id ID, opts []Option) (s settings, err error) {
-	if s, err = settle(opts, m.takes...); err != nil {
+	s, err = settle(opts, m.takes...)
+	if err != nil {
 		return s, err
 	}
 	switch f := n.Faults(); {

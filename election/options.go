@@ -67,7 +67,8 @@ func Starters(nodes ...int) Option { return nodeSet(starters, nodes) }
 // members counts its elections apart.
 func Among(nodes ...int) Option {
 	o := nodeSet(among, nodes)
-	if o.label = fmt.Sprint(o.nodes); len(o.nodes) > listedMembers {
+	o.label = fmt.Sprint(o.nodes)
+	if len(o.nodes) > listedMembers {
 		digest := sha256.Sum256([]byte(o.label))
 		o.label = fmt.Sprintf("[%d nodes %x]", len(o.nodes), digest[:16])
 	}

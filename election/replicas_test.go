@@ -60,7 +60,8 @@ func replicaMain(settings string) error {
 	ready := false
 	return netsim.Serve(ctx, transport, func(ctx context.Context, n *netsim.Node) error {
 		return election.Lead(ctx, n, "job", func(ctx context.Context, _ election.Term) error {
-			if fmt.Println("leads"); !r.Resigns {
+			fmt.Println("leads")
+			if !r.Resigns {
 				<-ctx.Done()
 			}
 			return nil
@@ -183,7 +184,8 @@ func (f *fleet) await(prefix string) line {
 	for timeout := time.After(time.Minute); ; {
 		select {
 		case l := <-f.lines:
-			if f.ready[l.from] = f.ready[l.from] || l.text == "ready"; strings.HasPrefix(l.text, prefix) {
+			f.ready[l.from] = f.ready[l.from] || l.text == "ready"
+			if strings.HasPrefix(l.text, prefix) {
 				return l
 			}
 		case <-timeout:

@@ -96,7 +96,8 @@ func TestFaultsStallButNeverElectTwo(t *testing.T) {
 	try := func(t *testing.T, scenario func(stalls *int) explore.Scenario) {
 		for name, fault := range map[string]explore.Option{"a crash": explore.MaxCrashes(1), "a loss": explore.MaxDrops(1)} {
 			stalls := 0
-			if holds(t, name, scenario(&stalls), fault); stalls == 0 {
+			holds(t, name, scenario(&stalls), fault)
+			if stalls == 0 {
 				t.Errorf("%s never stalled the election", name)
 			}
 		}
@@ -179,12 +180,14 @@ func cancelWinner[ID int | uint64](t *testing.T, g topology.Graph, ids []ID, a e
 			return a(ctx, n, id)
 		}, netsim.Virtual(), netsim.Observe(func(e netsim.Event) {
 			if e.Kind == netsim.EventRecv && e.Node == won.Node {
-				if read++; read == at {
+				read++
+				if read == at {
 					cancel()
 				}
 			}
 		}))
-		if cancel(); read < at && at > 1 {
+		cancel()
+		if read < at && at > 1 {
 			return
 		}
 		if outcomes[won.Node] != nil || !errors.Is(err, context.Canceled) {

@@ -58,7 +58,8 @@ func TestLeadKeepsItsPromises(t *testing.T) {
 				terms, runs = terms+len(c.terms), runs+1
 				return err
 			}, seeds(testenv.Size(1000, 20_000)))
-			if t.Logf("%d terms", terms); terms < 3*runs {
+			t.Logf("%d terms", terms)
+			if terms < 3*runs {
 				t.Errorf("%d runs had only %d terms, so they checked little", runs, terms)
 			}
 		})
@@ -81,7 +82,8 @@ func TestLeadNeedsItsConditions(t *testing.T) {
 			failed = err != nil
 			return err
 		})
-		if stop(); !errors.Is(report.Err, promise) {
+		stop()
+		if !errors.Is(report.Err, promise) {
 			t.Errorf("got %v, want %q", report, promise)
 		}
 	}
@@ -146,7 +148,8 @@ func (s storm) run(ctx context.Context, opt netsim.Option) (*checker, error) {
 		for {
 			opts := append(s.options(n.Rand()), election.Watch(func(t election.Term) { watched[n.Index()] = t }))
 			err := election.LeadWithWall(ctx, n, wall, "job", func(term context.Context, t election.Term) error {
-				if c.begin(t, trueTime(n)); c.err != nil {
+				c.begin(t, trueTime(n))
+				if c.err != nil {
 					return c.err
 				}
 				return work(ctx, term, n, func() bool { return c.holds(t) })

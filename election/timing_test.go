@@ -36,7 +36,8 @@ func TestFailOverTakesAboutALease(t *testing.T) {
 		}
 		slices.Sort(took)
 		median := took[len(took)/2]
-		if t.Logf("%d nodes: median %.2f leases, worst %.2f", size, inLeases(median), inLeases(slices.Max(took))); median > l {
+		t.Logf("%d nodes: median %.2f leases, worst %.2f", size, inLeases(median), inLeases(slices.Max(took)))
+		if median > l {
 			t.Error("the median is over a lease")
 		}
 	}
@@ -80,7 +81,8 @@ func TestADeafLeaderIsReplacedWithinALease(t *testing.T) {
 	for _, at := range phases() {
 		var h history
 		runFor(t, 3, 5*l, h.process, netsim.Cut([]int{1, 2}, []int{0}, at, time.Hour))
-		if h.want(t, l/20, 0, 1); h[1].began > at+7*l/10 {
+		h.want(t, l/20, 0, 1)
+		if h[1].began > at+7*l/10 {
 			t.Errorf("it took %v", h[1].began-at)
 		}
 	}
@@ -140,7 +142,8 @@ func TestARollingRestartMustWaitForEachNode(t *testing.T) {
 		return longest
 	}
 	hasty, patient := vacant(l/5), vacant(l+l/20)
-	if t.Logf("no leader for %.2f and %.2f leases", inLeases(hasty), inLeases(patient)); hasty < l/2 || patient > l/10 {
+	t.Logf("no leader for %.2f and %.2f leases", inLeases(hasty), inLeases(patient))
+	if hasty < l/2 || patient > l/10 {
 		t.Error("want over half a lease, and under a tenth")
 	}
 }
@@ -155,7 +158,8 @@ func TestRetryingAOneShotElectionNeverRecovers(t *testing.T) {
 		for ctx.Err() == nil {
 			patience, cancel := n.WithTimeout(ctx, time.Second)
 			_, err := election.Broadcast(patience, n, n.Index())
-			if cancel(); err == nil {
+			cancel()
+			if err == nil {
 				elected.WriteByte('0' + byte(n.Index()))
 				break
 			}

@@ -63,11 +63,13 @@ func wake[ID cmp.Ordered](ctx context.Context, m model, n *netsim.Node, id ID, o
 	v := &voter[ID]{ballot: ballot[ID]{name: "election." + m.name, self: candidate[ID]{id, n.Index()}}, node: n}
 	s, err := admit(m, n, id, opts)
 	v.conn = netsim.Open[message[ID]](n, v.name+s[among].label)
-	if v.fail(cmp.Or(err, ctx.Err())); v.over {
+	v.fail(cmp.Or(err, ctx.Err()))
+	if v.over {
 		return v
 	}
 	size := n.Graph().Len()
-	if v.degree = n.Graph().Degree(n.Index()); s.given(among) {
+	v.degree = n.Graph().Degree(n.Index())
+	if s.given(among) {
 		v.members = s[among].nodes
 		size, v.degree = len(v.members), len(v.members)-1
 	}
@@ -113,7 +115,8 @@ func (v *voter[ID]) messages(ctx context.Context) iter.Seq2[topology.Port, messa
 		}
 		for !v.over {
 			msg, err := v.conn.Recv(ctx)
-			if v.fail(err); err == nil && !yield(msg.Port, msg.Body) {
+			v.fail(err)
+			if err == nil && !yield(msg.Port, msg.Body) {
 				return
 			}
 		}

@@ -83,7 +83,8 @@ func BenchmarkPacing(b *testing.B) {
 			})
 			for b.Loop() {
 				stats, err := netsim.Run(b.Context(), topology.Ring(50), token(20), delay)
-				if took += stats.Elapsed; err != nil {
+				took += stats.Elapsed
+				if err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -173,7 +174,8 @@ func BenchmarkMillionNodes(b *testing.B) {
 		bareRing(size, 2, func(node int, in <-chan int, out chan<- int) {
 			out <- 1
 			<-in
-			if ready(); node == 0 {
+			ready()
+			if node == 0 {
 				pause()
 			} else {
 				<-in
@@ -188,7 +190,8 @@ func BenchmarkMillionNodes(b *testing.B) {
 				return err
 			}
 			_, err := c.Recv(ctx)
-			if ready(); n.Index() == 0 {
+			ready()
+			if n.Index() == 0 {
 				pause()
 			} else if err == nil {
 				_, err = c.Recv(ctx)

@@ -48,7 +48,8 @@ func TestTimeoutsEndLikeStandardContexts(t *testing.T) {
 						cancel()
 						cancelParent(errors.New("too late"))
 						for i, ctx := range append(all, derive()) {
-							if <-ctx.Done(); !errors.Is(ctx.Err(), err) || !errors.Is(context.Cause(ctx), cause) || ctx.Value(key{}) != "value" {
+							<-ctx.Done()
+							if !errors.Is(ctx.Err(), err) || !errors.Is(context.Cause(ctx), cause) || ctx.Value(key{}) != "value" {
 								t.Errorf("context %d has the error %v and the cause %v, want %v and %v", i, ctx.Err(), context.Cause(ctx), err, cause)
 							}
 						}
@@ -178,7 +179,8 @@ func TestTheEndOfARunReachesEveryNodeThatMayCrash(t *testing.T) {
 			defer n.KeepAlive()()
 			_ = n.Go(ctx, "child", func(ctx context.Context, _ *netsim.Node) error {
 				ready.Done()
-				if <-ctx.Done(); !errors.Is(context.Cause(ctx), errGaveUp) {
+				<-ctx.Done()
+				if !errors.Is(context.Cause(ctx), errGaveUp) {
 					t.Errorf("the cause is %v", context.Cause(ctx))
 				}
 				return nil

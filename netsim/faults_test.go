@@ -149,7 +149,8 @@ func gossip(ctx context.Context, n *netsim.Node) error {
 	for i := 0; n.Wall().Before(end) && ctx.Err() == nil; i++ {
 		brief, cancel := n.WithTimeout(ctx, 50*time.Millisecond)
 		_, err := c.Recv(brief)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			err = c.Send(topology.Port(n.Choose(n.Graph().Len()-1)), i)
 		} else {
 			n.Store("last", fmt.Append(nil, i))
@@ -191,7 +192,8 @@ func TestChaosIsRepeatableAndHeals(t *testing.T) {
 			t.Errorf("seed %d: an observer changed the Stats from %s", seed, unobserved)
 		}
 		for _, f := range struck {
-			if kinds[f.Kind] = true; f.Until > 8*second || !strings.Contains(transcript, f.String()) {
+			kinds[f.Kind] = true
+			if f.Until > 8*second || !strings.Contains(transcript, f.String()) {
 				t.Errorf("seed %d: %v lasts too long, or is not in the transcript", seed, f)
 			}
 		}

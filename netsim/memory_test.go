@@ -144,7 +144,8 @@ func TestAClosedNameKeepsOnlyItsCount(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBothEngines(t, func(t *testing.T, engine netsim.Option) {
 				got := growth(t, count, freshNames(use), engine)
-				if t.Logf("%d names keep %d bytes", count, got); got > int64(count)*25_000_000/300_000 {
+				t.Logf("%d names keep %d bytes", count, got)
+				if got > int64(count)*25_000_000/300_000 {
 					t.Error("that is too much")
 				}
 			})

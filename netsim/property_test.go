@@ -65,7 +65,8 @@ func (m *monkey) process(depth int) netsim.Process {
 			case 10:
 				n.Shared(func() { n.Logf("step %d", i) })
 			}
-			if cancel(); ctx.Err() != nil {
+			cancel()
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			if err != nil && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {

@@ -74,7 +74,8 @@ func countTo(last int, got func(n *netsim.Node, body int)) netsim.Process {
 				if err != nil {
 					return err
 				}
-				if got(n, msg.Body); msg.Body == last {
+				got(n, msg.Body)
+				if msg.Body == last {
 					return nil
 				}
 			}
@@ -214,8 +215,9 @@ func TestListeningAgainWhileTheLastListenerCloses(t *testing.T) {
 			c := netsim.Listen[int](n, "box")
 			err := c.Send(netsim.Self, 1)
 			closed := n.Go(ctx, "closer", func(context.Context, *netsim.Node) error { c.Close(); return nil })
-			for ; err == nil; runtime.Gosched() {
+			for err == nil {
 				_, err = n.Select(ctx, c)
+				runtime.Gosched()
 			}
 			again := netsim.Listen[int](n, "box")
 			return errors.Join(closed(ctx), again.Send(netsim.Self, 2))

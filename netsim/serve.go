@@ -43,7 +43,8 @@ func configureMember(t Transport, p Process, opts []Option) (config sim.Config, 
 		return config, nil, fmt.Errorf("the transport says that it is member %d of %d: want an index from 0, below a size of at most %d", self, size, sim.MaxNodes)
 	}
 	g = topology.Complete(size)
-	if config, err = configure(g, p, opts); err != nil {
+	config, err = configure(g, p, opts)
+	if err != nil {
 		return config, nil, err
 	}
 	switch config.Engine.(type) {

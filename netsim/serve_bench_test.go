@@ -93,7 +93,8 @@ func rally(b *testing.B, self int, send func(renewal) error, recv func() (renewa
 	}
 	for {
 		m, err := recv()
-		if m.Hops++; err != nil || m.Hops == last {
+		m.Hops++
+		if err != nil || m.Hops == last {
 			return err
 		}
 		if m.Hops == 2 {

@@ -55,9 +55,11 @@ func TestServeKeepsBulkFromStarvingALease(t *testing.T) {
 		receiver := startService(t, w[1], func(ctx context.Context, n *netsim.Node) error {
 			files := netsim.Listen[[]byte](n, "bulk")
 			_, err := netsim.Listen[int](n, "lease").Recv(ctx)
-			for took = n.Now(); err == nil; {
+			took = n.Now()
+			for err == nil {
 				var m netsim.Message[[]byte]
-				if m, err = files.Recv(ctx); err == nil {
+				m, err = files.Recv(ctx)
+				if err == nil {
 					bulk = append(bulk, int(m.Body[0]))
 				}
 			}
@@ -118,7 +120,8 @@ func TestServeLimitsEachPeersUnreadMessages(t *testing.T) {
 			}
 			for err := n.Sleep(ctx, time.Second); err == nil; {
 				var m netsim.Message[[]byte]
-				if m, err = c.Recv(ctx); err == nil {
+				m, err = c.Recv(ctx)
+				if err == nil {
 					got[m.From]++
 				}
 			}

@@ -32,7 +32,8 @@ func TestServeCarriesMessages(t *testing.T) {
 				}
 				for err == nil {
 					var m netsim.Message[string]
-					if m, err = c.Recv(ctx); m.Body == "ask" {
+					m, err = c.Recv(ctx)
+					if m.Body == "ask" {
 						err = c.Send(m.Port, fmt.Sprint(n.Index(), " answers ", m.From))
 					} else if err == nil {
 						got[n.Index()] = append(got[n.Index()], m.Body)
@@ -52,7 +53,8 @@ func TestServeCarriesMessages(t *testing.T) {
 	bubbleTest(t, "when the first packet is lost, and from a restarted peer", func(t *testing.T) {
 		w, tries := wires(2), 0
 		w[0].before = func(context.Context, []byte) error {
-			if tries++; tries == 1 {
+			tries++
+			if tries == 1 {
 				return errUnplugged
 			}
 			return nil
@@ -80,7 +82,8 @@ func TestServeEnds(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				if got = append(got, m.Body); len(got) == 1 {
+				got = append(got, m.Body)
+				if len(got) == 1 {
 					_ = c.Send(m.Port, "go ahead")
 				}
 			}
@@ -129,7 +132,8 @@ func TestServeEnds(t *testing.T) {
 		} {
 			ctx, cancel := context.WithCancelCause(t.Context())
 			err := netsim.Serve(ctx, wires(1)[0], func(context.Context, *netsim.Node) error { cancel(signal); return returned })
-			if cancel(nil); clean && err != nil || !clean && !errors.Is(err, returned) {
+			cancel(nil)
+			if clean && err != nil || !clean && !errors.Is(err, returned) {
 				t.Errorf("for %q it returned %v", returned, err)
 			}
 		}

@@ -193,7 +193,8 @@ func TestStateDirAgreesWithTheNextLife(t *testing.T) {
 			return errors.Join(err, crash)
 		}, netsim.Virtual(), netsim.Seed(seed), netsim.Restart(0, 1e9))
 		stored, loadErr := dir.load(t, "key")
-		if seen[found] = true; errors.Join(err, loadErr) != nil || stored != found {
+		seen[found] = true
+		if errors.Join(err, loadErr) != nil || stored != found {
 			t.Fatalf("seed %d: the next life found %q, and the next run %q: %v, %v", seed, found, stored, err, loadErr)
 		}
 	}
@@ -237,7 +238,8 @@ func (d stateDir) killWriter(t *testing.T, syncs int) (confirmed [2]int) {
 			continue
 		}
 		confirmed[node] = count
-		if syncs--; syncs == 0 {
+		syncs--
+		if syncs == 0 {
 			if _, err := d.load(t, "count"); err == nil || !strings.Contains(err.Error(), "another process") {
 				t.Errorf("a second process on the folder got the error %v", err)
 			}

@@ -40,7 +40,8 @@ func waryToken(laps int) netsim.Process {
 		for lap := 1; lap <= laps && err == nil; lap++ {
 			wary, cancel := n.WithTimeout(ctx, time.Minute)
 			_, err = c.Recv(wary)
-			if cancel(); err == nil && (n.Index() != 0 || lap < laps) {
+			cancel()
+			if err == nil && (n.Index() != 0 || lap < laps) {
 				err = c.Send(topology.Next, lap)
 			}
 		}
@@ -71,7 +72,8 @@ func changRoberts(ctx context.Context, n *netsim.Node) error {
 		if err := c.Send(topology.Next, out); err != nil || out == elected && n.Index() != 0 {
 			return err
 		}
-		for out = 0; out != elected && out < id; {
+		out = 0
+		for out != elected && out < id {
 			msg, err := c.Recv(ctx)
 			if err != nil || msg.Body == elected && n.Index() == 0 {
 				return err

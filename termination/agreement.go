@@ -58,7 +58,8 @@ func joinAgreement[M any](n *netsim.Node, conn *netsim.Conn[M]) *agreement {
 		a = &agreement{absent: (*sim.Task)(n).Hosted()}
 		all.pending[address] = a
 	}
-	if a.absent--; a.absent == 0 {
+	a.absent--
+	if a.absent == 0 {
 		delete(all.pending, address)
 	}
 	return a

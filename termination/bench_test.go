@@ -72,7 +72,8 @@ func (tr traffic) bare(b *testing.B, echo bool) {
 			}
 			for left := due[n.Index()]; left > 0 && err == nil; left-- {
 				var m netsim.Message[walker]
-				if m, err = c.Recv(ctx); err == nil && echo && m.Body.ID != answer {
+				m, err = c.Recv(ctx)
+				if err == nil && echo && m.Body.ID != answer {
 					err = c.Send(m.Port, walker{ID: answer})
 				}
 				if err == nil {

@@ -47,7 +47,8 @@ func (ds *debts[P]) add(debtor P) {
 func (ds *debts[P]) pay(debtor P) bool {
 	for i := range ds.few[:ds.used] {
 		if d := &ds.few[i]; d.debtor == debtor {
-			if d.acks--; d.acks == 0 {
+			d.acks--
+			if d.acks == 0 {
 				ds.used--
 				*d = ds.few[ds.used]
 			}

@@ -109,7 +109,8 @@ func TestDetectorRefusesMisuse(t *testing.T) {
 	if closed(done) {
 		t.Fatal("done while a Fork is running")
 	}
-	if other.End(); !closed(done) {
+	other.End()
+	if !closed(done) {
 		t.Error("not done:", d)
 	}
 }
@@ -125,7 +126,8 @@ func TestDetectorWithNoAckFunction(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		}
-		if w.End(); d.String() != errNoAck.Error() {
+		w.End()
+		if d.String() != errNoAck.Error() {
 			t.Errorf("it says of itself: %v", d)
 		}
 	}
@@ -141,7 +143,8 @@ func TestDetectorTakesANewRoleEachTime(t *testing.T) {
 		if closed(done) {
 			t.Fatal("done while the root hands out its first work")
 		}
-		if w.End(); !closed(done) {
+		w.End()
+		if !closed(done) {
 			t.Fatal("not done:", d)
 		}
 		w = d.Received(parent)

@@ -68,7 +68,8 @@ func TestCutOffNodesReturnAtOnceAndKeepInStep(t *testing.T) {
 func TestTheRootIsStillHandingOutWork(t *testing.T) {
 	var handled [2]int
 	res, err := termination.Run(t.Context(), two, 0, 0, func(ctx context.Context, t *intTask, _ int) error {
-		if handled[t.Node().Index()]++; t.From() >= 0 {
+		handled[t.Node().Index()]++
+		if t.From() >= 0 {
 			return nil
 		}
 		return errors.Join(t.SendTo(1, 0), t.Node().Sleep(ctx, time.Hour), t.SendTo(1, 0))
@@ -173,7 +174,8 @@ func TestComputationsNeverMix(t *testing.T) {
 		job := func(id int) netsim.Process {
 			return func(ctx context.Context, n *netsim.Node) error {
 				err := termination.Diffuse(ctx, n, id%2, letter{id, 3 + id}, func(_ context.Context, t *termination.Task[letter], m letter) error {
-					if handled[id].Add(1); m.Job != id {
+					handled[id].Add(1)
+					if m.Job != id {
 						return fmt.Errorf("job %d got %v", id, m)
 					} else if m.Left == 0 {
 						return nil

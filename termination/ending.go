@@ -62,7 +62,8 @@ func (c *computation[M]) fail(err error) { c.abort(order{c.node.Index(), cause{e
 // abort obeys an order that came by the port from, and passes it on.
 func (c *computation[M]) abort(o order, from topology.Port) {
 	c.conclude(func() error {
-		if c.spread(o, from); c.stopped() {
+		c.spread(o, from)
+		if c.stopped() {
 			return errInterrupted
 		}
 		return &AbortError{o.Node, o.Cause.err}
@@ -143,7 +144,8 @@ func (c *computation[M]) leave(err error) error {
 		}
 		return errInterrupted
 	})
-	if c.stopTasks(); c.outcome == errInterrupted { //nolint:errorlint // not one that an AbortError wraps
+	c.stopTasks()
+	if c.outcome == errInterrupted { //nolint:errorlint // not one that an AbortError wraps
 		return c.explain(err, ended)
 	}
 	return c.outcome

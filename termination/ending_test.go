@@ -200,7 +200,8 @@ func TestOneNodeGivesUp(t *testing.T) {
 			})
 			return nil
 		}, netsim.Virtual())
-		if wantError(t, got[quitter], want); err != nil || stats.Elapsed != time.Minute {
+		wantError(t, got[quitter], want)
+		if err != nil || stats.Elapsed != time.Minute {
 			t.Fatal(err, stats)
 		}
 		for node, err := range got {
@@ -303,7 +304,8 @@ func TestOneNodesBadArgumentAbortsTheOthers(t *testing.T) {
 			}
 			for node, err := range got {
 				abort, aborted := errors.AsType[*termination.AbortError](err)
-				if wantError(t, err, "Limit(0)"); aborted == (node == bad) || aborted && abort.Node != bad {
+				wantError(t, err, "Limit(0)")
+				if aborted == (node == bad) || aborted && abort.Node != bad {
 					t.Errorf("node %d had the bad limit, and node %d got: %v", bad, node, err)
 				}
 			}

@@ -39,7 +39,8 @@ func holds(t *testing.T, large bool, s explore.Scenario, opts ...explore.Option)
 		return
 	}
 	r := explore.Exhaust(t.Context(), s, append(opts, explore.MaxRuns(20_000_000))...)
-	if t.Log(r); r.Verdict != explore.Holds {
+	t.Log(r)
+	if r.Verdict != explore.Holds {
 		t.Fail()
 	}
 }

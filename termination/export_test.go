@@ -30,7 +30,8 @@ func DiffuseRepeating[M any](ctx context.Context, n *netsim.Node, root int, firs
 	c := open(n, h)
 	c.numbers = &numbering{last: map[topology.Port]uint64{}}
 	c.books.ack = func(to topology.Port) {
-		if c.acknowledge(to); to != outside {
+		c.acknowledge(to)
+		if to != outside {
 			c.tell(to, kindAck, c.numbers.last[to])
 		}
 	}

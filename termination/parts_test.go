@@ -72,7 +72,8 @@ func TestNoticesTakeShortestRoutes(t *testing.T) {
 				descend(peer, d+1)
 			}
 		}
-		if descend(root, 0); !slices.Equal(depth, topology.Distances(g, root)) {
+		descend(root, 0)
+		if !slices.Equal(depth, topology.Distances(g, root)) {
 			t.Errorf("%v: the depths are %v", g, depth)
 		}
 	}

@@ -130,7 +130,8 @@ func (p plan) check(ctx context.Context, impl implementation, opts ...netsim.Opt
 		}
 		if err == nil {
 			n.Shared(func() {
-				if runs[id]++; runs[id] == 1 {
+				runs[id]++
+				if runs[id] == 1 {
 					left[part[n.Index()]]--
 				}
 				rec.lastWork = max(rec.lastWork, n.Now())

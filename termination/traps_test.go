@@ -111,7 +111,8 @@ func twin(f flaw, busy *int) implementation {
 	return func(ctx context.Context, n *netsim.Node, p plan, first []int, h func(context.Context, task, int) error) error {
 		v := &naive{flaw: f, conn: netsim.Open[note](n, "twin"), index: n.Index(), nodes: p.g.Len(), parent: -1, waiting: 1, busy: busy}
 		t := naiveTask{v, n, ctx}
-		switch v.root = v.index == 0; {
+		v.root = v.index == 0
+		switch {
 		case p.all && f == rootEach:
 			v.root, v.waiting = true, v.nodes
 		case p.all && v.root:
@@ -146,9 +147,11 @@ func (t naiveTask) serve(h func(context.Context, task, int) error) error {
 		if slices.Contains(seen, m) && (kind != "work" || t.flaw != repeatsWork) && (kind != "ack" || t.flaw != repeatsAck) {
 			continue
 		}
-		switch seen = append(seen, m); kind {
+		seen = append(seen, m)
+		switch kind {
 		case "work":
-			if t.begin(); t.flaw != skipsSelf || m.From != t.index {
+			t.begin()
+			if t.flaw != skipsSelf || m.From != t.index {
 				if !t.root && t.parent < 0 {
 					t.parent = m.From
 				} else {
@@ -165,7 +168,8 @@ func (t naiveTask) serve(h func(context.Context, task, int) error) error {
 			t.out--
 			t.settle()
 		case "finished":
-			if t.waiting--; t.waiting == 0 {
+			t.waiting--
+			if t.waiting == 0 {
 				t.announce()
 			}
 		case "done":
@@ -197,13 +201,15 @@ func (v *naive) settle() {
 }
 
 func (t naiveTask) begin() {
-	if t.active++; t.flaw == allIdle {
+	t.active++
+	if t.flaw == allIdle {
 		t.node.Shared(func() { *t.busy++ })
 	}
 }
 
 func (t naiveTask) end() {
-	if t.active = max(t.active-1, 0); t.flaw == booleanActive {
+	t.active = max(t.active-1, 0)
+	if t.flaw == booleanActive {
 		t.active = 0
 	}
 	if t.flaw != allIdle {
@@ -211,7 +217,8 @@ func (t naiveTask) end() {
 		return
 	}
 	t.node.Shared(func() {
-		if *t.busy--; *t.busy == 0 {
+		*t.busy--
+		if *t.busy == 0 {
 			t.announce()
 		}
 	})

@@ -107,7 +107,8 @@ func (c Cube) DisjointRoutes(from, to int) ([][]int, error) {
 	}
 	gaps, total := make([]int, c.n), c.n*hops
 	for i, u, v := 0, from, to; i < c.n; i, u, v = i+1, u/c.k, v/c.k {
-		if gaps[i] = c.gap(u, v); gaps[i] == 0 {
+		gaps[i] = c.gap(u, v)
+		if gaps[i] == 0 {
 			total += c.k
 		}
 	}

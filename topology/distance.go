@@ -121,7 +121,8 @@ func searchDiameter(g Graph) (int, error) {
 		if upper[rim] <= record {
 			return record, nil
 		}
-		if u = rim; turn%2 == 1 && centre >= 0 {
+		u = rim
+		if turn%2 == 1 && centre >= 0 {
 			u = centre
 		}
 	}

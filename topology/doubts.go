@@ -132,7 +132,8 @@ var notNames = []string{"-", "--", "->", "-->", "<-", "<->", "=>", "→", "|", "
 func (e *edgeList) checkName(f field) error {
 	whole, pointed := bytes.CutSuffix(f.text, []byte(".0")) // pandas writes a column of floats so
 	known := func(suffix string) bool { _, ok := e.index[string(whole)+suffix]; return ok }
-	switch e.pointed = e.pointed || pointed; {
+	e.pointed = e.pointed || pointed
+	switch {
 	case e.pointed && isInteger(whole) && (known("") || known(".0")):
 		return fmt.Errorf("%s and %[1]s.0 may be one node or two; if they are one, write them alike", whole)
 	case isInteger(f.text):

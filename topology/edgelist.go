@@ -102,7 +102,8 @@ func (e *edgeList) begin() error {
 		return err
 	}
 	err := e.rows.scan()
-	if row = e.rows.fields; err == nil && len(row) >= 2 && isInteger(row[0].text) && isInteger(row[1].text) {
+	row = e.rows.fields
+	if err == nil && len(row) >= 2 && isInteger(row[0].text) && isInteger(row[1].text) {
 		e.builder, e.columns.titles = newBuilder(e.limits), plain // that was no edge
 	}
 	return err
@@ -134,8 +135,11 @@ func (e *edgeList) row(row []field) error {
 	if c.guessed && len(weight) > 0 && !isDict(weight) {
 		if bytes.ContainsFunc(weight, unicode.IsDigit) {
 			e.numbers = true
-		} else if w, err = 1, nil; e.firstWord == nil {
-			e.firstWord = atLine(e.rows.line, e.explainWeight(notNumber(weight), weight))
+		} else {
+			w, err = 1, nil
+			if e.firstWord == nil {
+				e.firstWord = atLine(e.rows.line, e.explainWeight(notNumber(weight), weight))
+			}
 		}
 	}
 	if e.weightName == "" && (w != 1 || looksNumeric(weight)) {

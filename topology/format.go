@@ -164,10 +164,12 @@ func (t *table) addRow(row []string) (err error) {
 		return fmt.Errorf("%d fields, but line %d has %d; quote a field that holds the separator, and skip any title", len(row), t.firstLine, t.width)
 	}
 	edge := Edge{Weight: 1}
-	if edge.From, err = t.end(row, t.from, "source"); err != nil {
+	edge.From, err = t.end(row, t.from, "source")
+	if err != nil {
 		return err
 	}
-	if edge.To, err = t.end(row, t.to, "target"); err != nil {
+	edge.To, err = t.end(row, t.to, "target")
+	if err != nil {
 		return err
 	}
 	if 0 <= t.weight && t.weight < len(row) && row[t.weight] != "" {

@@ -45,7 +45,8 @@ func (f GraphMLFormat) read(r io.Reader, l limits) (*Adjacency, error) {
 	if err != nil {
 		return nil, atLine(1, err)
 	}
-	if start = trim(start); len(start) > 0 && start[0] != '<' {
+	start = trim(start)
+	if len(start) > 0 && start[0] != '<' {
 		return nil, atLine(1, notXML(start))
 	}
 	g := &graphML{builder: newBuilder(l), xml: newXMLScanner(text, l), keys: newKeys(f)}
@@ -110,7 +111,8 @@ func (g *graphML) other(e xml.StartElement) error {
 }
 
 func (g *graphML) topGraph(e xml.StartElement) error {
-	if g.graphs++; g.graphs > 1 {
+	g.graphs++
+	if g.graphs > 1 {
 		return errors.New("a second graph; save each in a file of its own")
 	}
 	if err := g.graphElement(e); err != nil {

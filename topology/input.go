@@ -42,7 +42,8 @@ func (l limits) text(r io.Reader) (text io.Reader, start []byte, err error) {
 		}
 	}
 	buffered := bufio.NewReader(transform.NewReader(capped, unicode.BOMOverride(transform.Nop)))
-	if start, err = buffered.Peek(512); err != nil && !isEnd(err) {
+	start, err = buffered.Peek(512)
+	if err != nil && !isEnd(err) {
 		return nil, nil, err
 	}
 	return buffered, start, nil
@@ -66,7 +67,8 @@ func (c *cappedReader) Read(p []byte) (int, error) {
 		return 0, c.err
 	}
 	n, err := c.r.Read(p)
-	if c.left -= int64(n); c.left < 0 {
+	c.left -= int64(n)
+	if c.left < 0 {
 		return n + int(c.left), c.err
 	}
 	return n, err
@@ -142,7 +144,8 @@ func excerpt[T string | []byte](text T) string {
 	const most = 40
 	runes := 0
 	for i := range string(text) {
-		if runes++; runes > most {
+		runes++
+		if runes > most {
 			return strconv.Quote(string(text[:i])) + "..."
 		}
 	}

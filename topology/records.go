@@ -50,7 +50,8 @@ func (r *recordReader) next() ([]string, error) {
 		}
 		filled := 0
 		for i := range row {
-			if row[i] = strings.TrimFunc(row[i], isPadding); row[i] != "" {
+			row[i] = strings.TrimFunc(row[i], isPadding)
+			if row[i] != "" {
 				filled = i + 1
 			}
 		}

@@ -72,7 +72,8 @@ func (s *rowScanner) nextLine() ([]byte, error) {
 // continueQuote returns the next line of a row that has size bytes so far.
 func (s *rowScanner) continueQuote(size *int) ([]byte, error) {
 	next, err := s.nextLine()
-	if *size += 1 + len(next); *size > s.limit {
+	*size += 1 + len(next)
+	if *size > s.limit {
 		return nil, fmt.Errorf("a quote is still open at the limit of %d bytes", s.limit)
 	} else if isEnd(err) {
 		return nil, errors.New("a quote is never closed")
@@ -156,7 +157,8 @@ func (s *rowScanner) split(line []byte) error {
 		start, quoted := len(s.text), len(line) > 0 && line[0] == '"'
 		if quoted {
 			var closed bool
-			for s.text, line, closed = unquote(s.text, line[1:]); !closed; {
+			s.text, line, closed = unquote(s.text, line[1:])
+			for !closed {
 				next, err := s.continueQuote(&size)
 				if err != nil {
 					return err

@@ -97,7 +97,8 @@ type dependencies struct {
 
 func (d *dependencies) add(held outArc, n need) {
 	if pair := [2]outArc{held, n.arc}; !d.known[pair] {
-		if d.known[pair] = true; d.needs[held] == nil {
+		d.known[pair] = true
+		if d.needs[held] == nil {
 			d.arcs = append(d.arcs, held)
 		}
 		d.needs[held] = append(d.needs[held], n)
@@ -110,7 +111,8 @@ func (d *dependencies) arcOnCycle() (outArc, bool) {
 	for _, start := range d.arcs {
 		for path := []outArc{start}; len(path) > 0; {
 			last := path[len(path)-1]
-			if onPath[last] = tried[last] < len(d.needs[last]); !onPath[last] {
+			onPath[last] = tried[last] < len(d.needs[last])
+			if !onPath[last] {
 				path = path[:len(path)-1]
 				continue
 			}

@@ -63,7 +63,8 @@ func TestWaitCycleOnCubes(t *testing.T) {
 		if err = errors.Join(err, checkWitness(cube, cube.NextPort, cycle)); err != nil || len(cycle) != want {
 			t.Errorf("%v: got %v, %v; want a cycle of %d arcs", cube, cycle, err, want)
 		}
-		if slices.Reverse(cycle); want > 0 && checkWitness(cube, cube.NextPort, cycle) == nil {
+		slices.Reverse(cycle)
+		if want > 0 && checkWitness(cube, cube.NextPort, cycle) == nil {
 			t.Errorf("%v: the cycle passes backwards too", cube)
 		}
 	}

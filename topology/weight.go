@@ -104,7 +104,8 @@ func dictWeight(dict []byte) (float64, error) {
 				value = bytes.TrimSuffix(arg, []byte(")"))
 			}
 			var err error
-			if weight, err = parseWeight(bytes.Trim(value, `'"`)); err != nil {
+			weight, err = parseWeight(bytes.Trim(value, `'"`))
+			if err != nil {
 				return 0, err
 			}
 			found = true
@@ -134,7 +135,8 @@ func cutPython(text []byte) (before []byte, mark byte, after []byte) {
 		case c == '(' || c == '[' || c == '{':
 			depth++
 		case c == ')' || c == ']' || c == '}':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return trim(text[:i]), c, text[i+1:]
 			}
 		case depth == 0 && (c == ':' || c == ','):

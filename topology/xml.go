@@ -45,7 +45,8 @@ func (s *xmlScanner) token() (xml.Token, error) {
 	}
 	switch t.(type) {
 	case xml.StartElement:
-		if s.depth++; s.depth > s.limits.depth {
+		s.depth++
+		if s.depth > s.limits.depth {
 			return nil, fmt.Errorf("elements are nested deeper than the limit of %d", s.limits.depth)
 		}
 	case xml.EndElement:
@@ -135,7 +136,8 @@ func (s *xmlScanner) text() ([]byte, error) {
 		t, err := s.token()
 		switch t := t.(type) {
 		case xml.CharData:
-			if text = append(text, t...); len(text) > s.limits.token {
+			text = append(text, t...)
+			if len(text) > s.limits.token {
 				err = s.window.err
 			}
 		case xml.StartElement:

@@ -111,7 +111,8 @@ func (e *Estimator) Estimate(p Path) (mean, deviation time.Duration, ok bool) {
 	t, share := &e.root, e.power(-1)
 	all := t.times.scaled(e.power(t.order - len(p)))
 	for _, part := range p {
-		if t = t.parts[part]; t == nil {
+		t = t.parts[part]
+		if t == nil {
 			break
 		}
 		near := t.times.scaled(e.power(t.order - len(p)))

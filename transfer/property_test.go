@@ -67,14 +67,16 @@ func (l *ledger) send(ctx context.Context, it item) error {
 	if f.sending || f.delivered {
 		l.faultf("%v is sent twice", it)
 	}
-	if f.sending = true; !f.asked {
+	f.sending = true
+	if !f.asked {
 		f.held = it.Size
 	}
 	if l.budget > 0 && l.held(it.To) > l.budget {
 		l.faultf("%v takes the budget to %d", it, l.held(it.To))
 	}
 	for _, end := range ends {
-		if l.busy[end]++; l.busy[end] > l.streams {
+		l.busy[end]++
+		if l.busy[end] > l.streams {
 			l.faultf("%v is one stream too many %s", it, end)
 		}
 	}
@@ -89,10 +91,12 @@ func (l *ledger) send(ctx context.Context, it item) error {
 	for _, end := range ends {
 		l.busy[end]--
 	}
-	if f.fails--; err == nil && f.fails >= 0 {
+	f.fails--
+	if err == nil && f.fails >= 0 {
 		err = errLink
 	}
-	if f.sending, f.delivered = false, err == nil; err != nil {
+	f.sending, f.delivered = false, err == nil
+	if err != nil {
 		f.held = 0
 	}
 	return err
@@ -196,7 +200,8 @@ func TestRandomCallsKeepEveryPromise(t *testing.T) {
 			}
 			patience := rapid.SampledFrom([]time.Duration{0, 2500 * time.Millisecond, time.Hour}).Draw(t, "patience")
 			defer func() {
-				if l.close(s, patience); len(l.faults) > 0 {
+				l.close(s, patience)
+				if len(l.faults) > 0 {
 					t.Fatal(l.faults)
 				}
 			}()
@@ -245,7 +250,8 @@ func TestTheLedgerCatchesBrokenLimits(t *testing.T) {
 			}
 			l.Unlock()
 			time.Sleep(time.Minute)
-			if l.close(s, time.Hour); !strings.Contains(fmt.Sprint(l.faults), want) {
+			l.close(s, time.Hour)
+			if !strings.Contains(fmt.Sprint(l.faults), want) {
 				t.Errorf("the ledger found %q, want %q", l.faults, want)
 			}
 		})

@@ -187,7 +187,8 @@ func (s *Scheduler[K]) Request(ctx context.Context, key K, to string) error {
 			return nil
 		}
 		s.stats.Stalls++
-		if a = s.answers[slot]; a == nil {
+		a = s.answers[slot]
+		if a == nil {
 			a = &answer{done: make(chan struct{})}
 			s.answers[slot] = a
 		}

@@ -55,7 +55,8 @@ func pause(ctx context.Context, d time.Duration) error {
 func failing(n int) func(context.Context, item) error {
 	return func(context.Context, item) error {
 		time.Sleep(sec)
-		if n--; n >= 0 {
+		n--
+		if n >= 0 {
 			return errLink
 		}
 		return nil
@@ -77,7 +78,8 @@ func inRig(t *testing.T, c config, test func(r *rig)) {
 			return pause(ctx, bySize(it))
 		}
 		var err error
-		if r.Scheduler, err = transfer.New(c); err != nil {
+		r.Scheduler, err = transfer.New(c)
+		if err != nil {
 			t.Fatal(err)
 		}
 		defer func() { _, _ = r.Shutdown(context.Background()) }()

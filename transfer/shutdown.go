@@ -56,7 +56,8 @@ func (s *Scheduler[K]) Shutdown(ctx context.Context) (unsent []Item[K], err erro
 // beginShutdown reports whether the scheduler was open.
 func (s *Scheduler[K]) beginShutdown() (first bool) {
 	s.step(func(time.Duration) {
-		if first = s.phase == open; !first {
+		first = s.phase == open
+		if !first {
 			return
 		}
 		s.phase = draining
@@ -73,7 +74,8 @@ func (s *Scheduler[K]) beginShutdown() (first bool) {
 // abort cancels the running sends, and reports whether any work was left.
 func (s *Scheduler[K]) abort() (cut bool) {
 	s.step(func(time.Duration) {
-		if cut = s.phase == draining; cut {
+		cut = s.phase == draining
+		if cut {
 			s.phase = aborting
 			for _, cancel := range s.cancels {
 				cancel()

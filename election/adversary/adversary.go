@@ -143,7 +143,8 @@ func (a adversary[ID]) run(ctx context.Context, ring []ID, order []int, halves [
 			joined.received++
 		}
 	}))
-	if joined.deliveries = s.deliveries; errors.Is(err, errQuiet) {
+	joined.deliveries = s.deliveries
+	if errors.Is(err, errQuiet) {
 		err = nil
 	}
 	return joined, err

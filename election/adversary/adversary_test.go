@@ -48,7 +48,8 @@ func leLann(ctx context.Context, n *netsim.Node, id int, _ ...election.Option) (
 	err := c.Send(topology.Prev, best)
 	for err == nil {
 		var msg netsim.Message[[2]int]
-		if msg, err = c.Recv(ctx); err != nil || msg.Body[0] == id {
+		msg, err = c.Recv(ctx)
+		if err != nil || msg.Body[0] == id {
 			break
 		}
 		if err = c.Send(topology.Prev, msg.Body); msg.Body[0] > best[0] {
@@ -73,7 +74,8 @@ func TestForceReachesTheBound(t *testing.T) {
 			open := false
 			r, err := election.Run(t.Context(), topology.Ring(n), forced.Ring, a, explore.Replay(forced.Schedule), netsim.Observe(func(e netsim.Event) {
 				if e.Kind == netsim.EventRecv {
-					if open = open || n > 2 && max(e.Node-e.Peer, e.Peer-e.Node) == n-1; !open {
+					open = open || n > 2 && max(e.Node-e.Peer, e.Peer-e.Node) == n-1
+					if !open {
 						before++
 					}
 				}

@@ -30,7 +30,8 @@ func (b *bounded) Begin(g topology.Graph) (choice.Plan, error) {
 }
 
 func (b *bounded) Choose(offer []choice.Choice) (int, error) {
-	if b.steps++; b.steps > b.limit {
+	b.steps++
+	if b.steps > b.limit {
 		return 0, fmt.Errorf("%w: %d nodes are still busy after %d steps", ErrNotUniform, b.nodes, b.limit)
 	}
 	return b.Chooser.Choose(offer)

@@ -45,17 +45,20 @@ func (s *scheduler) Choose(offer []choice.Choice) (int, error) {
 	}
 	// What a node does by itself comes first, so that it does the same in every ring.
 	i := slices.IndexFunc(offer, func(c choice.Choice) bool { return c.Kind != choice.Arrive || c.Port == netsim.Self })
-	if s.delivering = i < 0; !s.delivering {
+	s.delivering = i < 0
+	if !s.delivering {
 		return i, nil
 	}
 	if s.done < len(s.deliveries) {
 		next := s.deliveries[s.done]
-		if i = slices.IndexFunc(offer, func(c choice.Choice) bool { return s.inner(c) && s.order[c.Node] == next.to && c.Port == next.port }); i < 0 {
+		i = slices.IndexFunc(offer, func(c choice.Choice) bool { return s.inner(c) && s.order[c.Node] == next.to && c.Port == next.port })
+		if i < 0 {
 			return 0, errDiverged
 		}
 		return i, nil
 	}
-	if i = slices.IndexFunc(offer, s.inner); i < 0 {
+	i = slices.IndexFunc(offer, s.inner)
+	if i < 0 {
 		return 0, errQuiet
 	}
 	s.deliveries = append(s.deliveries, delivery{to: s.order[offer[i].Node], port: offer[i].Port})

@@ -46,7 +46,8 @@ func demo(ctx context.Context, w io.Writer, size int) error {
 		child := exec.CommandContext(ctx, self, args...)
 		child.Stderr = os.Stderr
 		hosts.Go(func() (err error) {
-			if printed[i], err = child.Output(); err != nil {
+			printed[i], err = child.Output()
+			if err != nil {
 				return fmt.Errorf("the host of %s: %w", nodes, err)
 			}
 			return nil

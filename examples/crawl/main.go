@@ -25,7 +25,8 @@ func main() {
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Args[1:], os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal("crawl: ", err)
 	}
 }
@@ -34,7 +35,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("crawl", flag.ContinueOnError)
 	var start *url.URL
 	flags.Func("url", "start at this `address`, and stay on its host (default a built-in site)", func(s string) (err error) {
-		if start, err = url.Parse(s); err != nil || !isWeb(start) {
+		start, err = url.Parse(s)
+		if err != nil || !isWeb(start) {
 			return errors.New("want an address that begins with http:// or https://")
 		}
 		return nil

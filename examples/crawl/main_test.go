@@ -114,7 +114,8 @@ func TestFetchesEachPageOnceWithinTheLimit(t *testing.T) {
 		mu.Lock()
 		hits[r.URL.Path]++
 		now++
-		if most = max(most, now); now == limit {
+		most = max(most, now)
+		if now == limit {
 			release()
 		}
 		mu.Unlock()

@@ -29,7 +29,8 @@ const (
 func (c config) chosen() (chosen []algorithm, err error) {
 	var names []string
 	for _, a := range algorithms {
-		if names = append(names, a.name); c.algorithm != "all" && !strings.EqualFold(c.algorithm, a.name) {
+		names = append(names, a.name)
+		if c.algorithm != "all" && !strings.EqualFold(c.algorithm, a.name) {
 			continue
 		}
 		if a.name == "Broadcast" && c.n > 2000 {

@@ -31,7 +31,8 @@ func main() {
 	flag.DurationVar(&c.jitter, "jitter", time.Millisecond, "the longest delay of a message")
 	flag.Uint64Var(&c.seed, "seed", 1, "the seed of the ids, the ports and the delays")
 	flag.BoolVar(&c.virtual, "virtual", false, "run in virtual time, where the bounds on time apply")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "elect: unexpected argument %q\n", flag.Arg(0))
 		flag.Usage()
 		os.Exit(2)

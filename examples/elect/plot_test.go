@@ -37,10 +37,12 @@ func TestPlot(t *testing.T) {
 	for _, a := range algorithms {
 		line(a.name, func(n int) (mean float64) {
 			c := defaults
-			for c.n, c.seed = n, 1; c.seed <= seeds; c.seed++ {
+			c.n, c.seed = n, 1
+			for ; c.seed <= seeds; c.seed++ {
 				ids, _ := c.ids()
 				r, err := c.hold(t.Context(), a, ids, a.name)
-				if mean += float64(r.Stats.Sent) / seeds; err != nil {
+				mean += float64(r.Stats.Sent) / seeds
+				if err != nil {
 					t.Fatal(err)
 				}
 			}

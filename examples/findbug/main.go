@@ -28,7 +28,8 @@ import (
 
 func main() {
 	diagram := flag.String("html", "", "write the space-time diagram of the failing run to this `file`")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "findbug: unexpected argument %q\n", flag.Arg(0))
 		flag.Usage()
 		os.Exit(2)

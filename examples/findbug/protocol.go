@@ -65,7 +65,8 @@ func (s *system) process(ctx context.Context, n *netsim.Node) (err error) {
 	expected := [nodes]int{reader: 1, cache: 2, primary: 3, replica: 1, writer: 1}[n.Index()]
 	for ; err == nil && expected > 0; expected-- {
 		var msg netsim.Message[message]
-		if msg, err = c.Recv(ctx); err == nil {
+		msg, err = c.Recv(ctx)
+		if err == nil {
 			err = s.handle(c, msg.Body)
 		}
 	}

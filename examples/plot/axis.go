@@ -81,7 +81,8 @@ func logTicks(low, high float64) (ticks []tick) {
 			if v <= low {
 				ticks = nil
 			}
-			if ticks = append(ticks, newTick(v, v)); v >= high && len(ticks) > 1 {
+			ticks = append(ticks, newTick(v, v))
+			if v >= high && len(ticks) > 1 {
 				return ticks
 			}
 		}

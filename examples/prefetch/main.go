@@ -32,7 +32,8 @@ const (
 func main() {
 	log.SetFlags(0)
 	virtual := flag.Bool("virtual", false, "run in virtual time, where the table is the same on every machine")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		log.Fatalf("prefetch: unexpected argument %q; see -help", flag.Arg(0))
 	}
 	if err := run(context.Background(), *virtual, os.Stdout); err != nil {

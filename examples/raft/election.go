@@ -40,7 +40,8 @@ func (s *server) onVoteReply(ctx context.Context, from int, m message) error {
 	if s.role != candidate || m.Term != s.ballot.Term || !m.OK {
 		return nil
 	}
-	if s.votes[from] = true; len(s.votes) < majority {
+	s.votes[from] = true
+	if len(s.votes) < majority {
 		return nil
 	}
 	s.role = leader

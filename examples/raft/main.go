@@ -31,14 +31,16 @@ func main() {
 	flag.Var(&planted, "bug", "plant a `mistake`: vote (not synced), reply (before the sync) or commit (of an older term)")
 	seeds := flag.Int("seeds", 5000, "try this many seeds")
 	diagram := flag.String("html", "", "write the space-time diagram of a failure to this `file`")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "raft: unexpected argument %q\n", flag.Arg(0))
 		flag.Usage()
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, planted, *seeds, *diagram)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "raft:", err)
 		os.Exit(1)
 	}

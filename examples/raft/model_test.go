@@ -24,7 +24,8 @@ func oneElection(b bug) explore.Scenario {
 			}
 			for err == nil && s.role != leader {
 				var msg netsim.Message[message]
-				if msg, err = s.peers.Recv(ctx); err == nil && msg.Body.Kind == heeds {
+				msg, err = s.peers.Recv(ctx)
+				if err == nil && msg.Body.Kind == heeds {
 					err = s.handle(ctx, msg.From, msg.Body)
 				}
 			}
@@ -50,7 +51,8 @@ func TestOneElectionOnEverySchedule(t *testing.T) {
 
 func TestExhaustFindsTheUnsyncedVote(t *testing.T) {
 	report := explore.Exhaust(t.Context(), oneElection(unsyncedVote), voterRestarts...)
-	if t.Log(report); report.Verdict != explore.Fails || !errors.Is(report.Err, errElectionSafety) {
+	t.Log(report)
+	if report.Verdict != explore.Fails || !errors.Is(report.Err, errElectionSafety) {
 		t.Fatal("want two leaders")
 	}
 	if err := oneElection(unsyncedVote)(t.Context(), explore.Replay(report.Schedule)); !errors.Is(err, errElectionSafety) {

@@ -34,7 +34,8 @@ func TestRaft(t *testing.T) {
 func find(ctx context.Context, t *testing.T, b bug, s explore.Scenario, opts ...explore.Option) explore.Report {
 	t.Helper()
 	report := explore.Seeds(ctx, s, append(opts, explore.MaxRuns(5000))...)
-	if t.Log(report); report.Verdict != explore.Fails || !brokenPromise(report.Err) {
+	t.Log(report)
+	if report.Verdict != explore.Fails || !brokenPromise(report.Err) {
 		t.Fatal("want a broken promise")
 	}
 	if err := scenario(b)(t.Context(), explore.Replay(report.Schedule)); err == nil || err.Error() != report.Err.Error() {

@@ -55,7 +55,8 @@ func (s *server) onAppendRequest(ctx context.Context, from int, m message) error
 	}
 	index := m.Index
 	for _, e := range m.Entries {
-		if index++; index > s.last() || s.log[index].Term != e.Term {
+		index++
+		if index > s.last() || s.log[index].Term != e.Term {
 			if err := s.write(index, e); err != nil {
 				return err
 			}

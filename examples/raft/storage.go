@@ -35,7 +35,8 @@ func load(n *netsim.Node) (storage, error) {
 	_, err := s.get(ballotKey, &s.ballot.Term, &s.ballot.Vote)
 	for found := true; found && err == nil; {
 		var e entry
-		if found, err = s.get(entryKey(len(s.log)), &e.Term, &e.Client, &e.Call.Session, &e.Call.Seq); found {
+		found, err = s.get(entryKey(len(s.log)), &e.Term, &e.Client, &e.Call.Session, &e.Call.Seq)
+		if found {
 			s.log = append(s.log, e)
 		}
 	}

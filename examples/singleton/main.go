@@ -62,7 +62,8 @@ func run(ctx context.Context, args []string, w io.Writer) (err error) {
 		r.peers = append(r.peers, strings.TrimSpace(peer))
 	}
 	if *cert+*key+*ca != "" {
-		if r.tls, err = loadTLS(*cert, *key, *ca); err != nil {
+		r.tls, err = loadTLS(*cert, *key, *ca)
+		if err != nil {
 			return err
 		}
 	}

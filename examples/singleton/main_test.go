@@ -75,7 +75,8 @@ func TestUnderChaos(t *testing.T) {
 					refused++
 					return err
 				}
-				if taken = append(taken, e); len(taken) == 10 {
+				taken = append(taken, e)
+				if len(taken) == 10 {
 					n.Stop()
 				}
 				return nil
@@ -97,7 +98,8 @@ func TestAReplicaIsReadyOnceItVotes(t *testing.T) {
 	var r replica
 	for _, want := range []int{http.StatusServiceUnavailable, http.StatusOK} {
 		w := httptest.NewRecorder()
-		if r.probe(w, nil); w.Code != want {
+		r.probe(w, nil)
+		if w.Code != want {
 			t.Errorf("got %d, want %d", w.Code, want)
 		}
 		r.leader.Store(&election.Term{Node: -1})

@@ -45,7 +45,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	virtual := flags.Bool("virtual", false, "run in virtual time, where one seed gives one result")
 	seed := rand.Uint64N(1e6)
 	flags.Func("seed", "draw the ids, ports and delays from this `number` (default random)", func(s string) (err error) {
-		if seed, err = strconv.ParseUint(s, 10, 64); err != nil {
+		seed, err = strconv.ParseUint(s, 10, 64)
+		if err != nil {
 			return errors.New("want a whole number from 0 to 2^64-1")
 		}
 		return nil
@@ -71,7 +72,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 
 	var page *os.File
 	if *htmlFile != "" {
-		if page, err = os.Create(*htmlFile); err != nil {
+		page, err = os.Create(*htmlFile)
+		if err != nil {
 			return err
 		}
 		defer page.Close()

@@ -63,7 +63,8 @@ func largestPart(g *topology.Adjacency, title string) (*network, error) {
 				}
 			}
 		}
-		if parts++; len(part) > len(largest) {
+		parts++
+		if len(part) > len(largest) {
 			largest = part
 		}
 	}

@@ -55,7 +55,8 @@ func compare(ctx context.Context, w *replay.Workload, cluster replay.Cluster, sh
 	for i, r := range c.rows {
 		for j, budget := range []int64{0, c.budget} {
 			r.strategy.Budget = budget
-			if c.rows[i].results[j], err = replay.Run(ctx, w, cluster, r.strategy); err != nil {
+			c.rows[i].results[j], err = replay.Run(ctx, w, cluster, r.strategy)
+			if err != nil {
 				return comparison{}, err
 			}
 		}

@@ -30,7 +30,8 @@ func (p *printer) write(s string) {
 		if r == utf8.RuneError || !strconv.IsGraphic(r) && !strings.ContainsRune(p.keep, r) {
 			piece = strings.Trim(strconv.Quote(piece), `"`)
 		}
-		if p.room -= len(piece); p.room < 0 {
+		p.room -= len(piece)
+		if p.room < 0 {
 			piece, p.cut = "…", true
 		}
 		p.WriteString(piece)

@@ -58,7 +58,8 @@ type Waiter struct {
 
 // Wake makes w's wait return nil, even if it has not begun. It needs the member's lock.
 func (w *Waiter) Wake() {
-	if w.woken = true; w.life != nil {
+	w.woken = true
+	if w.life != nil {
 		w.release()
 	}
 }

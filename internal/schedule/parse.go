@@ -29,7 +29,8 @@ func parse(text string) (s Schedule, err error) {
 	if len(fields) != 4 || !named {
 		return s, errors.New(`want four fields with ":" between, starting with "v1" or "v2", as in a Report`)
 	}
-	if s.check, err = strconv.ParseUint(fields[1], 16, 24); err != nil || len(fields[1]) != 6 {
+	s.check, err = strconv.ParseUint(fields[1], 16, 24)
+	if err != nil || len(fields[1]) != 6 {
 		return s, fmt.Errorf("%.20q is not six hexadecimal digits", fields[1])
 	}
 	for i, word := range list(fields[2]) {
@@ -114,7 +115,8 @@ func (s *Schedule) parseStep(word string) (ok bool) {
 	st := step{kind: choice.Kind(kind)}
 	rest, rank, ranked := strings.Cut(rest, ".")
 	if ranked {
-		if st.rank, ok = number(rank); !ok {
+		st.rank, ok = number(rank)
+		if !ok {
 			return false
 		}
 	}

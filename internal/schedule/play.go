@@ -89,7 +89,8 @@ func (p *player) Choose(offer []choice.Choice) (int, error) {
 		if !want.fits(c) {
 			continue
 		}
-		if skip--; skip < 0 {
+		skip--
+		if skip < 0 {
 			p.next++
 			p.choice = c
 			return i, nil

@@ -41,7 +41,8 @@ func (r *Recorder) Choose(offer []choice.Choice) (int, error) {
 	if err != nil || i < 0 {
 		return i, err
 	}
-	if r.choice = offer[i]; r.choice.Kind == choice.Start {
+	r.choice = offer[i]
+	if r.choice.Kind == choice.Start {
 		return i, nil
 	}
 	s := step{kind: r.choice.Kind, node: r.choice.Node, from: r.choice.From}
@@ -69,7 +70,8 @@ func (r *Recorder) Fault(f choice.Fault) bool {
 // Pick implements [choice.Chooser].
 func (r *Recorder) Pick(f choice.Fault) int {
 	value := r.Chooser.Pick(f)
-	if r.schedule.version = 2; value > 0 {
+	r.schedule.version = 2
+	if value > 0 {
 		r.schedule.decisions = append(r.schedule.decisions, Decision{Ask(f), value})
 	}
 	return value
@@ -77,7 +79,8 @@ func (r *Recorder) Pick(f choice.Fault) int {
 
 // Done implements [choice.Chooser].
 func (r *Recorder) Done(s choice.Step) {
-	if r.Chooser.Done(s); s.Halted || s.Aged {
+	r.Chooser.Done(s)
+	if s.Halted || s.Aged {
 		r.schedule.version = 2
 	}
 	if r.choice.Kind == choice.Start {

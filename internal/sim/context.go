@@ -33,8 +33,10 @@ func (l *Life) classify(ctx context.Context) (own *Owned, external context.Conte
 // Attach places o below parent.
 func (o *Owned) Attach(l *Life, parent context.Context) {
 	o.life = l
-	if o.parent, o.external = l.classify(parent); o.parent != nil {
-		if o.next, o.parent.child = o.parent.child, o; o.next != nil {
+	o.parent, o.external = l.classify(parent)
+	if o.parent != nil {
+		o.next, o.parent.child = o.parent.child, o
+		if o.next != nil {
 			o.next.prev = o
 		}
 	}

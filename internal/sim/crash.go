@@ -153,7 +153,8 @@ func (l *Life) succeed() {
 	next.init(r, l.Index(), l.number+1)
 	l.mu.Lock()
 	wanted := !n.down && r.ctx.Err() == nil // a Crash may have come since the Restart
-	if n.booting = false; wanted {
+	n.booting = false
+	if wanted {
 		n.life = next
 	}
 	l.mu.Unlock()

@@ -126,7 +126,8 @@ func settle[M any](scope *Task, s *Segment, found member) (*Endpoint[M], error) 
 		return e, nil
 	}
 	e := new(Endpoint[M])
-	if e.init(scope.life, scope, s, scope.closing); e.closing.Closed {
+	e.init(scope.life, scope, s, scope.closing)
+	if e.closing.Closed {
 		return e, nil
 	}
 	if found != nil {

@@ -63,7 +63,8 @@ func (e *Endpoint[M]) dial(k *link[M]) Wire {
 func (e *Endpoint[M]) forward(w Wire, id uint64, delay time.Duration, body M) error {
 	err := w.Send(&boxed[M]{body}, id, delay)
 	if err != nil {
-		if e.tally.discarded++; !e.life.run.Serving {
+		e.tally.discarded++
+		if !e.life.run.Serving {
 			e.life.run.Fail(e.life.Index(), err)
 		}
 	}
@@ -133,7 +134,8 @@ func (m *earlyMail) discardUnread() { m.shut() }
 
 func (l *Life) discardEnvelopes(all []Envelope) {
 	for _, v := range all {
-		if l.run.addUp(tally{discarded: 1}, 0); l.run.observer != nil {
+		l.run.addUp(tally{discarded: 1}, 0)
+		if l.run.observer != nil {
 			l.run.observer.emit(l, Observation{Kind: Discarded, Peer: v.From, Conn: v.Path[len(v.Path)-1].Name, ID: v.ID})
 		}
 	}

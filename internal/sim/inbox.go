@@ -70,7 +70,8 @@ func (in *inbox[M]) first() *batch[M] {
 func (in *inbox[M]) pop() (h header[M], body M) {
 	b := in.first()
 	in.size--
-	if h, b.arrival = b.header, b.arrival+1; b.piped > 0 {
+	h, b.arrival = b.header, b.arrival+1
+	if b.piped > 0 {
 		b.piped--
 		body = <-b.channel
 	} else {
@@ -78,7 +79,8 @@ func (in *inbox[M]) pop() (h header[M], body M) {
 		body = in.overflow.Pop()
 	}
 	if b != &in.last && b.size() == 0 {
-		if in.earlier.Pop(); in.earlier.Len()%lookAhead == 0 && in.earlier.Len() > 0 {
+		in.earlier.Pop()
+		if in.earlier.Len()%lookAhead == 0 && in.earlier.Len() > 0 {
 			in.prefetch()
 		}
 	}

@@ -45,7 +45,8 @@ type Life struct {
 
 func (l *Life) init(r *Run, index int, number int32) {
 	l.run, l.ctx, l.index, l.number = r, r.ctx, int32(index), number
-	if l.mu = r.traits.Lock; l.mu == nil {
+	l.mu = r.traits.Lock
+	if l.mu == nil {
 		l.mu = &r.nodes[index].own
 	}
 	l.root.life, l.root.process, l.spare, l.wait.Life = l, r.process, &l.wait, l

@@ -92,13 +92,15 @@ func (ls *links[M]) add(p topology.Port, k *link[M], degree int) (kept *link[M])
 // peer returns the other end of the link at port p, and this node's degree.
 func (s *sender) peer(p topology.Port) (peer int, back topology.Port, degree int, err error) {
 	g, node := s.life.run.Graph, s.life.Index()
-	if degree = g.Degree(node); p == Self {
+	degree = g.Degree(node)
+	if p == Self {
 		return node, Self, degree, nil
 	}
 	if p < 0 || int(p) >= degree {
 		return 0, 0, 0, fmt.Errorf("node %d has no port %d: its degree is %d", node, p, degree)
 	}
-	if peer, back = g.Peer(node, p); peer < 0 || peer >= g.Len() {
+	peer, back = g.Peer(node, p)
+	if peer < 0 || peer >= g.Len() {
 		return 0, 0, 0, fmt.Errorf("port %d of node %d leads to node %d, which the graph does not have", p, node, peer)
 	}
 	return peer, back, degree, nil
@@ -121,7 +123,8 @@ func (e *Endpoint[M]) connect(p topology.Port) (*link[M], error) {
 		}
 	}
 	if k.to == nil {
-		if k.to, err = e.counterpart(&r.nodes[peer]); err != nil {
+		k.to, err = e.counterpart(&r.nodes[peer])
+		if err != nil {
 			r.Fail(e.life.Index(), err)
 			return nil, err
 		}

@@ -90,7 +90,8 @@ func (l *Life) awaitsListeners() bool { return !l.Over() && !l.run.Serving }
 // discardAtMailbox needs the node's lock, and releases it for an observer.
 func (e *Endpoint[M]) discardAtMailbox(h header[M], body M) {
 	l := e.life
-	if l.run.addUp(tally{discarded: 1}, 0); l.run.observer != nil {
+	l.run.addUp(tally{discarded: 1}, 0)
+	if l.run.observer != nil {
 		l.mu.Unlock()
 		observe(&e.sender, l, Discarded, int(h.from), h.id, 0, body)
 		l.mu.Lock()

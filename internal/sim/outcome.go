@@ -119,7 +119,8 @@ func (r *Run) Warn(text string) {
 	if fresh {
 		o.warnings = append(o.warnings, text)
 	}
-	if r.mu.Unlock(); fresh && r.Serving {
+	r.mu.Unlock()
+	if fresh && r.Serving {
 		r.reportWarning(text)
 	}
 }

@@ -33,7 +33,8 @@ func (e *Endpoint[M]) deliver(h header[M], body M) bool {
 		return false
 	}
 	if e.extra != nil {
-		if e = e.reader(); e == nil {
+		e = e.reader()
+		if e == nil {
 			return false
 		}
 		e.wakeSelectors()
@@ -69,7 +70,8 @@ func (e *Endpoint[M]) Gone() Closing { return e.closing }
 
 // WakeReaders implements [Destination].
 func (e *Endpoint[M]) WakeReaders() {
-	if e = e.reader(); e != nil {
+	e = e.reader()
+	if e != nil {
 		e.readers.WakeAll()
 	}
 }
@@ -80,7 +82,8 @@ func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
 	l := e.life
 	var h header[M]
 	var body M
-	for l.mu.Lock(); ; {
+	l.mu.Lock()
+	for {
 		err := l.Interrupted(ctx)
 		if err == nil && e.closing.Closed {
 			err = ErrClosed
@@ -99,7 +102,8 @@ func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
 		// A listener's channels may pass to the next listener while its reader is out.
 		channel, handed := e.inbox.last.channel, false
 		w.OnLink = channel != nil && o.channel == nil && e.extra == nil && (!w.watching || w.External == nil)
-		if l.run.sched.Park(w); w.OnLink {
+		l.run.sched.Park(w)
+		if w.OnLink {
 			o.channel, w.link = channel, o
 			l.mu.Unlock()
 			body = <-channel

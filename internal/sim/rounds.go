@@ -95,7 +95,8 @@ func createBarrier[M any](t *Task, s Segment) (own *Rounds[M], err error) {
 		if found != nil {
 			err = clashWith(s.Name, e.kind(), found)
 		}
-		if e.closed = gone.Closed || found != nil; e.closed {
+		e.closed = gone.Closed || found != nil
+		if e.closed {
 			p.closed, p.step = true, gone.Step
 			continue
 		}
@@ -155,7 +156,8 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 		}
 	}
 	if copies > 0 && !to.closed {
-		if b.crossed = max(b.crossed, rules.Crossed(now)); rules.Crossed(now) == fault.Forever {
+		b.crossed = max(b.crossed, rules.Crossed(now))
+		if rules.Crossed(now) == fault.Forever {
 			r.never.Add(1)
 		}
 		b.post(peer)
@@ -165,7 +167,8 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 
 // discard counts, at e, a message that the node at will never read.
 func (e *Rounds[M]) discard(at *Life, m traced[M]) {
-	if e.tally.discarded++; at.run.observer != nil {
+	e.tally.discarded++
+	if at.run.observer != nil {
 		observe(&e.sender, at, Discarded, m.From, m.id, 0, m.Body)
 	}
 }
@@ -205,7 +208,8 @@ func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []De
 	}
 	slices.SortStableFunc(e.in, func(x, y traced[M]) int { return cmp.Compare(x.Port, y.Port) })
 	for _, m := range e.in {
-		if in = append(in, m.Delivery); l.run.observer != nil {
+		in = append(in, m.Delivery)
+		if l.run.observer != nil {
 			observe(&e.sender, l, Received, m.From, m.id, e.released, m.Body)
 		}
 	}
@@ -228,7 +232,8 @@ func (e *Rounds[M]) endRound(ctx context.Context, until int64) error {
 	case e.inWait:
 		return errors.New("two goroutines of one node wait on the same Rounds")
 	}
-	if e.inWait = true; e.released == 0 {
+	e.inWait = true
+	if e.released == 0 {
 		b.arrive(e.life.Index(), until)
 	}
 	return nil

@@ -86,7 +86,8 @@ func (l *Life) awaitAny(ctx context.Context, endpoints []Selectable) (i int, err
 	for _, e := range endpoints {
 		*e.selectors() = append(*e.selectors(), q)
 	}
-	for i = -1; i < 0 && err == nil; i, err = l.oldest(ctx, endpoints) {
+	i = -1
+	for ; i < 0 && err == nil; i, err = l.oldest(ctx, endpoints) {
 		if l.Park(ctx, q) {
 			names := make([]string, len(endpoints))
 			for i, e := range endpoints {

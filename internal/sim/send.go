@@ -32,7 +32,8 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	sent := false
 	e.sendMu.Lock()
 	defer func() {
-		if e.sendMu.Unlock(); sent && r.traits.AtSend {
+		e.sendMu.Unlock()
+		if sent && r.traits.AtSend {
 			_ = r.sched.Checkpoint(l, AfterSend)
 		}
 	}()
@@ -41,7 +42,8 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	}
 	k := e.links.get(p)
 	if k == nil || k.to == nil {
-		if k, err = e.connect(p); err != nil {
+		k, err = e.connect(p)
+		if err != nil {
 			return err
 		}
 	}
@@ -101,7 +103,8 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 			r.sched.Carry(Message{k.to, slot, l.index, topology.Port(k.back), due})
 			open = slot != 0
 		}
-		if e.unlock(there.mu); !open {
+		e.unlock(there.mu)
+		if !open {
 			e.discardAt(there, id, body)
 		}
 	}
@@ -110,7 +113,8 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 
 //go:noinline
 func (e *Endpoint[M]) discardAt(there *Life, id uint64, body M) {
-	if e.tally.discarded++; there.run.observer != nil {
+	e.tally.discarded++
+	if there.run.observer != nil {
 		observe(&e.sender, there, Discarded, e.life.Index(), id, 0, body)
 	}
 }
@@ -130,13 +134,15 @@ func (e *Endpoint[M]) keep(h header[M], body M) (slot int32) {
 // returns how many copies travel on, and the ID that observers know them by.
 func depart[M any](s *sender, rules *fault.Link, p topology.Port, peer int, now time.Duration, round int64, body M) (copies int, id uint64) {
 	l, r := s.life, s.life.run
-	if s.tally.sent++; r.observer != nil {
+	s.tally.sent++
+	if r.observer != nil {
 		id = observe(s, l, Sent, peer, 0, round, body)
 	}
 	if s.rng == nil && r.Network.Draws() {
 		s.rng = l.newRand(s.address())
 	}
-	if copies = 1; r.Decide != nil {
+	copies = 1
+	if r.Decide != nil {
 		copies = decide(s, p, body)
 	} else if p != Self && (r.Lossy || r.Duplicating) {
 		copies = r.Network.Copies(rules, l.Index(), peer, now, s.rng)

@@ -62,7 +62,8 @@ func (e *Endpoint[M]) offer(a Arrival) (heard bool, err error) {
 	if want := reflect.TypeFor[M]().String(); a.Type != want {
 		return true, fmt.Errorf("the packet holds a %.200q, and the listener takes a %q", a.Type, want)
 	}
-	if unread.settle(read); unread.bytes[a.From] >= maxUnread {
+	unread.settle(read)
+	if unread.bytes[a.From] >= maxUnread {
 		return true, errUnread
 	}
 	body := new(M)

@@ -22,7 +22,8 @@ type slots[M any] struct {
 }
 
 func (s *slots[M]) at(i int32) *slot[M] {
-	if i--; i >= slotsPerPage {
+	i--
+	if i >= slotsPerPage {
 		return &(*s.later)[i/slotsPerPage-1][i%slotsPerPage]
 	}
 	return &s.first[i]

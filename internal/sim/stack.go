@@ -49,7 +49,8 @@ func Caller() (where string) {
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
 	for more := true; more; {
 		var f runtime.Frame
-		if f, more = frames.Next(); f.Function == taskRun {
+		f, more = frames.Next()
+		if f.Function == taskRun {
 			break
 		}
 		switch by := authorOf(f.File); {

@@ -53,7 +53,8 @@ func (t *table[K, V]) put(key K, value V) {
 //go:noinline
 func (t *table[K, V]) add(key K, value V) {
 	if t.many == nil && len(t.few) < fewKeys {
-		if t.few = append(t.few, pair[K, V]{key, value}); cap(t.few) > len(t.room) {
+		t.few = append(t.few, pair[K, V]{key, value})
+		if cap(t.few) > len(t.room) {
 			clear(t.room[:])
 		}
 		return

@@ -216,7 +216,8 @@ func (t *Task) childDone() {
 }
 
 func (t *Task) countOutChild() {
-	if t.children--; t.children == 0 {
+	t.children--
+	if t.children == 0 {
 		t.reaper.WakeAll()
 	}
 }

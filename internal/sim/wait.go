@@ -110,7 +110,8 @@ func (l *Life) beginWait(ctx context.Context, q *WaitQueue) *Wait {
 
 func (w *Wait) watch(ctx context.Context) {
 	w.watching, w.late = true, w.Life.run.ctx.Err() != nil
-	if w.owner, w.External = w.Life.classify(ctx); w.owner != nil {
+	w.owner, w.External = w.Life.classify(ctx)
+	if w.owner != nil {
 		w.enlist(&w.owner.waits, ofContext)
 	}
 	if w.owner != nil || w.External != nil {
@@ -147,7 +148,8 @@ func (w *Wait) unpark() {
 // Wake ends a wait that is parked.
 func (w *Wait) Wake() {
 	w.unpark()
-	if w.Life.run.sched.Wake(w); w.OnLink {
+	w.Life.run.sched.Wake(w)
+	if w.OnLink {
 		w.link.ring()
 	}
 }

@@ -105,7 +105,8 @@ func decode(data []byte) (state map[string][]byte, size int, err error) {
 		return nil, 0, err
 	}
 	state = map[string][]byte{}
-	for size = headerSize; size < len(data) || uint64(size) < base; {
+	size = headerSize
+	for size < len(data) || uint64(size) < base {
 		changes, err := readRecord(data, size)
 		if errors.Is(err, errTorn) && uint64(size) >= base {
 			break
@@ -179,7 +180,8 @@ func apply(state map[string][]byte, changes []byte) error {
 		if n <= 0 || tag > uint64(len(rest)-n)+1 {
 			return malformed
 		}
-		if changes = rest[n:]; tag == 0 {
+		changes = rest[n:]
+		if tag == 0 {
 			delete(state, key)
 		} else {
 			state[key], changes = bytes.Clone(changes[:tag-1]), changes[tag-1:]

@@ -25,7 +25,8 @@ var history = [][]Change{
 func sample() (data []byte, sizes []int, states []contents) {
 	state := contents{}
 	for i, changes := range history {
-		if model(state, changes); i == 0 {
+		model(state, changes)
+		if i == 0 {
 			data = encode(state)
 		} else {
 			data = appendRecord(data, int64(len(data)), changes)
@@ -138,7 +139,8 @@ func FuzzDecode(f *testing.F) {
 		// The fuzzer cannot guess checksums, so the bytes also serve as a record's changes.
 		state, _, err := decode(data)
 		if err != nil {
-			if state = (contents{}); apply(state, data) != nil {
+			state = (contents{})
+			if apply(state, data) != nil {
 				return
 			}
 		}

@@ -55,7 +55,8 @@ func killWriter(t *testing.T, dir string, commits int) (confirmed int) {
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		confirmed, err = strconv.Atoi(lines.Text())
 		must(t, err)
-		if commits--; commits == 0 {
+		commits--
+		if commits == 0 {
 			if _, _, err := Open(dir); !errors.Is(err, errLocked) {
 				t.Errorf("a second process got error %v, want %v", err, errLocked)
 			}

@@ -40,7 +40,8 @@ func open(t testing.TB, dir string, want contents) *Log {
 // model does to a map what a commit should do to the disk.
 func model(state contents, changes []Change) {
 	for _, c := range changes {
-		if state[c.Key] = c.Value; c.Value == nil {
+		state[c.Key] = c.Value
+		if c.Value == nil {
 			delete(state, c.Key)
 		}
 	}
@@ -73,7 +74,8 @@ func TestRecordsAgreeWithAMap(t *testing.T) {
 		want, data := contents{}, encode(nil)
 		for _, changes := range rapid.SliceOf(rapid.SliceOf(change)).Draw(t, "commits") {
 			model(want, changes)
-			if data = appendRecord(data, int64(len(data)), changes); rapid.Bool().Draw(t, "compact") {
+			data = appendRecord(data, int64(len(data)), changes)
+			if rapid.Bool().Draw(t, "compact") {
 				data = encode(want)
 			}
 		}

@@ -33,7 +33,8 @@ func TestCaptureShowsEveryReceiveOrder(t *testing.T) {
 				}
 			}))(ctx, opt)
 		}, explore.MaxRuns(c.runs))
-		if t.Logf("%d nodes: %v", c.nodes, r); r.Verdict != explore.Holds || len(seen) != c.orders {
+		t.Logf("%d nodes: %v", c.nodes, r)
+		if r.Verdict != explore.Holds || len(seen) != c.orders {
 			t.Errorf("%d nodes: %v with %d orders, want Holds with %d", c.nodes, r, len(seen), c.orders)
 		}
 	}
@@ -47,13 +48,15 @@ func TestCaptureOnFiveNodesHoldsInFlatMemory(t *testing.T) {
 		want = explore.Holds
 	}
 	r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
-		if calls++; calls%(runs/6) == 0 {
+		calls++
+		if calls%(runs/6) == 0 {
 			live = append(live, testenv.LiveMemory())
 		}
 		return capture(5)(ctx, opt)
 	}, explore.MaxRuns(runs))
 	expect(t, r, want)
-	if t.Log(r, live); live[len(live)-1] > live[0]+256<<10 {
+	t.Log(r, live)
+	if live[len(live)-1] > live[0]+256<<10 {
 		t.Errorf("live memory grew over the search: %v", live)
 	}
 }
@@ -63,7 +66,8 @@ func BenchmarkExhaustCapture(b *testing.B) {
 		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
 			var r explore.Report
 			for b.Loop() {
-				if r = explore.Exhaust(b.Context(), capture(nodes)); r.Verdict != explore.Holds {
+				r = explore.Exhaust(b.Context(), capture(nodes))
+				if r.Verdict != explore.Holds {
 					b.Fatal(r)
 				}
 			}

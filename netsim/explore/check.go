@@ -32,7 +32,8 @@ const (
 func Check(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	exhaustive.check(t, s, opts, func(ctx context.Context, x *explorer) (r *Report, passes bool) {
-		if r = x.exhaust(ctx); r.Verdict != Holds {
+		r = x.exhaust(ctx)
+		if r.Verdict != Holds {
 			return r, false
 		}
 		if net := x.sample(ctx, netRuns, oneSeed); net.Verdict == Fails || net.Verdict == Diverged {
@@ -127,7 +128,8 @@ func (x *explorer) watchTest(t testing.TB, stop context.CancelCauseFunc) func(*c
 		if failed.Load() || !t.Failed() || failed.Swap(true) || c.err != nil || !c.began {
 			return
 		}
-		if stop(errTestFailed); x.workers > 1 {
+		stop(errTestFailed)
+		if x.workers > 1 {
 			t.Errorf("explore: %v\nUnder Parallel there is no telling which run did it.", errTestFailed)
 		} else {
 			t.Errorf("explore: %v\n%s", errTestFailed, replayHint(d.schedule()))

@@ -140,7 +140,8 @@ func TestCheckSamplePassesWhenItsTimeIsUp(t *testing.T) {
 				time.Sleep(time.Second)
 				return counter(true)(ctx, opt)
 			})
-			if contains(t, s.errors.String(), want); want == "" {
+			contains(t, s.errors.String(), want)
+			if want == "" {
 				contains(t, fmt.Sprint(s.Failed(), &s.logs), "false", "no failure in ", "deadline was near")
 			}
 		}

@@ -34,7 +34,8 @@ func (c *commonClock) earliest(timers []choice.Choice, r *rand.Rand) (first int)
 		if due, least := c.due[t.ID], c.due[timers[first].ID]; due < least {
 			first, ties = i, 1
 		} else if due == least {
-			if ties++; r.IntN(ties) == 0 {
+			ties++
+			if r.IntN(ties) == 0 {
 				first = i
 			}
 		}

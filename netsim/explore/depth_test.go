@@ -36,7 +36,8 @@ func medianRuns(t *testing.T, search searchFunc, s explore.Scenario, seeds int, 
 			}
 			return err
 		}, append(slices.Clip(opts), explore.Seed(uint64(seed)))...)
-		if cancel(); errors.Is(r.Err, errPlanted) {
+		cancel()
+		if errors.Is(r.Err, errPlanted) {
 			runs[seed] = r.Runs
 		} else if r.Verdict != explore.Incomplete {
 			t.Fatal(r)

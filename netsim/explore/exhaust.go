@@ -35,7 +35,8 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 			return x.unfinished(fmt.Errorf("MaxRuns(%d) was reached with schedules left to try; raise it, make the scenario smaller, or use Sample", x.runs))
 		}
 		var r *Report
-		if last, r = x.next(ctx, tree); r != nil {
+		last, r = x.next(ctx, tree)
+		if r != nil {
 			return r
 		}
 	}

@@ -58,7 +58,8 @@ func TestTimeoutsAndDropsAreChoices(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			r := explore.Exhaust(t.Context(), ping(c.tries), explore.MaxTimeouts(c.timeouts), explore.MaxDrops(c.drops))
-			if expect(t, r, c.want); c.want == explore.Fails && !errors.Is(ping(c.tries)(t.Context(), explore.Replay(r.Schedule)), errBug) {
+			expect(t, r, c.want)
+			if c.want == explore.Fails && !errors.Is(ping(c.tries)(t.Context(), explore.Replay(r.Schedule)), errBug) {
 				t.Errorf("%q does not replay the failure", r.Schedule)
 			}
 		})
@@ -203,7 +204,8 @@ func TestEndlessRetriesSuggestMaxTimeouts(t *testing.T) {
 		for {
 			patience, cancel := n.WithTimeout(ctx, time.Second)
 			_, err := c.Recv(patience)
-			if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			cancel()
+			if !errors.Is(err, context.DeadlineExceeded) {
 				return err
 			}
 		}

@@ -121,7 +121,8 @@ func TestCheckSeedsFailsOnARunThatNeverEnds(t *testing.T) {
 						stuck = endless && n.Choose(8) == 0
 						return nil
 					})(ctx, opt)
-					if time.Sleep(time.Second); stuck { // on the bubble's clock
+					time.Sleep(time.Second)
+					if stuck { // on the bubble's clock
 						<-ctx.Done()
 					}
 					return err

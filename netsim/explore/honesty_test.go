@@ -21,7 +21,8 @@ func TestSeedsRefusesWhatItCannotHonour(t *testing.T) {
 		"CrashOnly": explore.CrashOnly(0), "Unreduced": explore.Unreduced(),
 	} {
 		r := explore.Seeds(t.Context(), counter(true), opt)
-		if expect(t, r, explore.Incomplete, name); r.Runs > 0 || !errors.Is(r.Err, errors.ErrUnsupported) {
+		expect(t, r, explore.Incomplete, name)
+		if r.Runs > 0 || !errors.Is(r.Err, errors.ErrUnsupported) {
 			t.Errorf("%s: got %v", name, r)
 		}
 		s := &spy{TB: t}
@@ -125,7 +126,8 @@ func TestRunThatIsCutShortSaysWhoWaits(t *testing.T) {
 	})
 	for _, search := range []searchFunc{explore.Exhaust, explore.Sample} {
 		r := search(t.Context(), ticking, explore.MaxSteps(12), explore.MaxTimeouts(1), explore.MaxRuns(100))
-		if expect(t, r, explore.Incomplete, "MaxSteps(12)", `node 0 waits on "answer" at `, "honesty_test.go"); strings.Contains(r.String(), "MaxTimeouts") {
+		expect(t, r, explore.Incomplete, "MaxSteps(12)", `node 0 waits on "answer" at `, "honesty_test.go")
+		if strings.Contains(r.String(), "MaxTimeouts") {
 			t.Errorf("it advises an option that is set: %v", r)
 		}
 	}

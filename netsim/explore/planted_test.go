@@ -48,7 +48,8 @@ func (b plantedBug) scenario(broken bool, more ...netsim.Option) explore.Scenari
 func recvWithin[M any](ctx context.Context, n *netsim.Node, c *netsim.Conn[M], d time.Duration) (msg netsim.Message[M], ok bool, err error) {
 	limited, cancel := n.WithTimeout(ctx, d)
 	defer cancel()
-	if msg, err = c.Recv(limited); errors.Is(err, context.DeadlineExceeded) {
+	msg, err = c.Recv(limited)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return msg, false, nil
 	}
 	return msg, err == nil, err
@@ -67,7 +68,8 @@ func twoPhaseCommit(allAgree bool) func(bool) (int, netsim.Process, func() error
 			decision := "commit"
 			for i := 0; i < 3 && err == nil; i++ {
 				var vote netsim.Message[string]
-				if vote, _, err = recvWithin(ctx, n, c, patience); vote.Body != "yes" {
+				vote, _, err = recvWithin(ctx, n, c, patience)
+				if vote.Body != "yes" {
 					decision = "abort"
 				}
 			}
@@ -90,7 +92,8 @@ func twoPhaseCommit(allAgree bool) func(bool) (int, netsim.Process, func() error
 				return err
 			}
 			msg, told, err := recvWithin(ctx, n, c, 4*patience)
-			if decided[me] = msg.Body; err == nil && !told && broken {
+			decided[me] = msg.Body
+			if err == nil && !told && broken {
 				decided[me] = map[bool]string{true: "abort", false: "commit"}[allAgree]
 			}
 			return err
@@ -144,7 +147,8 @@ func staleCache(broken bool) (int, netsim.Process, func() error) {
 		}
 		for left := []int{1, 2, 3, 1, 1}[n.Index()]; err == nil && left > 0; left-- {
 			var msg netsim.Message[message]
-			if msg, err = c.Recv(ctx); err == nil {
+			msg, err = c.Recv(ctx)
+			if err == nil {
 				err = handle(c, msg.Body)
 			}
 		}
@@ -184,7 +188,8 @@ func retrying(ops, attempts int, serve func(request)) netsim.Process {
 			for ok && answer.Body.op != r.op {
 				answer, ok, err = recvWithin(ctx, n, c, patience)
 			}
-			if r.attempt++; err != nil {
+			r.attempt++
+			if err != nil {
 				return err
 			} else if ok {
 				r = request{op: r.op + 1}
@@ -281,7 +286,8 @@ func useRaft(ctx context.Context, n *netsim.Node, c *netsim.Conn[raftMessage]) e
 		}
 		answer, ok, err := recvWithin(ctx, n, c, 3*patience)
 		if ok && answer.Body.term == op {
-			if op++; op%4 == 0 {
+			op++
+			if op%4 == 0 {
 				err = toServers(c, raftClient, raftMessage{verb: "reboot"})
 			}
 		}
@@ -325,7 +331,8 @@ func (s *raftServer) handle(from int, m raftMessage) error {
 	case m.verb == "do" && s.leads:
 		return s.c.SendTo(from, raftMessage{"done", m.term})
 	case m.verb == "reboot":
-		if s.votes, s.leads = 0, false; !s.savesVote {
+		s.votes, s.leads = 0, false
+		if !s.savesVote {
 			s.votedFor = noVote
 		}
 	case m.verb == "ask" && m.term == s.term && s.votedFor == noVote:

@@ -274,7 +274,8 @@ func (a *actor) doAsService(ctx context.Context, o op, text string) {
 		a.saw(n.Select(ctx, a.conns[0], a.conns[1]))
 	case "select", "timedselect":
 		i, err := n.Select(ctx, a.conns[0], a.conns[1])
-		if a.saw(i, err); err == nil {
+		a.saw(i, err)
+		if err == nil {
 			a.recv(ctx, a.conns[i])
 		}
 	}

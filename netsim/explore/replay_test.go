@@ -57,7 +57,8 @@ func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 		seen, target := map[string]bool{}, ""
 		r := explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 			got := p.outcome(ctx, opt)
-			if seen[got] = true; len(seen) == 3 && target == "" {
+			seen[got] = true
+			if len(seen) == 3 && target == "" {
 				target = got
 			}
 			return failsOn(target)(got)
@@ -66,7 +67,8 @@ func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 			continue
 		}
 		expect(t, r, explore.Fails)
-		if replayed++; p.outcome(t.Context(), explore.Replay(r.Schedule)) != target {
+		replayed++
+		if p.outcome(t.Context(), explore.Replay(r.Schedule)) != target {
 			t.Errorf("program %d: %q gives\n%s\nwant\n%s", seed, r.Schedule, p.outcome(t.Context(), explore.Replay(r.Schedule)), target)
 		}
 	}

@@ -114,7 +114,8 @@ func voter(syncs bool) explore.Scenario {
 			for {
 				msg, err := c.Recv(ctx)
 				if err == nil && n.Load("vote") == nil {
-					if n.Store("vote", []byte{byte(msg.From)}); syncs {
+					n.Store("vote", []byte{byte(msg.From)})
+					if syncs {
 						err = n.Sync(ctx)
 					}
 					err = errors.Join(err, c.SendTo(msg.From, "yes"))
@@ -148,7 +149,8 @@ func TestEveryPrefixOfTheStoresSurvives(t *testing.T) {
 	got := seenBy(t, func(ctx context.Context, opt netsim.Option) (found string) {
 		lives, finished := 0, false
 		_ = on(1, func(ctx context.Context, n *netsim.Node) error {
-			if lives++; lives > 1 {
+			lives++
+			if lives > 1 {
 				found = fmt.Sprintf("%v %s%s%s", finished, n.Load("a"), n.Load("b"), n.Load("c"))
 				return nil
 			}
@@ -214,7 +216,8 @@ func TestDuplicatesAreChoices(t *testing.T) {
 			c := netsim.Open[string](n, "letters")
 			for n.Index() == 0 {
 				msg, err := c.Recv(ctx)
-				if order += msg.Body; err != nil {
+				order += msg.Body
+				if err != nil {
 					return err
 				}
 			}
@@ -273,7 +276,8 @@ func TestDrawsFromRandAreSampled(t *testing.T) {
 	contains(t, explore.Exhaust(t.Context(), tie(true, netsim.Seed(0))).String(), "Holds", "only the scenario's own seed")
 
 	s := &spy{TB: t}
-	if explore.Check(s, tie(true)); strings.Contains(s.errors.String(), "Node.Shared") {
+	explore.Check(s, tie(true))
+	if strings.Contains(s.errors.String(), "Node.Shared") {
 		t.Errorf("Check blames sharing:\n%s", &s.errors)
 	}
 	contains(t, s.errors.String(), "the bug", "Node.Choose")

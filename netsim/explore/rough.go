@@ -28,7 +28,8 @@ func newRough(r *rand.Rand, byPriority bool, b budget, known survey) *rough {
 	}
 	s.cutOdds = float64(nodes) / float64(length+2*nodes)
 	odds := func(most int) float64 { return min(r.Float64()*2*float64(most)/float64(length), 0.5) }
-	if s.dropOdds = odds(b.drops); b.duplicates > 0 {
+	s.dropOdds = odds(b.drops)
+	if b.duplicates > 0 {
 		s.duplicateOdds = odds(b.duplicates)
 	}
 	return s

@@ -88,7 +88,8 @@ func ping(tries int) explore.Scenario {
 			if err == nil {
 				_, err = c.Recv(attempt)
 			}
-			if cancel(); err == nil {
+			cancel()
+			if err == nil {
 				n.Stop()
 				return nil
 			}

@@ -26,7 +26,8 @@ func tickets(broken bool, opts ...netsim.Option) explore.Scenario {
 				return err
 			}
 			issued := append(n.Load("issued"), 0)
-			if n.Store("issued", issued); !broken {
+			n.Store("issued", issued)
+			if !broken {
 				if err := n.Sync(ctx); err != nil {
 					return err
 				}
@@ -149,7 +150,8 @@ func TestSeedsStopsWithItsContext(t *testing.T) {
 			}
 			return counter(true)(ctx, opt)
 		}, explore.Parallel(workers))
-		if cancel(); r.Verdict != explore.Incomplete || !errors.Is(r.Err, context.Canceled) || r.Runs > 9 {
+		cancel()
+		if r.Verdict != explore.Incomplete || !errors.Is(r.Err, context.Canceled) || r.Runs > 9 {
 			t.Errorf("got %v", r)
 		}
 	}

@@ -67,14 +67,16 @@ func (s *shrinker) simplifyDecisions(ctx context.Context) {
 		return s.try(ctx, s.best.seed, newGuide(s.best.steps(), decisions))
 	}
 	for from, to := range stretches(func() int { return len(s.best.decisions) }) {
-		if try(without(s.best.decisions, from, to)); s.spent(ctx) {
+		try(without(s.best.decisions, from, to))
+		if s.spent(ctx) {
 			return
 		}
 	}
 	for i := 0; i < len(s.best.decisions); i++ {
 		for by := s.best.decisions[i].Value / 2; by > 0 && i < len(s.best.decisions); {
 			lower := slices.Clone(s.best.decisions)
-			if lower[i].Value -= by; lower[i].Value < 1 || !try(lower) {
+			lower[i].Value -= by
+			if lower[i].Value < 1 || !try(lower) {
 				by /= 2
 			}
 		}
@@ -84,7 +86,8 @@ func (s *shrinker) simplifyDecisions(ctx context.Context) {
 func (s *shrinker) putOffSteps(ctx context.Context) {
 	try := func(steps []choice.Choice) { s.try(ctx, s.best.seed, newGuide(steps, s.best.decisions)) }
 	for from, to := range stretches(func() int { return s.best.length() }) {
-		if try(without(s.best.steps(), from, to)); s.spent(ctx) {
+		try(without(s.best.steps(), from, to))
+		if s.spent(ctx) {
 			return
 		}
 	}

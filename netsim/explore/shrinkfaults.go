@@ -74,7 +74,8 @@ func (s *faultShrinker) failsAlike(ctx context.Context, t *timedRun) bool {
 
 // confirm runs the faults of t with nothing cut short. It returns nil if the failure is gone.
 func (s *faultShrinker) confirm(ctx context.Context, t *timedRun) *timedRun {
-	if t = s.x.runTimed(ctx, t.again()); s.failsAlike(ctx, t) {
+	t = s.x.runTimed(ctx, t.again())
+	if s.failsAlike(ctx, t) {
 		return t
 	}
 	return nil
@@ -115,7 +116,8 @@ func (s *faultShrinker) remove(ctx context.Context, t *timedRun) *timedRun {
 	for before := (*timedRun)(nil); t != before; {
 		before = t
 		for from, to := range stretches(func() int { return len(t.faults()) }) {
-			if t = s.try(ctx, t, without(t.faults(), from, to)); s.spent(ctx) {
+			t = s.try(ctx, t, without(t.faults(), from, to))
+			if s.spent(ctx) {
 				return t
 			}
 		}
@@ -180,7 +182,8 @@ func (s *faultShrinker) soften(ctx context.Context, t *timedRun) *timedRun {
 			for _, milder := range milderFaults(t.faults()[i]) {
 				script := slices.Clone(t.faults())
 				script[i] = milder
-				if t = s.try(ctx, t, script); t != before {
+				t = s.try(ctx, t, script)
+				if t != before {
 					break
 				}
 			}

@@ -11,7 +11,8 @@ import (
 // the first result that take refuses, and returns it. So its outcome does not depend
 // on the number of workers.
 func sweep[T any](ctx context.Context, workers, first, end int, run func(ctx context.Context, worker, i int) *T, take func(*T) bool) *T {
-	if workers = min(workers, end-first); workers <= 1 {
+	workers = min(workers, end-first)
+	if workers <= 1 {
 		for i := first; i < end; i++ {
 			if result := run(ctx, 0, i); !take(result) {
 				return result
@@ -27,7 +28,8 @@ func sweep[T any](ctx context.Context, workers, first, end int, run func(ctx con
 	for worker := range workers {
 		wg.Go(func() { q.work(func(i int) *T { return run(ctx, worker, i) }) })
 	}
-	if wg.Wait(); q.exited {
+	wg.Wait()
+	if q.exited {
 		runtime.Goexit() // as the scenario's t.Fatal would have done with one worker
 	}
 	return q.refused
@@ -85,7 +87,8 @@ func (q *resultQueue[T]) put(i int, result *T) {
 	for q.taken < q.end && q.results[q.taken%len(q.results)] != nil {
 		slot := &q.results[q.taken%len(q.results)]
 		result, *slot = *slot, nil
-		if q.taken++; !q.take(result) {
+		q.taken++
+		if !q.take(result) {
 			q.refused = result
 			q.stop()
 		}

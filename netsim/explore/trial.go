@@ -62,7 +62,8 @@ func (x *explorer) try(ctx context.Context, seed uint64, s strategy, also ...net
 
 func (x *explorer) tryOn(ctx context.Context, worker int, seed uint64, s strategy, also ...netsim.Option) *trial {
 	t := &trial{limits: &x.settings, seed: seed, strategy: s, left: x.budget, pool: &x.pools[worker]}
-	if t.recorder = schedule.Record(t); seed != x.seed {
+	t.recorder = schedule.Record(t)
+	if seed != x.seed {
 		t.recorder.Reseeded()
 	}
 	if _, limited := ctx.Deadline(); limited {
@@ -112,18 +113,21 @@ func (t *trial) Choose(offer []choice.Choice) (int, error) {
 		t.allowed = slices.DeleteFunc(append(t.allowed[:0], offer...), func(c choice.Choice) bool { return c.Kind == choice.Fire })
 		allowed = t.allowed
 	}
-	if t.cut = len(t.choices)-t.nodes >= t.limits.steps; t.cut {
+	t.cut = len(t.choices)-t.nodes >= t.limits.steps
+	if t.cut {
 		return 0, errCut
 	}
 	i, err := t.strategy.choose(allowed)
-	if t.broken = err; err != nil || i < 0 {
+	t.broken = err
+	if err != nil || i < 0 {
 		return i, err
 	}
 	chosen := allowed[i]
 	t.choices = append(t.choices, chosen)
 	t.forced = chosen.Kind == choice.Fire && t.left.timeouts == 0
 	if chosen.Kind == choice.Fire && early {
-		if t.early++; t.left.timeouts > 0 {
+		t.early++
+		if t.left.timeouts > 0 {
 			t.left.timeouts--
 		}
 	}
@@ -144,7 +148,8 @@ func (t *trial) Fault(f choice.Fault) bool {
 		return false
 	}
 	happens, err := t.strategy.fault(f)
-	if t.broken = err; !happens {
+	t.broken = err
+	if !happens {
 		return false
 	}
 	if left != nil {

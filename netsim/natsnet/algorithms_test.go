@@ -137,7 +137,8 @@ func TestCubeRouting(t *testing.T) {
 						p.Hops++
 						return task.Send(port, p)
 					}
-					if arrived++; p.Hops != g.Distance(p.From, here) {
+					arrived++
+					if p.Hops != g.Distance(p.From, here) {
 						return fmt.Errorf("%+v did not take a shortest route", p)
 					}
 					return nil

@@ -101,7 +101,8 @@ func (b *broker) endure(o *outage, err error) error {
 	b.mu.Lock()
 	b.trouble = err
 	b.mu.Unlock()
-	if o.tries++; o.tries == 1 {
+	o.tries++
+	if o.tries == 1 {
 		o.began = time.Now()
 	}
 	if _, final := errors.AsType[finalError](err); final {

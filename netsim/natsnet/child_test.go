@@ -142,7 +142,8 @@ func exchange(ctx context.Context, n *netsim.Node, commands <-chan string) error
 				if msg.Body.N != got[msg.Port] {
 					return fmt.Errorf("OUT OF ORDER: got %d from node %d, want %d", msg.Body.N, msg.From, got[msg.Port])
 				}
-				if got[msg.Port]++; msg.Body.Last {
+				got[msg.Port]++
+				if msg.Body.Last {
 					end = msg.Body.N / burst
 				}
 			}
@@ -221,7 +222,8 @@ func (c *child) expect(word string) string {
 			if rest, ok := strings.CutPrefix(line, word); ok {
 				return strings.TrimSpace(rest)
 			}
-			if c.started = true; line != "started" {
+			c.started = true
+			if line != "started" {
 				c.t.Fatalf("a child said %q, want %q", line, word)
 			}
 		case <-time.After(patient):

@@ -27,7 +27,8 @@ func StoredFrames(t testing.TB) map[string][]byte {
 	frames := map[string][]byte{}
 	for line := range strings.Lines(string(text)) {
 		if words := strings.Fields(line); words[0] != "#" {
-			if frames[words[0]], err = hex.DecodeString(words[1]); err != nil {
+			frames[words[0]], err = hex.DecodeString(words[1])
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -93,7 +94,8 @@ func TestEnvelopesSurviveBatching(t *testing.T) {
 			if err == nil {
 				err = readEnvelopes(f.envelopes, func(p remote.Envelope) error { got = append(got, p); return nil })
 			}
-			if l.pop(); err != nil || len(data) > maxPayload || f.number != l.stored.Load() {
+			l.pop()
+			if err != nil || len(data) > maxPayload || f.number != l.stored.Load() {
 				t.Fatalf("frame %d has %d bytes, the number %d and the error %v", l.stored.Load(), len(data), f.number, err)
 			}
 		}

@@ -32,7 +32,8 @@ func TestLeadAcrossHosts(t *testing.T) {
 			if held := last.Held(); held || term.Token <= last.Token {
 				t.Errorf("token %d follows token %d, whose Held is %v", term.Token, last.Token, held)
 			}
-			if last, led[term.Node] = term, true; len(led) == 3 {
+			last, led[term.Node] = term, true
+			if len(led) == 3 {
 				finish()
 			}
 			return nil

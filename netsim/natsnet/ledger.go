@@ -182,7 +182,8 @@ func (l *ledger) apply(m *member, f *frame) error {
 func (l *ledger) tick() error {
 	var lost []string
 	for _, m := range l.members {
-		if m.silent++; m.silent > patience {
+		m.silent++
+		if m.silent > patience {
 			lost = append(lost, m.String())
 		}
 	}

@@ -52,7 +52,8 @@ func newPuller(nc *nats.Conn, api string, c *jetstream.ConsumerInfo, silence tim
 	if limit := c.Config.MaxRequestBatch; limit > 0 { // the server's max_request_batch
 		p.batch = min(p.batch, limit)
 	}
-	if p.sub, err = nc.ChanSubscribe(nc.NewInbox(), p.arrived); err != nil {
+	p.sub, err = nc.ChanSubscribe(nc.NewInbox(), p.arrived)
+	if err != nil {
 		return nil, err
 	}
 	p.timer = time.NewTimer(silence)

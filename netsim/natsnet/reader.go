@@ -76,7 +76,8 @@ func (r *reader) read() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.delivered++; meta.Sequence.Consumer != r.delivered {
+	r.delivered++
+	if meta.Sequence.Consumer != r.delivered {
 		return nil, errSkipped
 	}
 	if cursor := r.cursor.Load(); meta.Sequence.Stream <= cursor {
@@ -130,11 +131,15 @@ func (r *reader) checkStream(ctx context.Context) error {
 	known := r.reached()
 	stream, err := r.js.Stream(ctx, r.names.stream())
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if r.absences++; r.absences < 3 { // a broker that is stopping may say so too
+		r.absences++
+		if r.absences < 3 { // a broker that is stopping may say so too
 			return err
 		}
-	} else if r.absences = 0; err != nil {
-		return err
+	} else {
+		r.absences = 0
+		if err != nil {
+			return err
+		}
 	}
 	if err != nil || r.replaced(stream.CachedInfo()) {
 		return finalError{fmt.Errorf("the broker no longer has stream %s: it was deleted, or the broker's store was wiped", r.names.stream())}

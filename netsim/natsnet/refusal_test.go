@@ -45,7 +45,8 @@ func TestRefusalsComeInTheServersWords(t *testing.T) {
 		cases[words] = func(t *testing.T) {
 			opts := append([]natsnet.Option{natsnet.BrokerTimeout(time.Hour), natsnet.JoinTimeout(patient)}, c.opts...)
 			err := cluster{nc: fresh(t, c.config), hosts: 1, opts: opts}.errors(t.Context(), pair, greet)[0]
-			if mentions(t, err, words); err != nil && strings.Contains(err.Error(), "JoinTimeout") {
+			mentions(t, err, words)
+			if err != nil && strings.Contains(err.Error(), "JoinTimeout") {
 				t.Errorf("the host waited for JoinTimeout: %v", err)
 			}
 		}

@@ -223,7 +223,8 @@ func next(t testing.TB, sub *nats.Subscription) *nats.Msg {
 // eventually asks until a server, which gives no sign when it is ready, agrees.
 func eventually(t testing.TB, ask func(context.Context) error) {
 	t.Helper()
-	for began := time.Now(); ; <-time.After(50 * time.Millisecond) {
+	began := time.Now()
+	for {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		err := ask(ctx)
 		cancel()
@@ -231,5 +232,6 @@ func eventually(t testing.TB, ask func(context.Context) error) {
 			check(t, err)
 			return
 		}
+		<-time.After(50 * time.Millisecond)
 	}
 }

@@ -40,7 +40,8 @@ func (b *broker) api() string {
 
 // open finds the run's stream, or makes it.
 func (b *broker) open() (err error) {
-	if b.js, err = jetStreamIn(b.nc, b.domain); err != nil {
+	b.js, err = jetStreamIn(b.nc, b.domain)
+	if err != nil {
 		return err
 	}
 	return b.retry(func(ctx context.Context) (err error) {

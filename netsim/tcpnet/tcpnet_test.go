@@ -83,7 +83,8 @@ func TestWireVersion1(t *testing.T) {
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
 	must(io.ReadFull(conn, got[:len(stream)-4]))
 	must(conn.Write([]byte{0}))
-	if must(io.ReadFull(conn, got[len(stream)-4:])); string(got) != stream {
+	must(io.ReadFull(conn, got[len(stream)-4:]))
+	if string(got) != stream {
 		t.Errorf("it wrote %q, want %q", got, stream)
 	}
 
@@ -142,7 +143,8 @@ func TestIdleConnectionsMakeRoom(t *testing.T) {
 			}
 		}
 		pass(t, b, a, "on a new connection")
-		if pass(t, a, b, "on the old one"); a.peers[1].link != link {
+		pass(t, a, b, "on the old one")
+		if a.peers[1].link != link {
 			t.Error("strangers displaced a member's connection")
 		}
 	})
@@ -185,7 +187,8 @@ func TestAQuietLinkStaysOpen(t *testing.T) {
 	if got, err := b.Recv(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("received %q and %v from a quiet peer", got, err)
 	}
-	if pass(t, a, b, "after"); a.peers[1].link != link {
+	pass(t, a, b, "after")
+	if a.peers[1].link != link {
 		t.Error("it had to dial again")
 	}
 }
@@ -198,10 +201,12 @@ func TestTheFirstPacketToARestartedPeerArrives(t *testing.T) {
 		pass(t, a, b, "hello")
 		b.Close()
 		// Without a write, a must notice and close its end.
-		for deadline := time.Now().Add(patience); a.peers[1].link.socket.SetNoDelay(true) == nil; runtime.Gosched() {
+		deadline := time.Now().Add(patience)
+		for a.peers[1].link.socket.SetNoDelay(true) == nil {
 			if time.Now().After(deadline) {
 				t.Fatal("the dead connection went unnoticed")
 			}
+			runtime.Gosched()
 		}
 	}
 }
@@ -252,7 +257,8 @@ func TestAContextMattersOnlyDuringItsSend(t *testing.T) {
 	for range 100 {
 		ctx, cancel := context.WithCancel(t.Context())
 		err := errors.Join(a.Send(ctx, 1, nil), a.Send(ctx, 1, nil))
-		if cancel(); err != nil || a.peers[1].link != link {
+		cancel()
+		if err != nil || a.peers[1].link != link {
 			t.Fatalf("the link did not last: %v", err)
 		}
 		must(b.Recv(within(t)))

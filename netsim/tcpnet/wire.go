@@ -89,7 +89,8 @@ type deadline struct{ at time.Time }
 
 // renew returns a time at least limit from now, and whether it has yet to be set.
 func (d *deadline) renew(limit time.Duration) (at time.Time, stale bool) {
-	if stale = time.Until(d.at) < limit; stale {
+	stale = time.Until(d.at) < limit
+	if stale {
 		d.at = time.Now().Add(limit + limit/64)
 	}
 	return d.at, stale

@@ -26,7 +26,8 @@ func heartbeats(ctx context.Context, n *netsim.Node) error {
 		for err == nil {
 			_, err = c.Recv(brief)
 		}
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
 	}
@@ -78,7 +79,8 @@ func TestABandCoversItsFault(t *testing.T) {
 		if err := checkBand(d, b, c.want); err != nil {
 			t.Error(err)
 		}
-		if b.Bottom += 5; checkBand(d, b, c.want) == nil {
+		b.Bottom += 5
+		if checkBand(d, b, c.want) == nil {
 			t.Errorf("%s: a band that is too long passed", name)
 		}
 	}
@@ -95,7 +97,8 @@ func TestEveryFaultOfChaosIsDrawn(t *testing.T) {
 		bands := d.Bands
 		for _, e := range r.Events() {
 			f, ok := e.Body.(fault.Fault)
-			if seen[f.Kind] = true; !ok || f.Kind == fault.Drift {
+			seen[f.Kind] = true
+			if !ok || f.Kind == fault.Drift {
 				continue
 			}
 			if len(bands) == 0 {

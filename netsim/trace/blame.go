@@ -114,7 +114,8 @@ func failing(node int, text string) point {
 	}
 	p := point{Kind: failurePoint, Bad: true}
 	var more bool
-	if p.Text, _, more = strings.Cut(text, "\n"); more {
+	p.Text, _, more = strings.Cut(text, "\n")
+	if more {
 		p.Lines = text
 	}
 	return p

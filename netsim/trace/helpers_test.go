@@ -115,7 +115,8 @@ func eachRandomTrace(t *testing.T, check func(t *testing.T, r *Recorder)) {
 			skewed.observe(e)
 		}
 		for _, r := range []*Recorder{whole, skewed, host} {
-			if check(t, r); t.Failed() {
+			check(t, r)
+			if t.Failed() {
 				t.Fatalf("seed %d:\n%s", seed, written(t, r.WriteText))
 			}
 		}

@@ -87,7 +87,8 @@ func TestCheckDiagramSeesMistakes(t *testing.T) {
 		"the wrong lane":    func(d *diagram) { d.Arrows[0].To = 2 },
 	} {
 		d := layOut(r.snapshot())
-		if spoil(d); checkDiagram(d, r.Events()) == nil {
+		spoil(d)
+		if checkDiagram(d, r.Events()) == nil {
 			t.Errorf("%s passed", name)
 		}
 	}

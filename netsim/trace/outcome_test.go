@@ -166,7 +166,8 @@ func TestEachRunHasItsOwnOutcome(t *testing.T) {
 func TestARefusedRunSaysSo(t *testing.T) {
 	var r Recorder
 	err := recordEnding(t, &r, diskFull, netsim.Drop(2))
-	if r.Fail(err); err == nil || !strings.HasPrefix(lastWords(t, &r), "The run failed:\n\t"+err.Error()) {
+	r.Fail(err)
+	if err == nil || !strings.HasPrefix(lastWords(t, &r), "The run failed:\n\t"+err.Error()) {
 		t.Errorf("the error is %v, and the transcript:\n%s", err, lastWords(t, &r))
 	}
 }

@@ -131,7 +131,8 @@ func (r *Recorder) observe(e netsim.Event) {
 	// A fate borrows its send's text. That is cheaper, and the body of a
 	// duplicate may by now be in the hands of whoever read the first copy.
 	rec := record{Event: e}
-	if rec.send, rec.description = r.sendOf(e); rec.send == noSend {
+	rec.send, rec.description = r.sendOf(e)
+	if rec.send == noSend {
 		rec.description = describeEvent(e) // runs the user's code, so outside the lock
 	}
 

@@ -41,7 +41,8 @@ func (r *Recorder) WriteShiViz(w io.Writer) error {
 		now := clocks[rec.Node].tick(rec.Node)
 		if rec.Kind == netsim.EventRecv && rec.send != noSend {
 			now = now.merge(carried[rec.send])
-			if unread[rec.send]--; unread[rec.send] == 0 {
+			unread[rec.send]--
+			if unread[rec.send] == 0 {
 				delete(carried, rec.send)
 			}
 		}

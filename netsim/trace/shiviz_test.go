@@ -55,7 +55,8 @@ func TestShiVizClocksCountThePast(t *testing.T) {
 		for i, e := range events {
 			past[i] = map[int]bool{i: true}
 			maps.Copy(past[i], last[e.Node])
-			switch last[e.Node] = past[i]; e.Kind {
+			last[e.Node] = past[i]
+			switch e.Kind {
 			case netsim.EventSend:
 				send[e.ID] = past[i]
 			case netsim.EventRecv:

@@ -90,7 +90,8 @@ func try(t *testing.T, k check, change flaw) (err error) {
 func altering(edit func([]byte) []byte) flaw {
 	return func(f *fake, sound fake) {
 		f.send = func(ctx context.Context, to int, p []byte) error {
-			if p = edit(bytes.Clone(p)); p == nil {
+			p = edit(bytes.Clone(p))
+			if p == nil {
 				return nil
 			}
 			return sound.send(ctx, to, p)

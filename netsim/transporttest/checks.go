@@ -150,7 +150,10 @@ func lastPacket(c *cluster) {
 		c.stop(a)
 		if err == nil && b.got(p, patience/enough) {
 			arrived++
-		} else if lost++; lost == enough {
+			continue
+		}
+		lost++
+		if lost == enough {
 			c.failf("%d of %d packets sent just before a stop were lost: flush in Send, or in stop", lost, lost+arrived)
 		}
 	}
@@ -172,7 +175,8 @@ func leaks(c *cluster) {
 	label := fmt.Sprintf("%016x", rand.Uint64())
 	pprof.Do(c.ctx, pprof.Labels("transporttest", label), use)
 
-	for began := time.Now(); c.breach() == nil; time.Sleep(resend) {
+	began := time.Now()
+	for c.breach() == nil {
 		left := goroutinesLabelled(label)
 		if left == "" {
 			return
@@ -180,6 +184,7 @@ func leaks(c *cluster) {
 		if time.Since(began) > patience {
 			c.failf("goroutines are still running %v after every member has stopped:\n%s", patience, left)
 		}
+		time.Sleep(resend)
 	}
 }
 

@@ -38,7 +38,8 @@ func inTurn(n *netsim.Node, i int) int {
 
 // fromZero starts with node 0, so that at any moment the nodes send to the same one.
 func fromZero(n *netsim.Node, i int) int {
-	if i %= n.Graph().Len() - 1; i >= n.Index() {
+	i %= n.Graph().Len() - 1
+	if i >= n.Index() {
 		return i + 1
 	}
 	return i

@@ -42,7 +42,8 @@ func unrouted(cube topology.Cube, first, messages int, incoming []int) netsim.Pr
 		sent := 0
 		forward := func(p packet) error {
 			if p.To == n.Index() {
-				if sent++; sent > messages {
+				sent++
+				if sent > messages {
 					return nil
 				}
 				p.To = scattered(n, sent-1)
@@ -55,7 +56,8 @@ func unrouted(cube topology.Cube, first, messages int, incoming []int) netsim.Pr
 		}
 		for i := 0; i < incoming[n.Index()] && err == nil; i++ {
 			var m netsim.Message[packet]
-			if m, err = c.Recv(ctx); err == nil {
+			m, err = c.Recv(ctx)
+			if err == nil {
 				err = forward(m.Body)
 			}
 		}

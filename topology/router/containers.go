@@ -19,7 +19,8 @@ func (q *fifo[T]) pop() T {
 	var zero T
 	v := q.items[q.head]
 	q.items[q.head] = zero
-	if q.head++; 2*q.head >= len(q.items) {
+	q.head++
+	if 2*q.head >= len(q.items) {
 		left := copy(q.items, q.items[q.head:])
 		clear(q.items[left:])
 		q.items, q.head = q.items[:left], 0
@@ -53,7 +54,8 @@ func (t *table[T]) at(key int32) *T {
 	}
 	v := t.high[key]
 	if v == nil {
-		if v = new(T); t.high == nil {
+		v = new(T)
+		if t.high == nil {
 			t.high = map[int32]*T{}
 		}
 		t.high[key] = v

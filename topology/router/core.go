@@ -93,7 +93,8 @@ func (c *core[M]) send(to int, port topology.Port, body M) {
 	c.unconfirmed++
 	f := frame[M]{Kind: kindPacket, From: int32(c.self), To: int32(to), Body: body,
 		First: !p.opened, AsksReceipt: runsLow(p.unconfirmed, c.window)}
-	if p.opened = true; port == noPort {
+	p.opened = true
+	if port == noPort {
 		c.deliver(&f)
 	} else {
 		c.transmit(port, c.link(port).classes.at(0), &f)
@@ -194,7 +195,8 @@ func (c *core[M]) checkQuiet() {
 	if c.quiet || !c.closed || c.unconfirmed > 0 || c.awaited > 0 {
 		return
 	}
-	if c.quiet = true; c.up == noPort {
+	c.quiet = true
+	if c.up == noPort {
 		c.end()
 	} else {
 		c.emit(c.up, frame[M]{Kind: kindQuiet})

@@ -41,7 +41,8 @@ func (m model) start() world {
 	w := world{wires: make([][]frame[int], 2*m.nodes), sent: make([]int, m.nodes), read: make([]int, m.nodes), keys: make([]key, m.nodes)}
 	for node := range m.nodes {
 		s := settings{graph: ring, self: node, buffer: m.buffer, window: m.window, next: ring.NextPort, lastClass: int32(m.nodes)}
-		if s.up, s.down = a.place(node); m.onePool {
+		s.up, s.down = a.place(node)
+		if m.onePool {
 			s.lastClass = 0
 		}
 		w.cores = append(w.cores, newCore[int](s, nil))
@@ -109,7 +110,8 @@ func (m model) steps(w world) (after []*world, err error) {
 		if old.inbox.len() > 0 {
 			step(func(next *world, c *core[int]) error {
 				want := Message[int]{From: (node + 1) % m.nodes, Hops: m.nodes - 1, Body: next.read[node]}
-				if next.read[node]++; c.read() != want {
+				next.read[node]++
+				if c.read() != want {
 					return fmt.Errorf("node %d did not read %+v", node, want)
 				}
 				return nil
@@ -236,7 +238,8 @@ func (k *key) credits(b batch) { *k = binary.AppendUvarint(*k, b.Counts) }
 
 func flags(all ...bool) (n int) {
 	for _, set := range all {
-		if n *= 2; set {
+		n *= 2
+		if set {
 			n++
 		}
 	}
@@ -261,7 +264,8 @@ func TestEveryState(t *testing.T) {
 	for _, m := range models {
 		t.Run(fmt.Sprintf("nodes=%d,messages=%d,buffer=%d,window=%d,ends=%v", m.nodes, m.messages, m.buffer, m.window, m.ends), func(t *testing.T) {
 			states, err := m.check()
-			if t.Log(states, "states"); err != nil {
+			t.Log(states, "states")
+			if err != nil {
 				t.Error(err)
 			}
 		})
@@ -282,7 +286,8 @@ func TestBrokenVariantsFail(t *testing.T) {
 	} {
 		c.breakIt(&c.model)
 		states, err := c.check()
-		if t.Logf("%s: after %d states: %v", name, states, err); err == nil || !strings.Contains(err.Error(), c.want) {
+		t.Logf("%s: after %d states: %v", name, states, err)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}

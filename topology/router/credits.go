@@ -110,7 +110,8 @@ func (c *core[M]) transmit(out topology.Port, k *class[M], f *frame[M]) {
 func (c *core[M]) regain(p topology.Port, credits batch) {
 	for class, count := range credits.all {
 		k := c.link(p).classes.at(class)
-		for k.used -= count; k.used < c.buffer && k.queue.len() > 0; c.transit-- {
+		k.used -= count
+		for ; k.used < c.buffer && k.queue.len() > 0; c.transit-- {
 			q := k.queue.pop()
 			c.transmit(p, k, &q.packet)
 			c.free(q.held)

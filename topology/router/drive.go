@@ -58,7 +58,8 @@ func (c *Conn[M]) admit(o obstacle) {
 
 // shift drops the first of a list. A list of one keeps its memory.
 func shift[T any](list []*T) []*T {
-	if list[0] = nil; len(list) == 1 {
+	list[0] = nil
+	if len(list) == 1 {
 		return list[:0]
 	}
 	return list[1:]

@@ -225,7 +225,8 @@ func TestAnErrorAfterTheEndIsTheNodesOwn(t *testing.T) {
 	errs := errorsOf(t, topology.Ring(6), except(0, part[int](func(ctx context.Context, n *netsim.Node, c *router.Conn[int]) error {
 		return errors.Join(listen(ctx, n, c), boom)
 	}).process(nil)))
-	if expect(t, errs[0], boom); errors.Join(errs[1:]...) != nil {
+	expect(t, errs[0], boom)
+	if errors.Join(errs[1:]...) != nil {
 		t.Errorf("the others got %v", errs[1:])
 	}
 }
@@ -278,11 +279,13 @@ func TestCancellingTheRunAtAnyEvent(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			left := events
 			_, err := netsim.Run(ctx, oneWayRing(3), allToAll(3).process(nil, router.Window(1)), engine, netsim.Observe(func(netsim.Event) {
-				if left--; left < 0 {
+				left--
+				if left < 0 {
 					cancel()
 				}
 			}))
-			if cancel(); err == nil {
+			cancel()
+			if err == nil {
 				return
 			}
 			expect(t, err, context.Canceled)

@@ -50,7 +50,8 @@ func positive(option string, n int) error {
 // arcs on any other graph.
 func NextPort(f func(at, to int) (topology.Port, bool)) Option {
 	return Option{func(s *settings) error {
-		if s.next = f; f == nil {
+		s.next = f
+		if f == nil {
 			return errors.New("router: NextPort: the function is nil")
 		}
 		return nil

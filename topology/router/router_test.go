@@ -275,7 +275,8 @@ func TestATimedOutCallLosesNothing(t *testing.T) {
 			for ; ; timeouts[n.Index()]++ {
 				ctx, cancel := n.WithTimeout(ctx, time.Millisecond)
 				err := call(ctx)
-				if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+				cancel()
+				if !errors.Is(err, context.DeadlineExceeded) {
 					return err
 				}
 			}

@@ -114,7 +114,8 @@ func (c *Conn[K, V]) line(key K) *line[K, V] {
 func (c *Conn[K, V]) claim(key K, r *claim[K, V]) bool {
 	l := c.line(key)
 	possible := len(l.offers) > 0 || c.present > 0
-	if l.expected = (deferral.Forecast{}); possible {
+	l.expected = (deferral.Forecast{})
+	if possible {
 		r.serial = c.nextSerial()
 		l.claims = append(l.claims, r)
 	}

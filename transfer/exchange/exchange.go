@@ -88,7 +88,8 @@ func Join[K comparable, V any](ctx context.Context, n *netsim.Node, f func(conte
 		return Stats{}, member.Refuse(errors.New("exchange: the function is nil"))
 	}
 	var err error
-	if c.core, err = newCore(opts); err != nil {
+	c.core, err = newCore(opts)
+	if err != nil {
 		return Stats{}, member.Refuse(err)
 	}
 	c.meetNeighbours()
@@ -148,7 +149,8 @@ func (c *Conn[K, V]) handle(msg netsim.Message[frame[K, V]]) {
 		c.release(from, f.Offer)
 	case kindBye:
 		c.dropAll(from)
-		if c.present--; c.present == 0 {
+		c.present--
+		if c.present == 0 {
 			c.endRequests(false)
 		}
 	}

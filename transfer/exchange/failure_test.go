@@ -220,7 +220,8 @@ func TestCancellingTheRunMidway(t *testing.T) {
 		for events := range 25 {
 			ctx, cancel := context.WithCancel(t.Context())
 			_, _, err := s.play(ctx, engine, delayed, netsim.Observe(func(netsim.Event) {
-				if events--; events < 0 {
+				events--
+				if events < 0 {
 					cancel()
 				}
 			}))

@@ -25,7 +25,8 @@ type settings struct {
 // pulls from the same sender. The policy must not call the [Conn].
 func Policy(p transfer.Policy) Option {
 	return Option{func(s *settings) error {
-		if s.policy = p; p == nil {
+		s.policy = p
+		if p == nil {
 			return errors.New("exchange: Policy: the function is nil")
 		}
 		return nil
@@ -37,7 +38,8 @@ func Policy(p transfer.Policy) Option {
 // deadlock, and an item larger than the budget waits for its request.
 func Budget(bytes int64) Option {
 	return Option{func(s *settings) error {
-		if s.budget = bytes; bytes < 0 {
+		s.budget = bytes
+		if bytes < 0 {
 			return fmt.Errorf("exchange: Budget(%d) is negative; use 0 for no limit", bytes)
 		}
 		return nil
@@ -48,7 +50,8 @@ func Budget(bytes int64) Option {
 // must be at least 1. The default is 2, so that a link is not idle between two items.
 func Streams(n int) Option {
 	return Option{func(s *settings) error {
-		if s.streams = n; n < 1 {
+		s.streams = n
+		if n < 1 {
 			return fmt.Errorf("exchange: Streams(%d) would let nothing be pulled; it must be at least 1", n)
 		}
 		return nil

@@ -52,7 +52,8 @@ func (c *Conn[K, V]) reschedule(it *item[K, V], expected deferral.Forecast) {
 func (c *Conn[K, V]) take(it *item[K, V]) {
 	switch {
 	case !it.claim.forget:
-		if c.core.Request(c.node.Now(), it.slot()); !it.here {
+		c.core.Request(c.node.Now(), it.slot())
+		if !it.here {
 			return
 		}
 		it.claim.Wake()
@@ -72,7 +73,8 @@ func (c *Conn[K, V]) arrived(f frame[K, V]) {
 	}
 	it := c.items[f.Item]
 	c.core.Delivered(c.node.Now(), it.flight)
-	if it.flight, it.here, it.value = nil, true, f.Value; it.claim != nil {
+	it.flight, it.here, it.value = nil, true, f.Value
+	if it.claim != nil {
 		c.take(it)
 	}
 	c.advance()

@@ -131,7 +131,8 @@ func (s *simulation) forecast(n *node) {
 func (s *simulation) renew(t int, at time.Duration) {
 	j := &s.jobs[t]
 	j.expected = at
-	if j.renewals++; j.renewals >= freeRenewals {
+	j.renewals++
+	if j.renewals >= freeRenewals {
 		j.restsUntil = j.node.forecasts + len(j.replicas)/manyInputs
 	}
 	for _, r := range j.replicas {

@@ -103,7 +103,8 @@ func (t tournament) at(node int) time.Duration { return t[len(t)/2+node] }
 
 func (t tournament) set(node int, free time.Duration) {
 	i := len(t)/2 + node
-	for t[i] = free; i > 1; i /= 2 {
+	t[i] = free
+	for ; i > 1; i /= 2 {
 		t[i/2] = min(t[i], t[i^1])
 	}
 }
@@ -112,7 +113,8 @@ func (t tournament) set(node int, free time.Duration) {
 func (t tournament) firstBy(when time.Duration) int {
 	i := 1
 	for i < len(t)/2 {
-		if i *= 2; t[i] > when {
+		i *= 2
+		if t[i] > when {
 			i++
 		}
 	}

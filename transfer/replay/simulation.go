@@ -239,7 +239,8 @@ func (s *simulation) finish(n *node) {
 	s.finished++
 	s.times.observe(t)
 	for _, r := range s.jobs[i].replicas {
-		if r.readers--; r.readers == 0 {
+		r.readers--
+		if r.readers == 0 {
 			size := s.w.files[r.file].size
 			n.bytes -= size
 			s.result.ByteSeconds += float64(size) * (s.now - r.sentAt).Seconds()
@@ -251,7 +252,8 @@ func (s *simulation) finish(n *node) {
 	}
 	for _, c := range t.children {
 		j := &s.jobs[c]
-		if j.parents--; j.parents == 0 && j.node.queue[0] == c {
+		j.parents--
+		if j.parents == 0 && j.node.queue[0] == c {
 			j.node.since = s.now
 			s.tryStart(j.node)
 		}

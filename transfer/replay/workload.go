@@ -83,7 +83,8 @@ func (w *Workload) seal() (*Workload, error) {
 		for _, p := range t.parents {
 			w.tasks[p].children = append(w.tasks[p].children, i)
 		}
-		if waiting[i] = len(t.parents); waiting[i] == 0 {
+		waiting[i] = len(t.parents)
+		if waiting[i] == 0 {
 			w.order = append(w.order, i)
 		}
 		w.compute = deferral.Add(w.compute, t.took)
@@ -94,7 +95,8 @@ func (w *Workload) seal() (*Workload, error) {
 
 	for i := 0; i < len(w.order); i++ {
 		for _, c := range w.tasks[w.order[i]].children {
-			if waiting[c]--; waiting[c] == 0 {
+			waiting[c]--
+			if waiting[c] == 0 {
 				w.order = append(w.order, c)
 			}
 		}

@@ -21,7 +21,8 @@ func (s *scheduler) Checkpoint(l *sim.Life, at sim.Point) error {
 	}
 	halt := s.plan.Halt && wasUp && l.Crashed() && at != sim.AtWait && at != sim.AtPoll
 	s.step.Halted = s.step.Halted || halt
-	if s.Unlock(); halt {
+	s.Unlock()
+	if halt {
 		runtime.Goexit()
 	}
 	return nil
@@ -40,7 +41,8 @@ func (s *scheduler) reach(l *sim.Life, at sim.Point) {
 	case at == sim.AtAct || at == sim.AtWait || at == sim.AtPoll:
 		s.Yield() // the Chooser may put other steps before what the task does next
 	case n.mortal && (at == sim.AfterSend || at == sim.AfterShared || at == sim.AfterStore):
-		if n.effects++; s.chooser.Fault(Fault{Kind: Cut, Node: l.Index(), Seq: n.effects}) {
+		n.effects++
+		if s.chooser.Fault(Fault{Kind: Cut, Node: l.Index(), Seq: n.effects}) {
 			s.crash(l)
 		}
 	}
@@ -54,7 +56,8 @@ func (s *scheduler) crash(l *sim.Life) {
 		return
 	}
 	n := &s.nodes[l.Index()]
-	if n.crashes++; s.plan.Restarts && s.chooser.Fault(Fault{Kind: Return, Node: l.Index(), Seq: n.crashes}) {
+	n.crashes++
+	if s.plan.Restarts && s.chooser.Fault(Fault{Kind: Return, Node: l.Index(), Seq: n.crashes}) {
 		s.Run.Hold()
 		n.boots = true
 		s.offerBoot(l.Index())

@@ -25,13 +25,15 @@ func (s *scheduler) decide(l *sim.Life, conversation uint64, p topology.Port, bo
 	}
 	s.step.Shape = sim.Mix(sim.Mix(s.step.Shape, conversation), uint64(p))
 	s.step.Content = hashValue(s.step.Content, body, 0, false)
-	if s.burst++; s.plan.Burst > 0 && s.burst > s.plan.Burst {
+	s.burst++
+	if s.plan.Burst > 0 && s.burst > s.plan.Burst {
 		s.step.Burst = true
 		s.Run.Fail(l.Index(), ErrBurst)
 		s.Run.RefuseSends(ErrBurst) // such a loop may stop only when Send fails
 	}
 	n := &s.nodes[l.Index()]
-	switch n.sends++; {
+	n.sends++
+	switch {
 	case p == sim.Self:
 	case s.plan.Lossy && s.chooser.Fault(Fault{Kind: Drop, Node: l.Index(), Seq: n.sends}):
 		return 0
@@ -65,25 +67,29 @@ func (s *scheduler) Carry(m sim.Message) {
 		p.link = link
 	}
 	outbox := &s.nodes[m.From].outbox
-	if outbox.Push(p); outbox.Len() == 1 {
+	outbox.Push(p)
+	if outbox.Len() == 1 {
 		s.flush(outbox)
 	}
 }
 
 // flush lets messages leave a node, as far as the first to Self.
 func (s *scheduler) flush(outbox *queue.Ring[pendingStep]) {
-	for ; outbox.Len() > 0; outbox.Pop() {
+	for outbox.Len() > 0 {
 		p := *outbox.First()
 		p.cause = s.Step()
 		if p.link != nil && p.link.busy {
 			p.link.behind.Push(p)
+			outbox.Pop()
 			continue
 		} else if p.link != nil {
 			p.link.busy = true
 		}
-		if s.pending = append(s.pending, p); p.Port == sim.Self {
+		s.pending = append(s.pending, p)
+		if p.Port == sim.Self {
 			return
 		}
+		outbox.Pop()
 	}
 }
 
@@ -91,7 +97,8 @@ func (s *scheduler) arrive(p pendingStep) {
 	if link := p.link; link != nil {
 		s.because(link.arrived)
 		link.arrived = s.Step()
-		if link.busy = link.behind.Len() > 0; link.busy {
+		link.busy = link.behind.Len() > 0
+		if link.busy {
 			s.pending = append(s.pending, link.behind.Pop())
 		}
 	}

@@ -101,7 +101,8 @@ func (s *scheduler) attach(r *sim.Run) error {
 		return err
 	}
 	for i := range s.nodes {
-		if s.nodes[i].mortal = s.chooser.Fault(Fault{Kind: Mortal, Node: i}); s.nodes[i].mortal {
+		s.nodes[i].mortal = s.chooser.Fault(Fault{Kind: Mortal, Node: i})
+		if s.nodes[i].mortal {
 			r.Life(i).MakeCrashable()
 		}
 	}

@@ -24,7 +24,8 @@ func choiceAt(k Kind, node int, name uint64) Choice {
 // Next implements [virtual.Driver]: it takes one step.
 func (s *scheduler) Next() bool {
 	s.collect()
-	if s.list(); len(s.offer) == 0 {
+	s.list()
+	if len(s.offer) == 0 {
 		return false
 	}
 	i, err := s.chooser.Choose(s.offer)

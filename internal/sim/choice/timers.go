@@ -75,7 +75,8 @@ func (s *scheduler) fire(choice Choice) {
 	p := s.timers[slices.IndexFunc(s.timers, func(p pendingTimer) bool { return p.ID == choice.ID })]
 	s.because(p.cause)
 	n := &s.nodes[p.Node]
-	if n.clock.Store(int64(max(s.Now(p.Node), p.Due))); p.epoch != n.epoch {
+	n.clock.Store(int64(max(s.Now(p.Node), p.Due)))
+	if p.epoch != n.epoch {
 		n.epoch++
 	}
 	p.timer.Happen(0)

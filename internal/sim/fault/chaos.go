@@ -68,7 +68,8 @@ func (s *Storm) Draw(now time.Duration, node int) Fault {
 		f.Nodes = append(f.Nodes, node)
 		slices.Sort(f.Nodes)
 	case Cut, Slow:
-		if f.Peers = s.others(node, 2); s.rng.IntN(2) == 0 {
+		f.Peers = s.others(node, 2)
+		if s.rng.IntN(2) == 0 {
 			f.Nodes, f.Peers = f.Peers, f.Nodes
 		}
 	}

@@ -31,7 +31,8 @@ func newPreciseAlarm() alarm {
 		_, _, errno := syscall.RawSyscall(syscall.SYS_READ, fd, uintptr(unsafe.Pointer(&count)), uintptr(len(count)))
 		return errno != syscall.EAGAIN
 	}
-	if a.raw, err = a.file.SyscallConn(); err != nil || a.file.SetReadDeadline(time.Time{}) != nil {
+	a.raw, err = a.file.SyscallConn()
+	if err != nil || a.file.SetReadDeadline(time.Time{}) != nil {
 		a.close()
 		return nil
 	}

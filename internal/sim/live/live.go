@@ -103,7 +103,8 @@ func (s *Scheduler) Park(w *sim.Wait) {
 	}
 	// The end of the run, or of an owned context, calls Wake too, which spares a select.
 	w.Idle = true
-	if s.rest(w.Life.Index()); !w.OnLink {
+	s.rest(w.Life.Index())
+	if !w.OnLink {
 		mu, wakeup := w.Life.Lock(), wakeupOf(w)
 		mu.Unlock()
 		<-wakeup
@@ -131,7 +132,8 @@ func (s *Scheduler) parkSelecting(w *sim.Wait) {
 		return
 	case <-done:
 	}
-	if mu.Lock(); len(wakeup) > 0 {
+	mu.Lock()
+	if len(wakeup) > 0 {
 		<-wakeup
 	}
 	s.countIn(w)
@@ -148,7 +150,8 @@ func (s *Scheduler) countIn(w *sim.Wait) {
 
 // Wake implements [sim.Scheduler].
 func (s *Scheduler) Wake(w *sim.Wait) {
-	if s.countIn(w); !w.OnLink {
+	s.countIn(w)
+	if !w.OnLink {
 		w.Wakeup.(chan struct{}) <- struct{}{}
 	}
 }

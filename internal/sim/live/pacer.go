@@ -60,7 +60,8 @@ func (p *pacer) post(at time.Duration, e event, exact bool) {
 	}
 	p.count++
 	p.posted = append(p.posted, entry{Rank: queue.Rank{At: int64(at), Order: p.scheduler.run.Place(p.count, exact)}, Value: e})
-	if p.waiting++; p.waiting == 1 || at < p.first {
+	p.waiting++
+	if p.waiting == 1 || at < p.first {
 		p.first = at
 	}
 	if p.alarm == nil {
@@ -83,7 +84,8 @@ func (p *pacer) nextWake() time.Duration {
 }
 
 func (p *pacer) setAlarm(now time.Duration) {
-	if p.wakeAt = p.nextWake(); p.wakeAt == fault.Forever {
+	p.wakeAt = p.nextWake()
+	if p.wakeAt == fault.Forever {
 		p.alarm.clear()
 	} else {
 		p.alarm.set(p.wakeAt - now)
@@ -104,12 +106,14 @@ func (p *pacer) run() {
 	defer p.leave() // even if an observer calls Goexit, which has failed the run
 	var due []event
 	for more := true; more; {
-		if due, more = p.takeDue(due[:0]); len(due) == 0 && more {
+		due, more = p.takeDue(due[:0])
+		if len(due) == 0 && more {
 			p.alarm.wait()
 		}
 		for _, e := range due {
 			mu := e.Life().Lock()
-			if mu.Lock(); !e.Gone().Closed {
+			mu.Lock()
+			if !e.Gone().Closed {
 				e.Happen(e.slot)
 			}
 			mu.Unlock()
@@ -140,7 +144,8 @@ func (p *pacer) takeDue(due []event) (_ []event, more bool) {
 	due = p.sort(now, due)
 	p.mu.Lock()
 
-	if p.waiting = len(p.posted) + p.events.Len(); p.events.Len() > 0 {
+	p.waiting = len(p.posted) + p.events.Len()
+	if p.events.Len() > 0 {
 		p.first = min(p.first, time.Duration(p.events.First().At))
 	}
 	return due, true
@@ -205,7 +210,8 @@ func matters(e event) bool {
 func (p *pacer) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed = true; p.alarm != nil {
+	p.closed = true
+	if p.alarm != nil {
 		p.alarm.set(0)
 	}
 }

@@ -51,8 +51,10 @@ func (c *chain[T]) pop() T {
 	v := p.items[c.read]
 	p.items[c.read] = zero
 	c.size--
-	if c.read++; c.read == len(p.items) {
-		if c.read, p.items = 0, p.items[:0]; p != c.tail {
+	c.read++
+	if c.read == len(p.items) {
+		c.read, p.items = 0, p.items[:0]
+		if p != c.tail {
 			c.head, c.free, p.next = p.next, p, c.free
 		}
 	}

@@ -44,7 +44,8 @@ func TestHeapAgreesWithSorting(t *testing.T) {
 				}
 				want = want[1:]
 			}
-			if h.Prune(stale); h.Len() != len(want) {
+			h.Prune(stale)
+			if h.Len() != len(want) {
 				want = slices.DeleteFunc(want, stale)
 			}
 			if h.Len() != len(want) {

@@ -137,7 +137,8 @@ func inspect(v reflect.Value, field bool, depth int) error {
 	if s.err != nil || !s.indirect {
 		return s.err
 	}
-	if depth++; depth > maxDepth {
+	depth++
+	if depth > maxDepth {
 		return fmt.Errorf("the message has a cycle, or is more than %d levels deep", maxDepth)
 	}
 	switch {

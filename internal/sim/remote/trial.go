@@ -37,7 +37,8 @@ func tryInterface(v reflect.Value) error {
 	if !got.IsValid() {
 		return nil
 	}
-	if got = got.Elem(); got.Type() != v.Type() {
+	got = got.Elem()
+	if got.Type() != v.Type() {
 		return fmt.Errorf("gob would turn a %v behind an interface into a %v: send the form that was given to gob.Register", v.Type(), got.Type())
 	}
 	wholeInInterface.Store(v.Type(), true)

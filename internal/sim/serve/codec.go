@@ -56,7 +56,8 @@ func encode(h header, body reflect.Value) ([]byte, error) {
 	if e.schema == nil {
 		e.types, value = splitTypes(value)
 		e.types = bytes.Clone(e.types)
-		if e.schema, err = newSchema(e.types); err != nil {
+		e.schema, err = newSchema(e.types)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -104,10 +105,14 @@ func (ds *decoders) decode(stream []byte, into reflect.Value) (weight int, err e
 	d := ds.find(into.Type(), types)
 	if d != nil {
 		stream = value
-	} else if d, err = newDecoder(into.Type(), types); err != nil {
-		return 0, err
+	} else {
+		d, err = newDecoder(into.Type(), types)
+		if err != nil {
+			return 0, err
+		}
 	}
-	if weight, err = d.decode(stream, value, into); err != nil || d.schema.extended {
+	weight, err = d.decode(stream, value, into)
+	if err != nil || d.schema.extended {
 		ds.remove(d)
 	} else {
 		// gob holds on to its last message.
@@ -125,7 +130,8 @@ func newDecoder(message reflect.Type, types []byte) (d *decoder, err error) {
 
 // decode reads stream, which ends with value.
 func (d *decoder) decode(stream, value []byte, into reflect.Value) (weight int, err error) {
-	if weight, err = d.schema.weigh(value, d.box.Type().Elem()); err != nil {
+	weight, err = d.schema.weigh(value, d.box.Type().Elem())
+	if err != nil {
 		return 0, err
 	}
 	d.in.Reset(stream)
@@ -154,11 +160,13 @@ func (ds *decoders) keep(d *decoder, size int) {
 		ds.kept[d.key] = d
 	}
 	ds.bytes += size - d.bytes
-	if ds.last, d.bytes = d, size; ds.bytes <= maxDecoders {
+	ds.last, d.bytes = d, size
+	if ds.bytes <= maxDecoders {
 		return
 	}
 	for _, victim := range ds.kept {
-		if ds.remove(victim); ds.bytes <= maxDecoders {
+		ds.remove(victim)
+		if ds.bytes <= maxDecoders {
 			return
 		}
 	}

@@ -99,7 +99,8 @@ func appendBytes(b, s []byte) []byte { return append(appendUint(b, len(s)), s...
 func splitTypes(stream []byte) (types, value []byte) {
 	for r := (gobReader{rest: stream}); ; {
 		value = r.rest
-		if r.nextBlock(); r.int() >= 0 {
+		r.nextBlock()
+		if r.int() >= 0 {
 			return stream[:len(stream)-len(value)], value
 		}
 	}

@@ -120,7 +120,8 @@ func FuzzPacket(f *testing.F) {
 		links.take(data)
 		links.take(seal(data))
 		before := node.delivered
-		if links.take(good); node.delivered != before+1 || node.delivered+node.lost != 3 {
+		links.take(good)
+		if node.delivered != before+1 || node.delivered+node.lost != 3 {
 			t.Errorf("of 3 packets, the last of them good, %d were delivered and %d reported", node.delivered, node.lost)
 		}
 	})

@@ -45,7 +45,8 @@ func TestBacklogAgainstAModel(t *testing.T) {
 				if len(packet) != model[name][0] {
 					t.Fatalf("%s sent %d bytes out of turn", name, len(packet))
 				}
-				if model[name], waited = model[name][1:], waited+1; name == "lease" || len(model["lease"]) == 0 {
+				model[name], waited = model[name][1:], waited+1
+				if name == "lease" || len(model["lease"]) == 0 {
 					waited = 0
 				}
 				if waited > names+1 {
@@ -57,7 +58,8 @@ func TestBacklogAgainstAModel(t *testing.T) {
 			}
 			model[name] = append(model[name], length)
 			for _, lost := range b.push(name, room[:length]) {
-				if model[lost.name] = model[lost.name][1:]; lost.name == "lease" {
+				model[lost.name] = model[lost.name][1:]
+				if lost.name == "lease" {
 					t.Fatalf("the lease lost a packet: %v", lost.why)
 				}
 			}
@@ -67,7 +69,8 @@ func TestBacklogAgainstAModel(t *testing.T) {
 				for _, n := range lengths {
 					sum += n
 				}
-				if total += sum; sum > maxQueue || total > maxQueues {
+				total += sum
+				if sum > maxQueue || total > maxQueues {
 					t.Fatalf("%s holds %d bytes, of %d or more", name, sum, total)
 				}
 			}

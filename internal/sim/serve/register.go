@@ -40,7 +40,8 @@ func (s *schema) registered(name []byte, id int, r gobReader) (reflect.Type, err
 func harmless(s *step, r *gobReader) []byte {
 	leaf := s
 	for depth := 0; leaf.form == array; depth++ {
-		if leaf = leaf.elem.step; depth > maxSteps { // an array of itself
+		leaf = leaf.elem.step
+		if depth > maxSteps { // an array of itself
 			r.fail(errMalformed)
 			return nil
 		}

@@ -92,7 +92,8 @@ func newSchema(types []byte) (*schema, error) {
 	r := gobReader{rest: types}
 	for r.left() > 0 {
 		r.nextBlock()
-		if s.describe(&r); len(r.block) > 0 {
+		s.describe(&r)
+		if len(r.block) > 0 {
 			r.fail(errMalformed)
 		}
 	}
@@ -141,7 +142,8 @@ func (s *schema) describe(r *gobReader) {
 			r.fail(errMalformed)
 		}
 	}
-	if r.upTo(0); t.form == 0 || t.length < 0 {
+	r.upTo(0)
+	if t.form == 0 || t.length < 0 {
 		r.fail(errMalformed)
 	}
 	whole = whole[:len(whole)-len(r.block)]
@@ -181,7 +183,8 @@ func (s *schema) planWhole(id int, local reflect.Type) (p part, err error) {
 // that is nil. gob compiles the skipping of each field anew, except for structs;
 // skipping has those steps of the present field.
 func (s *schema) plan(id int, local reflect.Type, skipping map[int]*step) (p part, err error) {
-	if s.steps++; s.steps > maxSteps {
+	s.steps++
+	if s.steps > maxSteps {
 		return p, errComplex
 	}
 	wire := s.lookUp(id)
@@ -207,7 +210,8 @@ func (s *schema) plan(id int, local reflect.Type, skipping map[int]*step) (p par
 		return p, fmt.Errorf("the message has a type of kind %v where this member has %v", kind, local)
 	default:
 		// gob may read the second by the description of the first, and so not as we do.
-		if p.step = s.decoded[local]; p.step != nil && p.id != id {
+		p.step = s.decoded[local]
+		if p.step != nil && p.id != id {
 			return p, fmt.Errorf("the message has two types where this member has only %v", local)
 		}
 	}
@@ -239,12 +243,14 @@ func (s *schema) planParts(st *step, skipping map[int]*step) (err error) {
 	}
 	var key, elem reflect.Type
 	if st.local != nil {
-		if elem = st.local.Elem(); st.form == dictionary {
+		elem = st.local.Elem()
+		if st.form == dictionary {
 			key = st.local.Key()
 		}
 	}
 	if st.form == dictionary {
-		if st.key, err = s.plan(st.keyID, key, skipping); err != nil {
+		st.key, err = s.plan(st.keyID, key, skipping)
+		if err != nil {
 			return err
 		}
 	}

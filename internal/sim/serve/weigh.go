@@ -34,7 +34,8 @@ type scale struct {
 func (s *schema) weigh(value []byte, local reflect.Type) (int, error) {
 	w := scale{gobReader: gobReader{rest: value}, schema: s}
 	w.nextBlock()
-	if w.whole(w.int(), local); w.left() > 0 {
+	w.whole(w.int(), local)
+	if w.left() > 0 {
 		w.fail(errMalformed)
 	}
 	return w.weight, w.err
@@ -64,10 +65,12 @@ func (w *scale) whole(id int, local reflect.Type) {
 }
 
 func (w *scale) value(p part) {
-	if w.depth++; w.depth > maxDepth {
+	w.depth++
+	if w.depth > maxDepth {
 		w.fail(errDeep)
 	}
-	if w.add(1, p.pointee); w.err != nil {
+	w.add(1, p.pointee)
+	if w.err != nil {
 		return
 	}
 	switch p.form {
@@ -125,7 +128,8 @@ func (w *scale) iface(decoded bool) {
 			break
 		}
 		w.schema.extended = true
-		if w.schema.describe(&w.gobReader); len(w.block) > 0 {
+		w.schema.describe(&w.gobReader)
+		if len(w.block) > 0 {
 			w.uint() // the length of what follows, within an outer interface
 		}
 	}
@@ -135,7 +139,8 @@ func (w *scale) iface(decoded bool) {
 		return
 	}
 	data := w.gobReader
-	if w.uint(); w.err != nil {
+	w.uint()
+	if w.err != nil {
 		return
 	}
 	local, err := w.schema.registered(name, id, data)

@@ -18,7 +18,8 @@ func (l *Loop) Drive(launched func()) {
 			l.mu.Unlock()
 		}()
 		l.Run.Launch()
-		if l.mu.Lock(); launched != nil {
+		l.mu.Lock()
+		if launched != nil {
 			launched()
 		}
 		l.takeTurns()
@@ -53,17 +54,20 @@ func (l *Loop) runReady() {
 // windDown lets the tasks of a run that has ended finish, in a fixed order.
 func (l *Loop) windDown() {
 	r := l.Run
-	if l.ended = true; r.Context().Err() == nil || l.free {
+	l.ended = true
+	if r.Context().Err() == nil || l.free {
 		return
 	}
 	l.driver.Release()
 	l.Unlocked(r.Interrupt)
 	l.interrupted = true
-	for l.runReady(); r.Alive() > 0; l.runReady() {
+	l.runReady()
+	for r.Alive() > 0 {
 		if !l.cancels.wakeAll(false) { // only tasks that wait for each other to finish are left
 			r.GiveUp()
 			l.Unlocked(r.Interrupt)
 		}
+		l.runReady()
 	}
 }
 

@@ -114,7 +114,8 @@ func (t *timeline) Next() bool {
 			if q == nil || t.Run.Alive() == 0 {
 				return false
 			}
-			if t.happen(q); t.Ready.Len() == 0 || t.Run.Observed() || q != &t.messages {
+			t.happen(q)
+			if t.Ready.Len() == 0 || t.Run.Observed() || q != &t.messages {
 				continue // it may have ended the run
 			}
 		}
@@ -179,7 +180,8 @@ func (t *timeline) goesOn(c *Coroutine) bool {
 	if t.Ready.Len() == 0 && t.soonest() == &t.messages {
 		t.happen(&t.messages)
 	}
-	if t.swept = t.Ready.Len() == 0 || *t.Ready.First() != c; t.swept {
+	t.swept = t.Ready.Len() == 0 || *t.Ready.First() != c
+	if t.swept {
 		return false
 	}
 	t.Ready.Pop()

@@ -41,7 +41,8 @@ func (t *Timer) Gone() sim.Closing {
 }
 
 func (l *Loop) arm(t *Timer) {
-	if t.silent = t.silent || !l.Run.Observed(); !l.ended {
+	t.silent = t.silent || !l.Run.Observed()
+	if !l.ended {
 		l.driver.Arm(t)
 	}
 }
@@ -54,7 +55,8 @@ func (l *Loop) Sleep(ctx context.Context, life *sim.Life, d time.Duration) error
 func (l *Loop) await(ctx context.Context, t *Timer) error {
 	sim.CheckContext(ctx)
 	l.mu.Lock()
-	for l.arm(t); ; {
+	l.arm(t)
+	for {
 		if err := t.life.Interrupted(ctx); err != nil || t.over {
 			t.over = true
 			l.mu.Unlock()
@@ -72,7 +74,8 @@ func (l *Loop) WithTimeout(parent context.Context, life *sim.Life, d time.Durati
 	t := &timeout{parent: parent, loop: l}
 	t.timer = Timer{life: life, Length: d, timeout: t}
 	l.mu.Lock()
-	if t.Attach(life, parent); d > 0 {
+	t.Attach(life, parent)
+	if d > 0 {
 		l.arm(&t.timer)
 	} else {
 		t.end(expired)

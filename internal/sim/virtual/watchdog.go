@@ -75,7 +75,8 @@ func (l *Loop) watch(drive func()) {
 			lookAt = min(time.Duration(r.Alive())*stackCost, patience)
 			continue
 		}
-		if held += watchdogTick; r.Context().Err() != nil {
+		held += watchdogTick
+		if r.Context().Err() != nil {
 			ending += watchdogTick
 		}
 		// Reading the stacks stops the world, so it is done ever more rarely.
@@ -85,7 +86,8 @@ func (l *Loop) watch(drive func()) {
 		lookAt = min(2*held, held+patience/10)
 		b, going := &blockage{node: task.Index()}, r.Context().Err() == nil
 		b.state, b.where = sim.Inspect(task)
-		if forget(); going && b.onOthers() {
+		forget()
+		if going && b.onOthers() {
 			seen = b
 		}
 		overdue := ending >= patience || !b.busy() && held >= patience || b.onOthers() && ending >= grace
@@ -184,7 +186,8 @@ func (l *Loop) finishAlone(c *Coroutine) {
 func (l *Loop) parkFreely(w *sim.Wait) {
 	wakeup := make(chan struct{})
 	var done <-chan struct{}
-	if w.Wakeup = wakeup; w.External != nil {
+	w.Wakeup = wakeup
+	if w.External != nil {
 		done = w.Ctx.Done()
 	}
 	l.mu.Unlock()

@@ -73,7 +73,8 @@ func TestARestartIsMarked(t *testing.T) {
 	p := open(t, record(t, 3, heartbeats, netsim.Crash(1, 3*time.Millisecond), netsim.Restart(1, 7*time.Millisecond)))
 	p.wantLegend("crash 1", "restart 1")
 	p.wantPainted("crashed", "restarted")
-	if p.wantNoRed(); !p.coloured(at(1, "crash"), "fault") || !p.coloured(at(1, "restart"), "fault") {
+	p.wantNoRed()
+	if !p.coloured(at(1, "crash"), "fault") || !p.coloured(at(1, "restart"), "fault") {
 		t.Error("the crash or the restart cannot be seen")
 	}
 	p.press("restart")

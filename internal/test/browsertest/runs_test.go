@@ -145,7 +145,8 @@ func count(ctx context.Context, n *netsim.Node) error {
 	for _, round := range [][]int64{{1, 40}, {2}}[n.Index()] {
 		for now := int64(1); now < round; {
 			var err error
-			if now, _, err = r.Wait(ctx, round); err != nil {
+			now, _, err = r.Wait(ctx, round)
+			if err != nil {
 				return err
 			}
 		}

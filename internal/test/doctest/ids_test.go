@@ -47,7 +47,8 @@ func TestIDsNeverRepeat(t *testing.T) {
 				}
 				wait, cancel := n.WithTimeout(ctx, 50*time.Millisecond)
 				reply, err := conn.Recv(wait)
-				switch cancel(); {
+				cancel()
+				switch {
 				case errors.Is(err, context.DeadlineExceeded): // ask again
 				case err != nil:
 					return err

@@ -65,7 +65,8 @@ func fields(typ types.Type) (all []types.Object) {
 	}
 	if s, ok := typ.Underlying().(*types.Struct); ok {
 		for f := range s.Fields() {
-			if all = append(all, f); f.Embedded() {
+			all = append(all, f)
+			if f.Embedded() {
 				all = append(all, fields(f.Type())...)
 			}
 		}

@@ -57,7 +57,8 @@ func electing(g topology.Graph, elect election.Algorithm[uint64], agree bool) su
 			won, err := elect(ctx, n, uint64(n.Index()+1))
 			if err == nil && (won.Elected || agree) {
 				n.Shared(func() {
-					if leader = cmp.Or(leader, won.Leader); leader != won.Leader {
+					leader = cmp.Or(leader, won.Leader)
+					if leader != won.Leader {
 						err = fmt.Errorf("both %d and %d lead", leader, won.Leader)
 					}
 				})
@@ -99,7 +100,8 @@ func diffusing() netsim.Process {
 	handled := 0
 	return func(ctx context.Context, n *netsim.Node) error {
 		err := termination.Diffuse(ctx, n, 0, hops, func(_ context.Context, t *termination.Task[int], left int) error {
-			if n.Shared(func() { handled++ }); left == 1 {
+			n.Shared(func() { handled++ })
+			if left == 1 {
 				return nil
 			}
 			return t.SendTo((n.Index()+1)%nodes, left-1)

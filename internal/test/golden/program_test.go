@@ -103,7 +103,8 @@ func (a *actor) do(ctx context.Context, verb string, depth int) any {
 	}
 	if strings.HasSuffix(verb, "timed") || verb == "within" {
 		var cancel context.CancelFunc
-		if ctx, cancel = n.WithTimeout(ctx, length); verb == "gotimed" {
+		ctx, cancel = n.WithTimeout(ctx, length)
+		if verb == "gotimed" {
 			a.keep(cancel)
 		} else {
 			defer cancel()

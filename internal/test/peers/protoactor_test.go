@@ -69,7 +69,8 @@ func (a *ringActor) Receive(c actor.Context) {
 		a.start(c) // a neighbour's message may come before begin
 		a.received++
 		var send, finished bool
-		if m.body, send, finished = a.node.receive(m.body); send {
+		m.body, send, finished = a.node.receive(m.body)
+		if send {
 			c.Send(a.next, m)
 		}
 		if finished {

@@ -141,11 +141,15 @@ func routing(r *rand.Rand) job {
 				}
 			} else if p.hops != cube.Distance(p.from, sink) {
 				return fmt.Errorf("a packet took %d hops from node %d to node %d", p.hops, p.from, sink)
-			} else if arrived[p.from] = true; len(arrived) == cube.Len() {
-				n.Stop()
+			} else {
+				arrived[p.from] = true
+				if len(arrived) == cube.Len() {
+					n.Stop()
+				}
 			}
 			msg, err := c.Recv(ctx)
-			if p = msg.Body; err != nil {
+			p = msg.Body
+			if err != nil {
 				return err
 			}
 		}

@@ -55,7 +55,8 @@ func randomWeather(r *rand.Rand, nodes int, cancel func()) (w weather) {
 	w.refused, w.lossy, w.drops = reorder || duplicate, drop || crash, drop
 	left := r.IntN(12 * nodes)
 	sometimes(4, netsim.Observe(func(netsim.Event) {
-		if left--; left < 0 {
+		left--
+		if left < 0 {
 			cancel()
 		}
 	}))
@@ -94,11 +95,13 @@ func TestSoak(t *testing.T) {
 		if err != nil {
 			t.Fatalf("seed %d, %s: %v", seed, name, err)
 		}
-		if endings[ending]++; ending == "finished" {
+		endings[ending]++
+		if ending == "finished" {
 			byJob[name]++
 		}
 	}
-	if t.Log(endings, byJob); len(endings) < 4 || len(byJob) < len(jobs) {
+	t.Log(endings, byJob)
+	if len(endings) < 4 || len(byJob) < len(jobs) {
 		t.Error("some ending never came, or some algorithm never finished")
 	}
 }

@@ -22,7 +22,8 @@ var events = []behaviour{
 // storyOf returns the events of one node, without their times and IDs.
 func storyOf(node int, all []netsim.Event) (own []netsim.Event) {
 	for _, e := range all {
-		if e.Time, e.ID = 0, 0; e.Node == node {
+		e.Time, e.ID = 0, 0
+		if e.Node == node {
 			own = append(own, e)
 		}
 	}

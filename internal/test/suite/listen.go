@@ -125,7 +125,8 @@ func selectOldest(t tester) {
 		for range 4 {
 			i := selected(ctx, n, numbers, words)
 			equal(t, "a second Select", selected(ctx, n, numbers, words), i)
-			if order = append(order, i); i == 0 {
+			order = append(order, i)
+			if i == 0 {
 				recv(ctx, numbers)
 			} else {
 				recv(ctx, words)

@@ -54,7 +54,8 @@ func roundsMatchTwin(t tester) {
 			}
 			return nil
 		})
-		if equal(t, "what Wait returned, by node", got, naiveRounds(g, scripts)); t.Failed() {
+		equal(t, "what Wait returned, by node", got, naiveRounds(g, scripts))
+		if t.Failed() {
 			t.Fatalf("that was seed %d", seed)
 		}
 	}
@@ -71,7 +72,8 @@ func naiveRounds(g topology.Graph, scripts [][]move) [][]waking {
 			}
 			if round > 1 {
 				slices.SortStableFunc(mail[i], func(a, b netsim.Message[int]) int { return int(a.Port - b.Port) })
-				if woke[i] = append(woke[i], waking{round, mail[i]}); len(woke[i]) == len(script) {
+				woke[i] = append(woke[i], waking{round, mail[i]})
+				if len(woke[i]) == len(script) {
 					continue
 				}
 			}

@@ -87,7 +87,8 @@ func (r *record[K]) become(s state) {
 		r.link.holding--
 		r.link.to.holding--
 	}
-	if r.state = s; s == held {
+	r.state = s
+	if s == held {
 		r.link.holding++
 		r.link.to.holding++
 	}
@@ -226,7 +227,8 @@ func (c *Core[K]) Expect(_ time.Duration, s Slot[K], needBy time.Duration) {
 
 func (c *Core[K]) revise(r *record[K], change func()) {
 	if r.state == flying || r.state == delivered {
-		if change(); r.state == flying {
+		change()
+		if r.state == flying {
 			c.redirect(r)
 		}
 		return

@@ -91,7 +91,8 @@ func (m *twin) advance(now time.Duration) (started []Item[int]) {
 			if !it.due {
 				continue
 			}
-			if claimed[it.To] += it.Size; m.budget > 0 && claimed[it.To] > m.budget {
+			claimed[it.To] += it.Size
+			if m.budget > 0 && claimed[it.To] > m.budget {
 				continue
 			}
 		}
@@ -105,7 +106,8 @@ func (m *twin) advance(now time.Duration) (started []Item[int]) {
 			}
 		}
 		if out < m.streams && in < m.streams {
-			if it.sent = true; it.ticket == 0 {
+			it.sent = true
+			if it.ticket == 0 {
 				it.charged = it.Size
 			}
 			m.flying, started = append(m.flying, it.Item), append(started, it.Item)
@@ -200,12 +202,14 @@ func TestALongQueueCostsNoCallAPass(t *testing.T) {
 	for i := range 5000 {
 		asked = 0
 		c.Ready(time.Duration(i)*time.Millisecond, Item[int]{Key: i, Rank: int64(-i)}, Forecast{})
-		if c.Advance(time.Duration(i)*time.Millisecond, nil); asked > 2*reviewBatch+1 {
+		c.Advance(time.Duration(i)*time.Millisecond, nil)
+		if asked > 2*reviewBatch+1 {
 			t.Fatalf("item %d cost %d questions", i, asked)
 		}
 	}
 	for n := 0; c.Wake() != Never; n++ {
-		if c.Advance(c.Wake(), nil); n > 2*5000/reviewBatch+2 {
+		c.Advance(c.Wake(), nil)
+		if n > 2*5000/reviewBatch+2 {
 			t.Fatal("the review does not come to rest")
 		}
 	}
@@ -226,7 +230,8 @@ func TestTheEarliestNeedsDoNotWaitForAPass(t *testing.T) {
 	flights = c.Advance(ms, flights)
 	ready(ms, -1, 59*time.Second, 29*time.Second)
 	ready(ms, -2, 59*time.Second, 29*time.Second)
-	if flights = c.Advance(2*ms, flights); len(flights) != 2 || flights[0].Item.Key != 0 {
+	flights = c.Advance(2*ms, flights)
+	if len(flights) != 2 || flights[0].Item.Key != 0 {
 		t.Errorf("%d sends have started, want those of items 0 and -2", len(flights))
 	}
 }

@@ -95,7 +95,8 @@ func (c *Core[K]) dequeue(r *record[K]) {
 		r.link.to.claims.remove(r.claim)
 		r.claim = nil
 	}
-	if r.link.queue.remove(&r.place); r.link.queue.first() == nil {
+	r.link.queue.remove(&r.place)
+	if r.link.queue.first() == nil {
 		r.link.setWorking(false)
 	}
 	r.link.moveTo(&c.runnable)

@@ -53,7 +53,8 @@ func TestPreemptionLeavesNoRequestBehindAPrefetch(t *testing.T) {
 			}
 			for _, r := range c.records {
 				if f := r.flight; f != nil && r.asked() && !f.preempted {
-					if count(requested, f.link); !f.started {
+					count(requested, f.link)
+					if !f.started {
 						count(waiting, f.link)
 					}
 				}

@@ -99,13 +99,15 @@ func (c *Core[K]) review(now time.Duration, rx *receiver[K]) {
 		c.batch(now, rx, beforeAll)
 	}
 	rx.headStale = false
-	if rx.reviews++; begins || now >= rx.turn && (c.pause != Never || rx.reviews%changesPerTurn == 0) {
+	rx.reviews++
+	if begins || now >= rx.turn && (c.pause != Never || rx.reviews%changesPerTurn == 0) {
 		rx.cursor = c.batch(now, rx, rx.cursor)
 	}
 	if rx.cursor == beforeAll && !rx.stale || c.pause == Never {
 		return
 	}
-	if rx.rested = Add(now, c.pause); now >= rx.turn {
+	rx.rested = Add(now, c.pause)
+	if now >= rx.turn {
 		c.turn = max(Add(c.turn, c.pause/turnsPerPause), rx.rested)
 		rx.turn = c.turn
 	}
@@ -130,7 +132,8 @@ func (c *Core[K]) batch(now time.Duration, rx *receiver[K], after order) order {
 		return true
 	})
 	if after == beforeAll {
-		if rx.headEnd = last; finished {
+		rx.headEnd = last
+		if finished {
 			rx.headEnd = afterAll
 		}
 	}

@@ -43,7 +43,8 @@ func TestLongQueuesCatchUp(t *testing.T) {
 	}
 	for last := now; c.Wake() != Never; {
 		// The pass under way and one more, at a third of the pace of a few receivers.
-		if now = c.Wake(); now-last > (2*3+1)*3*time.Millisecond {
+		now = c.Wake()
+		if now-last > (2*3+1)*3*time.Millisecond {
 			t.Fatalf("the reviews still go on after %v", now-last)
 		}
 		c.Advance(now, nil)
@@ -51,7 +52,8 @@ func TestLongQueuesCatchUp(t *testing.T) {
 	var backlog [receivers]time.Duration
 	for i := range receivers * each {
 		wire := time.Duration(i + 1)
-		if backlog[i%receivers] += wire; seen[wire] != backlog[i%receivers] {
+		backlog[i%receivers] += wire
+		if seen[wire] != backlog[i%receivers] {
 			t.Fatalf("item %d was last shown a backlog of %d, not %d", i, seen[wire], backlog[i%receivers])
 		}
 	}

@@ -47,7 +47,8 @@ func (s *Search) findRaces(at int) {
 	}
 	rivals := [2]int{e.Rival, None}
 	if e.Place != None {
-		if rivals[0] = None; e.Place < len(o.atPlace) {
+		rivals[0] = None
+		if e.Place < len(o.atPlace) {
 			rivals[0] = o.atPlace[e.Place] - 1
 		}
 	}

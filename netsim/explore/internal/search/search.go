@@ -157,7 +157,8 @@ func (f *frame) wantAll() {
 
 // pick turns to the next wanted id, if there is one.
 func (f *frame) pick() bool {
-	if f.picked = slices.Index(f.plan, wanted); f.picked < 0 {
+	f.picked = slices.Index(f.plan, wanted)
+	if f.picked < 0 {
 		return false
 	}
 	f.plan[f.picked], f.touched = covered, Footprint{Place: None}
