@@ -1,6 +1,6 @@
 // Package testenv tells tests about their surroundings: whether long searches are
 // wanted, whether the race detector is on, where the optional public data sets are,
-// and how much memory is in use.
+// and how much memory is in use. It also holds the assertions that they share.
 package testenv
 
 import (
