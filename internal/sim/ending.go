@@ -13,6 +13,7 @@ type Ending struct {
 	Err        error    // what Run returns
 	Node       int      // whose error, panic, limit or Stop ended the run; NoNode if no one node's
 	Stopped    bool     // a node called Stop
+	Late       bool     // Node failed after something else had ended the run
 	Waiting    []Waiter // in a deadlock, or when a limit or the caller's context ended the run
 	Warning    string   // Stats.Warning
 	Elapsed    time.Duration
@@ -57,7 +58,7 @@ func (r *Run) end(err error) (Stats, error) {
 	case o.failed != nil:
 		end.Node = o.failed.node
 	case o.late != nil:
-		end.Node = o.late.node
+		end.Node, end.Late = o.late.node, true
 	case end.Stopped && o.stopper != nil:
 		end.Node = o.stopper.Index()
 	}

@@ -45,6 +45,7 @@ type observer struct {
 	run    *Run
 	mu     sync.Mutex
 	lastID uint64
+	phase  Phase
 	closed bool
 }
 
@@ -54,6 +55,9 @@ func (o *observer) emit(l *Life, e Observation) uint64 {
 	defer o.mu.Unlock()
 	if o.closed {
 		return 0
+	}
+	if o.run.ctx.Err() != nil {
+		o.enter(Aftermath)
 	}
 	e.Time, e.Node = o.run.sched.Now(l.Index()), l.Index()
 	if e.Kind == Sent {
