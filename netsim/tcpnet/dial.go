@@ -23,6 +23,9 @@ const (
 	dialWindow   = 100 * time.Millisecond
 )
 
+// lookupTime lets a resolver try three name servers twice, for 5 seconds each.
+const lookupTime = 30 * time.Second
+
 // A peer is the way to another member.
 type peer struct {
 	transport *Transport
@@ -120,8 +123,7 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	defer cancel()
 	defer context.AfterFunc(p.transport.ctx, cancel)()
 
-	dialer := net.Dialer{Deadline: time.Now().Add(p.transport.timing.silence)}
-	conn, err := dialer.DialContext(ctx, "tcp", p.addr)
+	conn, err := p.openSocket(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -134,9 +136,32 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	}
 	l.out = bufio.NewWriter(l.conn)
 	stop := context.AfterFunc(ctx, l.close)
-	if err := greet(l.conn, dialer.Deadline); !stop() || err != nil {
+	err = greet(l.conn, time.Now().Add(l.timing.silence))
+	cancelled := !stop()
+	if cancelled || err != nil {
 		l.close()
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	return l, nil
+}
+
+// openSocket tries each address of the peer in turn. The look-up has a limit of its
+// own, since a resolver waits longer for one dead name server than a dial may take.
+func (p *peer) openSocket(ctx context.Context) (net.Conn, error) {
+	dialer := &p.transport.dialer
+	host, port, _ := net.SplitHostPort(p.addr) // checked by Listen
+	if host == "" {
+		return dialer.DialContext(ctx, "tcp", p.addr)
+	}
+	lookup, cancel := context.WithTimeout(ctx, lookupTime)
+	defer cancel()
+	ips, err := dialer.Resolver.LookupIPAddr(lookup, host)
+	for _, ip := range ips {
+		conn, failure := dialer.DialContext(ctx, "tcp", net.JoinHostPort(ip.String(), port))
+		if failure == nil {
+			return conn, nil
+		}
+		err = cmp.Or(err, failure)
+	}
+	return nil, err
 }

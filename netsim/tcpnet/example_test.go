@@ -13,9 +13,13 @@ import (
 // which calls Send and Recv.
 func Example() {
 	addrs := freeAddresses(2)
+	cfg, err := tcpnet.Secret("read this from your store of secrets")
+	if err != nil {
+		log.Fatal(err)
+	}
 	var members [2]*tcpnet.Transport
 	for self := range members {
-		t, err := tcpnet.Listen(addrs, self, nil) // no TLS: anyone who reaches the port is a member
+		t, err := tcpnet.Listen(addrs, self, cfg)
 		if err != nil {
 			log.Fatal(err)
 		}

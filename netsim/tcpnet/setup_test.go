@@ -52,7 +52,7 @@ func freeAddresses(count int) (addrs []string) {
 
 func start(t *testing.T, addrs []string, self int, cfg *tls.Config, timing timing) *Transport {
 	t.Helper()
-	tr, err := listen(addrs, self, cfg, timing)
+	tr, err := listen(addrs, self, settings{tls: cfg, timing: timing})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,17 +1,13 @@
-// Package tcpnet is a [netsim.Transport] on TCP, with mutual TLS.
-//
-// Without TLS, anyone who can reach a member's port is a member.
+// Package tcpnet is a [netsim.Transport] on TCP, with mutual TLS from one
+// shared [Secret] or from your own certificates.
 package tcpnet
 
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/parley/parley/internal/sim/serve"
 	"github.com/parley/parley/netsim"
@@ -23,6 +19,7 @@ type Transport struct {
 	self     int
 	peers    []*peer // nil at self
 	timing   timing
+	dialer   net.Dialer
 	listener net.Listener
 	tls      *tls.Config // for accepted connections; nil for none
 
@@ -42,33 +39,73 @@ var _ netsim.Transport = (*Transport)(nil)
 // wait for the others. Every member lists the same members in the same order, each
 // as host:port. A name is looked up again at each dial.
 //
-// With a nil cfg nothing is encrypted, and anyone who can reach the port is a
-// member. Otherwise both ends of every connection must show a certificate from an
-// authority in cfg.RootCAs, which must be set. A member's certificate serves it as
-// both client and server, and must name the host by which the others dial it, or
-// cfg.ServerName if that is set. Listen refuses a cfg that could weaken these checks.
+// The config comes from [Secret], or holds your own certificates. Then both ends of
+// every connection must show one from an authority in cfg.RootCAs, which must be set.
+// A member's certificate serves it as both client and server, and must name the host
+// by which the others dial it, or cfg.ServerName if that is set. To renew it without
+// a restart, set both GetCertificate and GetClientCertificate. Listen refuses a cfg
+// that could weaken these checks.
+//
+// A nil cfg is for trials on one machine. It encrypts nothing, and every address
+// must be localhost or a loopback address.
 func Listen(addrs []string, self int, cfg *tls.Config) (*Transport, error) {
-	t, err := listen(addrs, self, cfg, standard)
+	t, err := listen(addrs, self, settings{tls: cfg, loopback: cfg == nil, timing: standard})
 	if err != nil {
 		return nil, fmt.Errorf("tcpnet: %w", err)
 	}
 	return t, nil
 }
 
-func listen(addrs []string, self int, cfg *tls.Config, timing timing) (*Transport, error) {
-	if err := checkAddresses(addrs, self); err != nil {
+// ListenPlaintext is [Listen] with no TLS, on any addresses. Anyone who reaches the
+// port is a member, so it is for a network that itself encrypts and keeps strangers
+// out, such as a service mesh.
+func ListenPlaintext(addrs []string, self int) (*Transport, error) {
+	t, err := listen(addrs, self, settings{timing: standard})
+	if err != nil {
+		return nil, fmt.Errorf("tcpnet: %w", err)
+	}
+	return t, nil
+}
+
+type settings struct {
+	tls      *tls.Config // nil for none
+	loopback bool        // no other address may be bound or dialed
+	timing   timing
+	resolver *net.Resolver // nil for the system's
+}
+
+// check refuses what Listen can tell to be wrong without touching the network.
+func (s settings) check(addrs []string, self int) error {
+	if err := checkAddresses(addrs, self); err != nil || !s.loopback {
+		return err
+	}
+	for _, addr := range addrs {
+		if err := checkLoopback(addr); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func listen(addrs []string, self int, s settings) (*Transport, error) {
+	if err := s.check(addrs, self); err != nil {
 		return nil, err
 	}
-	cfg, err := mutual(cfg)
+	cfg, err := mutual(s.tls)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", addrs[self])
+	dialer := net.Dialer{Resolver: s.resolver, Timeout: s.timing.silence}
+	if s.loopback {
+		dialer.Control = stayOnLoopback
+	}
+	binder := net.ListenConfig{Control: dialer.Control}
+	listener, err := binder.Listen(context.Background(), "tcp", addrs[self])
 	if err != nil {
 		return nil, err
 	}
 	t := &Transport{
-		self: self, peers: make([]*peer, len(addrs)), timing: timing, listener: listener, tls: cfg,
+		self: self, peers: make([]*peer, len(addrs)), timing: s.timing, dialer: dialer, listener: listener, tls: cfg,
 		strangers: pool{limit: len(addrs) + spareStrangers},
 		members:   pool{limit: len(addrs) + spareMembers},
 		inbox:     inbox{packets: make(chan []byte, unreadPackets)},
@@ -84,47 +121,13 @@ func listen(addrs []string, self int, cfg *tls.Config, timing timing) (*Transpor
 	return t, nil
 }
 
-func checkAddresses(addrs []string, self int) error {
-	if self < 0 || self >= len(addrs) {
-		return fmt.Errorf("there is no member %d among %d addresses", self, len(addrs))
-	}
-	seen := map[string]int{}
-	for i, addr := range addrs {
-		if strings.ContainsFunc(addr, unicode.IsSpace) {
-			return fmt.Errorf("the address %q of member %d has a space in it", addr, i)
-		}
-		if err := checkPort(addr, i == self); err != nil {
-			return fmt.Errorf("the address %q of member %d is not host:port: %w", addr, i, err)
-		}
-		if first, twice := seen[addr]; twice {
-			return fmt.Errorf("members %d and %d have the same address, %s", first, i, addr)
-		}
-		seen[addr] = i
-	}
-	return nil
-}
-
-func checkPort(addr string, own bool) error {
-	_, port, err := net.SplitHostPort(addr)
-	if err != nil {
-		return err
-	}
-	switch number, err := net.LookupPort("tcp", port); {
-	case port == "": // which the system would take for 0
-		return errors.New("the port is empty")
-	case err == nil && number == 0 && !own:
-		return errors.New("port 0 cannot be dialed")
-	default:
-		return err
-	}
-}
-
 // Members returns this member's index, and the number of members.
 func (t *Transport) Members() (self, size int) { return t.self, len(t.peers) }
 
 // Send writes a packet of at most 1 MiB to another member, and dials that member
 // first if it has no connection. A nil error does not mean that the packet arrived.
-// Send gives up when ctx ends, after 3 seconds of dialing, or after 10 of writing.
+// Send gives up when ctx ends, after 30 seconds of looking a name up, after 3 of
+// dialing an address, or after 10 of writing.
 func (t *Transport) Send(ctx context.Context, to int, packet []byte) error {
 	switch {
 	case to < 0 || to >= len(t.peers) || to == t.self:

@@ -53,7 +53,7 @@ func TestSendSaysWhyTLSFailed(t *testing.T) {
 		{ours.member(), ours.trusting(ours.issue(renamed)), "127.0.0.1 because"},
 		{ours.trusting(ours.issue(expired)), ours.member(), "expired certificate"},
 		{ours.member(), nil, "does not look like a TLS handshake"},
-		{nil, ours.member(), "the same TLS authority or none"},
+		{nil, ours.member(), "TLS authority, or none"},
 	} {
 		addrs := freeAddresses(2)
 		start(t, addrs, 1, c.receiver, patient)
@@ -75,9 +75,12 @@ func TestASharedNameAndRenewedCertificates(t *testing.T) {
 func TestWeakConfigsAreRefused(t *testing.T) {
 	ours := newAuthority()
 	for want, edit := range map[string]func(*tls.Config){
-		"no RootCAs":         func(c *tls.Config) { c.RootCAs = nil },
-		"ClientCAs differ":   func(c *tls.Config) { c.ClientCAs = newAuthority().member().RootCAs },
-		"no certificate":     func(c *tls.Config) { c.Certificates = nil },
+		"no RootCAs":       func(c *tls.Config) { c.RootCAs = nil },
+		"ClientCAs differ": func(c *tls.Config) { c.ClientCAs = newAuthority().member().RootCAs },
+		"no certificate":   func(c *tls.Config) { c.Certificates = nil },
+		"only one of": func(c *tls.Config) {
+			c.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return nil, nil }
+		},
 		"InsecureSkipVerify": func(c *tls.Config) { c.InsecureSkipVerify = true },
 		"GetConfigForClient": func(c *tls.Config) {
 			c.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return nil, nil }
@@ -87,5 +90,29 @@ func TestWeakConfigsAreRefused(t *testing.T) {
 		edit(cfg)
 		_, err := Listen([]string{"127.0.0.1:0"}, 0, cfg)
 		mentions(t, err, want)
+	}
+}
+
+func TestCallbacksComeBeforeCertificates(t *testing.T) {
+	ours := newAuthority()
+	valid := ours.issue(nil)
+	for name, c := range map[string]struct {
+		fixed  tls.Certificate
+		served *tls.Certificate
+	}{
+		"renewed":             {ours.issue(expired), &valid},
+		"the callback passes": {valid, nil},
+	} {
+		cfg := ours.trusting(c.fixed)
+		cfg.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.served, nil }
+		cfg.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &valid, nil }
+		addrs := freeAddresses(2)
+		pass(t, start(t, addrs, 0, cfg, patient), start(t, addrs, 1, cfg, patient), name)
+	}
+}
+
+func TestAZoneIsNoPartOfTheName(t *testing.T) {
+	if got := forDialing(new(tls.Config), "[fe80::1%eth0]:7000").ServerName; got != "fe80::1" {
+		t.Errorf("the certificate must name %q", got)
 	}
 }

@@ -41,12 +41,12 @@ func greet(conn net.Conn, deadline time.Time) error {
 		return err
 	}
 	if _, err := io.WriteString(conn, greeting); err != nil {
-		return fmt.Errorf("the handshake failed: %w", err)
+		return fmt.Errorf("the handshake failed (do both ends have the same secret or TLS authority?): %w", err)
 	}
 	var got [len(greeting)]byte
 	switch _, err := io.ReadFull(conn, got[:]); {
 	case err != nil:
-		return fmt.Errorf("no greeting came (do both ends use tcpnet, and the same TLS authority or none?): %w", err)
+		return fmt.Errorf("no greeting came (do both ends use tcpnet, and the same secret or TLS authority, or none?): %w", err)
 	case string(got[:len(magic)]) != magic:
 		return fmt.Errorf("it does not speak tcpnet: it began with %q", got)
 	case got[len(magic)] != version:
