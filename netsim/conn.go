@@ -13,14 +13,16 @@ const Self topology.Port = -1
 // A Conn is one node's end of a conversation in messages of type M. Each link
 // keeps the order of its messages, per Conn and direction, unless the run has
 // [Reorder]. A node's goroutines may share a Conn.
-type Conn[M any] sim.Endpoint[M]
+type Conn[M any] struct{ end[M] }
 
-// A Message is what a node receives.
-type Message[M any] struct {
-	From int           // the sender
-	Port topology.Port // the link that it came by: Send(Port, ...) replies
-	Body M
-}
+type end[M any] = sim.Handle[*sim.Endpoint[M]]
+
+// A Message is what a node receives. Its fields are:
+//
+//	From int           // the sender
+//	Port topology.Port // the link that it came by: Send(Port, ...) replies
+//	Body M
+type Message[M any] = sim.Message[M]
 
 // Open returns this node's end of a conversation. Conversations match by name and
 // call order: your second Open("vote") connects to each peer's second. So the late
@@ -33,7 +35,9 @@ type Message[M any] struct {
 // A node that restarts would count from zero again. So under [Restart], [Chaos],
 // explore's MaxRestarts or Serve, a Conn from Open reaches only [Self], and other
 // sends return [errors.ErrUnsupported]. Use [Listen] there.
-func Open[M any](n *Node, name string) *Conn[M] { return (*Conn[M])(sim.Open[M](n.engine(), name)) }
+func Open[M any](n *Node, name string) *Conn[M] {
+	return &Conn[M]{sim.Wrap(sim.Open[M](n.engine(), name))}
+}
 
 // Listen returns this node's mailbox of a name, which reaches the mailbox of that
 // name on every neighbour. Unlike [Open] it counts no calls, and the name is the same
@@ -45,7 +49,7 @@ func Open[M any](n *Node, name string) *Conn[M] { return (*Conn[M])(sim.Open[M](
 // a node fail the run, and so do two types for one name. Each name keeps some hundreds
 // of bytes for the whole run, so do not make one for each request.
 func Listen[M any](n *Node, name string) *Conn[M] {
-	return (*Conn[M])(sim.Listen[M](n.engine(), name))
+	return &Conn[M]{sim.Wrap(sim.Listen[M](n.engine(), name))}
 }
 
 // An Inbox is a *[Conn] of any type, for [Node.Select].
@@ -55,7 +59,7 @@ func (c *Conn[M]) endpoint() sim.Selectable {
 	if c == nil {
 		return nil
 	}
-	return (*sim.Endpoint[M])(c)
+	return sim.Unwrap(c.end)
 }
 
 // Select waits until one of this node's conns has a message, and returns the index
@@ -87,17 +91,16 @@ func (n *Node) Select(ctx context.Context, conns ...Inbox) (int, error) {
 //
 // Under [Serve] the queues are bounded, and lose messages when full. There Send also
 // refuses a message that is too large, or that gob cannot carry.
-func (c *Conn[M]) Send(p topology.Port, m M) error { return (*sim.Endpoint[M])(c).Send(p, m) }
+func (c *Conn[M]) Send(p topology.Port, m M) error { return sim.Unwrap(c.end).Send(p, m) }
 
 // SendTo is Send on the lowest port that leads to node, or on [Self].
-func (c *Conn[M]) SendTo(node int, m M) error { return (*sim.Endpoint[M])(c).SendTo(node, m) }
+func (c *Conn[M]) SendTo(node int, m M) error { return sim.Unwrap(c.end).SendTo(node, m) }
 
 // Recv waits for the next message, from any link.
 func (c *Conn[M]) Recv(ctx context.Context) (Message[M], error) {
-	msg, err := (*sim.Endpoint[M])(c).Recv(ctx)
-	return Message[M](msg), err
+	return sim.Unwrap(c.end).Recv(ctx)
 }
 
 // Close closes this end, and discards the messages that it has not read. Those
 // that it has sent still arrive. Closing twice is harmless.
-func (c *Conn[M]) Close() { (*sim.Endpoint[M])(c).Close() }
+func (c *Conn[M]) Close() { sim.Unwrap(c.end).Close() }

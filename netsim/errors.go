@@ -22,30 +22,20 @@ type DeadlockError struct {
 	Waiting []Waiter // by ascending node
 }
 
-// A Waiter is one goroutine of a deadlocked run.
-type Waiter struct {
-	Node  int
-	Conn  string // the conversation on which it waits, if it does; in Select, all their names
-	Child string // otherwise the name, as given to Go, of the goroutine that it waits for
-	Where string // file:line of your call; in a goroutine that is all Parley's, of its own
-}
+// A Waiter is one goroutine of a deadlocked run. Its fields are:
+//
+//	Node  int
+//	Conn  string // the conversation on which it waits, if it does; in Select, all their names
+//	Child string // otherwise the name, as given to Go, of the goroutine that it waits for
+//	Where string // file:line of your call; in a goroutine that is all Parley's, of its own
+type Waiter = sim.Waiter
 
-func newDeadlockError(waiting []sim.Waiter) error {
-	e := &DeadlockError{Waiting: make([]Waiter, len(waiting))}
-	for i, w := range waiting {
-		e.Waiting[i] = Waiter(w)
-	}
-	return e
-}
+func newDeadlockError(waiting []Waiter) error { return &DeadlockError{Waiting: waiting} }
 
 // Error lists who waits, for what, and where. The error of [Run] also says which
 // crashes and losses came before.
 func (e *DeadlockError) Error() string {
-	waiting := make([]sim.Waiter, len(e.Waiting))
-	for i, w := range e.Waiting {
-		waiting[i] = sim.Waiter(w)
-	}
-	return "deadlock: every goroutine waits, and nothing is on its way" + sim.ListWaiters(waiting, len(waiting))
+	return "deadlock: every goroutine waits, and nothing is on its way" + sim.ListWaiters(e.Waiting, len(e.Waiting))
 }
 
 // A PanicError ends a run in which a process, or an observer, panicked.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/internal/test/testenv"
@@ -168,10 +169,10 @@ func stormy(t *testing.T, seed uint64, observed bool, script *[]fault.Fault) (tr
 	var b strings.Builder
 	opts := []netsim.Option{netsim.Virtual(), netsim.Seed(seed), netsim.Chaos(200*time.Millisecond, 8*second),
 		netsim.Jitter(0, 30*time.Millisecond), netsim.Drift(0.05), netsim.MaxTime(time.Minute),
-		netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+		door.Option(func(c *sim.Config, _ topology.Graph) error {
 			c.Script, c.Ended = script, append(c.Ended, func(e sim.Ending) { struck = e.Struck })
 			return nil
-		}))}
+		})}
 	if seed%2 == 0 {
 		opts = append(opts, netsim.Reorder(), netsim.Duplicate(0.1))
 	}

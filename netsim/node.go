@@ -11,9 +11,11 @@ import (
 
 // A Node is one goroutine's handle on its node. Only that goroutine may call
 // [Open], [Listen], [OpenRounds], [Node.Go], [Node.Rand] or [Node.Choose] on it.
-type Node sim.Task
+type Node struct{ task }
 
-func (n *Node) engine() *sim.Task { return (*sim.Task)(n) }
+type task = sim.Handle[*sim.Task]
+
+func (n *Node) engine() *sim.Task { return sim.Unwrap(n.task) }
 
 // Index returns the node's number in the graph.
 func (n *Node) Index() int { return n.engine().Index() }
@@ -21,15 +23,17 @@ func (n *Node) Index() int { return n.engine().Index() }
 // Graph returns the graph of the run.
 func (n *Node) Graph() topology.Graph { return n.engine().Graph() }
 
-// Faults says what the links of a run may do, so that an algorithm can refuse
-// those that it does not tolerate.
-type Faults struct{ Reorder, Drop, Duplicate bool }
+// Faults says what may go wrong in a run, so that an algorithm can refuse what it
+// does not tolerate. Its fields are:
+//
+//	Reorder   bool // messages may overtake each other on a link
+//	Drop      bool // they may be lost
+//	Duplicate bool // they may arrive twice
+//	Restart   bool // nodes may crash and come back, so they must talk through Listen
+type Faults = sim.Faults
 
-// Faults returns what the links may do.
-func (n *Node) Faults() (f Faults) {
-	f.Reorder, f.Drop, f.Duplicate = n.engine().Faults()
-	return f
-}
+// Faults returns what may go wrong. Every node of a run gets the same answer.
+func (n *Node) Faults() Faults { return n.engine().Faults() }
 
 // Rand returns a generator that follows from the run's seed. Each Node has its
 // own, a child's too, and it gives the same numbers on every engine. They differ

@@ -13,11 +13,11 @@ import (
 // repeats the last wins, except that [Observe] and the faults with a time, such as
 // [Crash] and [Partition], add up.
 // The zero Option changes nothing.
-type Option sim.Option
+type Option struct{ edit }
 
-func option(apply func(*sim.Config, topology.Graph) error) Option {
-	return Option(sim.NewOption(apply))
-}
+type edit = sim.Handle[sim.Option]
+
+func option(apply sim.Option) Option { return Option{sim.Wrap(apply)} }
 
 // set is an option that needs no look at the graph. It is refused if bad is not nil.
 func set(bad error, apply func(*sim.Config)) Option {
@@ -69,8 +69,6 @@ func MaxTime(d time.Duration) Option {
 // never after Run has returned. f must not call into netsim.
 func Observe(f func(Event)) Option {
 	return set(unless(f != nil, "Observe: the function is nil"), func(c *sim.Config) {
-		c.Observers = append(c.Observers, func(e sim.Observation) {
-			f(Event{EventKind(e.Kind), e.Time, e.Node, e.Peer, e.Conn, e.ID, e.Body, e.Round})
-		})
+		c.Observers = append(c.Observers, f)
 	})
 }

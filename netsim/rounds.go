@@ -19,15 +19,15 @@ const Never int64 = math.MaxInt64
 // then lasts until that has crossed. [Drop], [Duplicate] and [Cut] apply. [Jitter],
 // [Delay] and [Bandwidth] do not, and [Stats].Warning says so. Rounds cannot be used
 // across hosts, or where nodes may restart.
-type Rounds[M any] sim.Rounds[M]
+type Rounds[M any] struct{ end *sim.Rounds[M] }
 
 // OpenRounds is [Open] for the synchronous model. The conversation begins in round 1.
 func OpenRounds[M any](n *Node, name string) *Rounds[M] {
-	return (*Rounds[M])(sim.OpenRounds[M](n.engine(), name))
+	return &Rounds[M]{sim.OpenRounds[M](n.engine(), name)}
 }
 
 // Send is [Conn.Send], for the next round.
-func (r *Rounds[M]) Send(p topology.Port, m M) error { return (*sim.Rounds[M])(r).Send(p, m) }
+func (r *Rounds[M]) Send(p topology.Port, m M) error { return r.end.Send(p, m) }
 
 // Wait ends this node's round. It returns in the first later round that brings it
 // a message, or in round until if that comes first; an until that is not in the
@@ -37,15 +37,8 @@ func (r *Rounds[M]) Send(p topology.Port, m M) error { return (*sim.Rounds[M])(r
 // After a cancelled Wait the node is back in the current round, which waits for
 // it. One goroutine of a node may Wait at a time.
 func (r *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Message[M], err error) {
-	round, got, err := (*sim.Rounds[M])(r).Wait(ctx, until)
-	if len(got) > 0 {
-		in = make([]Message[M], len(got))
-	}
-	for i, msg := range got {
-		in[i] = Message[M](msg)
-	}
-	return round, in, err
+	return r.end.Wait(ctx, until)
 }
 
 // Close is [Conn.Close]. Later rounds go on without this node.
-func (r *Rounds[M]) Close() { (*sim.Rounds[M])(r).Close() }
+func (r *Rounds[M]) Close() { r.end.Close() }

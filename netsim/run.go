@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/live"
@@ -20,7 +19,7 @@ func (p Process) engine() sim.Process {
 	if p == nil {
 		return nil
 	}
-	return func(ctx context.Context, n *sim.Task) error { return p(ctx, (*Node)(n)) }
+	return func(ctx context.Context, t *sim.Task) error { return p(ctx, &Node{sim.Wrap(t)}) }
 }
 
 // Run starts p on every node of g, and returns when all have returned. With no
@@ -41,8 +40,7 @@ func Run(ctx context.Context, g topology.Graph, p Process, opts ...Option) (Stat
 	if err != nil {
 		return Stats{}, fmt.Errorf("netsim: %w", err)
 	}
-	stats, err := config.Run(ctx, g, p.engine())
-	return Stats(stats), err
+	return config.Run(ctx, g, p.engine())
 }
 
 func configure(g topology.Graph, p Process, opts []Option) (sim.Config, error) {
@@ -54,7 +52,7 @@ func configure(g topology.Graph, p Process, opts []Option) (sim.Config, error) {
 		return config, errors.New("the process is nil")
 	}
 	for _, opt := range opts {
-		if err := config.Apply(g, sim.Option(opt)); err != nil {
+		if err := config.Apply(g, sim.Unwrap(opt.edit)); err != nil {
 			return config, err
 		}
 	}
@@ -66,20 +64,21 @@ func configure(g topology.Graph, p Process, opts []Option) (sim.Config, error) {
 	return config, nil
 }
 
-// Stats says what happened in a run.
-type Stats struct {
-	// Every message, and every extra copy, meets one fate: Sent+Duplicated equals
-	// Received+Dropped+Discarded. Discarded messages were never read: their end
-	// closed first, or the run ended.
-	Sent, Received, Dropped, Duplicated, Discarded int64
-
-	ByConn  map[string]int64 // Sent, by the name given to Open, Listen or OpenRounds
-	Crashed []int            // in ascending order, each once however often it crashed
-	Elapsed time.Duration    // virtual under Virtual
-	Seed    uint64           // give it to Seed to repeat the run's random draws
-
-	// Warning says, a line each, what may make the run's result misleading: a real
-	// deadline under Virtual, an error that Stop hid, a panic that a crash hid, or
-	// delays that Rounds ignored.
-	Warning string
-}
+// Stats says what happened in a run. Its fields are:
+//
+//	Sent, Received, Dropped, Duplicated, Discarded int64
+//
+//	ByConn  map[string]int64 // Sent, by the name given to Open, Listen or OpenRounds
+//	Crashed []int            // in ascending order, each once however often it crashed
+//	Elapsed time.Duration    // virtual under Virtual
+//	Seed    uint64           // give it to Seed to repeat the run's random draws
+//	Warning string
+//
+// Every message, and every extra copy, meets one fate: Sent+Duplicated equals
+// Received+Dropped+Discarded. Discarded messages were never read: their end closed
+// first, or the run ended.
+//
+// Warning says, a line each, what may make the run's result misleading: a real
+// deadline under Virtual, an error that Stop hid, a panic that a crash hid, or
+// delays that Rounds ignored.
+type Stats = sim.Stats

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
@@ -183,7 +184,7 @@ func TestServeRefuses(t *testing.T) {
 			"MaxTime": netsim.MaxTime(time.Second), "Pause": netsim.Pause(0, 0, time.Second), "Drift": netsim.Drift(0.1),
 			"Chaos": netsim.Chaos(time.Second, time.Minute), "Bandwidth": netsim.Bandwidth(1), "Seed": netsim.Seed(1),
 			"Delay":          netsim.Delay(func(int, int, *rand.Rand) time.Duration { return 0 }),
-			"another engine": netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error { return choice.Use(c, nil) })),
+			"another engine": door.Option(func(c *sim.Config, _ topology.Graph) error { return choice.Use(c, nil) }),
 		} {
 			if err := netsim.Serve(t.Context(), wires(2)[0], unreached, opt); !errors.Is(err, errors.ErrUnsupported) {
 				t.Errorf("%s: got %v", name, err)
@@ -245,7 +246,7 @@ func TestServeKeepsItsDisk(t *testing.T) {
 func TestServeTellsTheProcessWhatLinksDo(t *testing.T) {
 	err := netsim.Serve(t.Context(), wires(3)[2], func(_ context.Context, n *netsim.Node) error {
 		same(t, "index and size", []int{n.Index(), n.Graph().Len()}, []int{2, 3})
-		same(t, "faults", n.Faults(), netsim.Faults{Reorder: true, Drop: true, Duplicate: true})
+		same(t, "faults", n.Faults(), netsim.Faults{Reorder: true, Drop: true, Duplicate: true, Restart: true})
 		return nil
 	})
 	if err != nil {

@@ -10,16 +10,17 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
 
 func watchdog(d time.Duration) netsim.Option {
-	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+	return door.Option(func(c *sim.Config, _ topology.Graph) error {
 		c.Watchdog = d
 		return nil
-	}))
+	})
 }
 
 func nextLine() string {

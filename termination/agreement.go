@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/netsim"
 )
 
@@ -43,19 +43,19 @@ type agreements struct {
 type agreementsKey struct{}
 
 func agreementsOf(n *netsim.Node) *agreements {
-	return sim.Memo((*sim.Task)(n), agreementsKey{}, func() *agreements {
+	return door.Memo(n, agreementsKey{}, func() *agreements {
 		return &agreements{pending: map[uint64]*agreement{}}
 	})
 }
 
 // joinAgreement must be called once for each conversation that n opens.
 func joinAgreement[M any](n *netsim.Node, conn *netsim.Conn[M]) *agreement {
-	all, address := agreementsOf(n), (*sim.Endpoint[M])(conn).Address()
+	all, address := agreementsOf(n), door.Address(conn)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	a := all.pending[address]
 	if a == nil {
-		a = &agreement{absent: (*sim.Task)(n).Hosted()}
+		a = &agreement{absent: door.Hosted(n)}
 		all.pending[address] = a
 	}
 	a.absent--

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 )
 
@@ -108,7 +107,7 @@ func (c *computation[M]) prepare(root int, opts []Option) error {
 }
 
 func (c *computation[M]) configure(opts []Option) error {
-	if (*sim.Task)(c.node).Restartable() { // a new life would not know what it owes
+	if c.node.Faults().Restart { // a new life would not know what it owes
 		return fmt.Errorf("termination: a computation cannot run where nodes may restart: %w", errors.ErrUnsupported)
 	}
 	if c.handler == nil {

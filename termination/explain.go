@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -25,7 +25,7 @@ type shownKey struct{ root bool }
 
 // mayShow takes one of those places, if any is left.
 func mayShow(n *netsim.Node, root bool) bool {
-	taken := sim.Memo((*sim.Task)(n), shownKey{root}, func() *atomic.Int64 { return new(atomic.Int64) }).Add(1)
+	taken := door.Memo(n, shownKey{root}, func() *atomic.Int64 { return new(atomic.Int64) }).Add(1)
 	if root {
 		return taken <= shownRoots
 	}

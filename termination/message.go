@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/parley/parley/internal/brief"
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/door"
 )
 
 // The names of a computation's two conversations. The second has a reader of its
@@ -43,7 +43,7 @@ func (m message[M]) WireSize() int64 {
 	if m.kind() != kindWork {
 		return 0
 	}
-	return sim.Size(m.Body)
+	return door.Size(m.Body)
 }
 
 // shownBytes is how much of the user's part of a message is worded.

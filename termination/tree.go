@@ -1,7 +1,7 @@
 package termination
 
 import (
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -28,7 +28,7 @@ type treeKey struct{ root int }
 // placeOf finds the node in root's tree. The first node to ask makes the tree for
 // the whole run; a search by each would be quadratic.
 func placeOf(n *netsim.Node, root int) place {
-	return sim.Memo((*sim.Task)(n), treeKey{root}, func() []place { return span(n.Graph(), root) })[n.Index()]
+	return door.Memo(n, treeKey{root}, func() []place { return span(n.Graph(), root) })[n.Index()]
 }
 
 // span returns each node's place in a breadth-first tree over all links,

@@ -3,6 +3,7 @@ package adversary
 import (
 	"fmt"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
@@ -12,9 +13,9 @@ import (
 // under returns the option that hands one run to chooser, which lets that many
 // nodes hear each other.
 func under(chooser choice.Chooser, nodes int) netsim.Option {
-	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
+	return door.Option(func(c *sim.Config, g topology.Graph) error {
 		return choice.Use(c, &bounded{Chooser: chooser, nodes: nodes, limit: 10*nodes*nodes + 100*g.Len() + 10_000})
-	}))
+	})
 }
 
 // bounded ends a run that goes on far longer than even a quadratic election would.

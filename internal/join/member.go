@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -50,7 +50,7 @@ type Member[F Frame] struct {
 // Open opens the conversation of a protocol. The name also begins its errors.
 func Open[F Frame](n *netsim.Node, name string) *Member[F] {
 	m := &Member[F]{name: name, node: n, conn: netsim.Open[envelope[F]](n, name), cancel: func(error) {}, alarm: Never}
-	m.lock, m.life = &m.Mutex, (*sim.Task)(n).Life()
+	m.lock, m.life = &m.Mutex, door.Task(n).Life()
 	return m
 }
 
@@ -91,7 +91,7 @@ func (m *Member[F]) Run(ctx context.Context, p Protocol[F], f func(context.Conte
 // checkFaults gives every node of a run the same answer, so none need be told.
 func (m *Member[F]) checkFaults() error {
 	switch faults := m.node.Faults(); {
-	case (*sim.Task)(m.node).Restartable():
+	case faults.Restart:
 		return fmt.Errorf("%s: it cannot recover from a crash, so it does not run where nodes may restart: %w", m.name, errors.ErrUnsupported)
 	case faults != netsim.Faults{}:
 		return fmt.Errorf("%s: links must keep order, and neither lose nor repeat messages, but this run has %+v: %w",

@@ -34,7 +34,7 @@ func (s Schedule) Play() choice.Chooser {
 	p := &player{Schedule: s, due: map[Question]int{}, mortal: map[int]bool{}}
 	for _, d := range s.decisions {
 		p.due[d.Question] = d.Value
-		p.mortal[d.Node] = p.mortal[d.Node] || d.Kind == choice.Cut
+		p.mortal[d.Node] = p.mortal[d.Node] || d.Kind == choice.Crash
 	}
 	for _, st := range s.steps {
 		p.mortal[st.node] = p.mortal[st.node] || st.kind == choice.Kill

@@ -27,8 +27,8 @@ func (s Segment) hash(scope uint64) uint64 {
 	return Mix(MixString(scope, s.Name), s.Seq)
 }
 
-// A member is what a Segment leads to: a child, or an endpoint.
-type member interface {
+// A scoped is what a Segment leads to in a task's scope: a child, or an endpoint.
+type scoped interface {
 	// shut closes it for good. No lock is held.
 	shut()
 }
@@ -71,15 +71,15 @@ func (t *Task) countSent(name string, sent int64) {
 
 // child returns the scope of a child that has not finished, making it if need be.
 func (t *Task) child(s Segment) *Task {
-	if child, ok := t.members.get(s).(*Task); ok {
+	if child, ok := t.contents.get(s).(*Task); ok {
 		return child
 	}
 	child := &Task{life: t.life, parent: t, segment: s, address: s.hash(t.address), closing: t.closing}
-	t.members.put(s, child)
+	t.contents.put(s, child)
 	return child
 }
 
-// past reports whether s, which has no member, came and went, rather than being still to come.
+// past reports whether s, which leads to nothing, came and went, rather than being still to come.
 func (t *Task) past(s *Segment) bool {
 	if s.Child {
 		return t.started != nil && s.Seq < t.started.get(s.Name)
@@ -87,10 +87,10 @@ func (t *Task) past(s *Segment) bool {
 	return s.Seq < t.opened.get(s.Name).opened()
 }
 
-// forget drops a member that has closed, unless it has a step to tell a late message.
-func (t *Task) forget(s Segment, m member, c Closing) {
-	if c.Step == NoStep && t.members.get(s) == m { // a new listener may have its place already
-		t.members.remove(s)
+// forget drops what has closed, unless it has a step to tell a late message.
+func (t *Task) forget(s Segment, m scoped, c Closing) {
+	if c.Step == NoStep && t.contents.get(s) == m { // a new listener may have its place already
+		t.contents.remove(s)
 	}
 }
 
@@ -112,7 +112,7 @@ func (l *Life) counterpart(other *Task) (*Task, Closing) {
 
 // descend returns the scope of a child, whether or not it has started.
 func (t *Task) descend(s Segment) (*Task, Closing) {
-	if t.members.get(s) == nil && t.past(&s) {
+	if t.contents.get(s) == nil && t.past(&s) {
 		return nil, closedBefore
 	}
 	child := t.child(s)
@@ -120,13 +120,13 @@ func (t *Task) descend(s Segment) (*Task, Closing) {
 }
 
 // locate finds the place in l of the conversation that is s in the scope other.
-// The member is nil if the place is empty; the scope, if it is gone.
-func (l *Life) locate(other *Task, s *Segment) (*Task, member, Closing) {
+// What it finds is nil if the place is empty; the scope, if it is gone.
+func (l *Life) locate(other *Task, s *Segment) (*Task, scoped, Closing) {
 	scope, gone := l.counterpart(other)
 	if gone.Closed {
 		return nil, nil, gone
 	}
-	found := scope.members.get(*s)
+	found := scope.contents.get(*s)
 	if found == nil && scope.past(s) {
 		return nil, nil, closedBefore
 	}
@@ -143,9 +143,9 @@ func (t *Task) shut() {
 			l.run.countSent(name, u.sent())
 		}
 	}
-	members, mail := t.sortedMembers(make([]pair[Segment, member], 0, 2)), l.node().mail
+	contents, mail := t.sortedContents(make([]pair[Segment, scoped], 0, 2)), l.node().mail
 	l.mu.Unlock()
-	for _, m := range members {
+	for _, m := range contents {
 		m.value.shut()
 	}
 	if t == &l.root && l.number == 0 && mail != nil {
@@ -153,18 +153,18 @@ func (t *Task) shut() {
 	}
 }
 
-// sortedMembers appends the members in a fixed order.
-func (t *Task) sortedMembers(members []pair[Segment, member]) []pair[Segment, member] {
-	for s, m := range t.members.all() {
-		members = append(members, pair[Segment, member]{s, m})
+// sortedContents appends what the scope holds, in a fixed order.
+func (t *Task) sortedContents(contents []pair[Segment, scoped]) []pair[Segment, scoped] {
+	for s, m := range t.contents.all() {
+		contents = append(contents, pair[Segment, scoped]{s, m})
 	}
-	slices.SortFunc(members, func(a, b pair[Segment, member]) int {
+	slices.SortFunc(contents, func(a, b pair[Segment, scoped]) int {
 		if order := cmp.Or(cmp.Compare(a.key.Name, b.key.Name), cmp.Compare(a.key.Seq, b.key.Seq)); order != 0 {
 			return order
 		}
 		return cmp.Compare(a.key.hash(0), b.key.hash(0))
 	})
-	return members
+	return contents
 }
 
 // A conversationType is what one node opened a conversation as.
@@ -213,6 +213,6 @@ func clash(name string, one, other string) error {
 }
 
 // clashWith is the error for a place that holds another kind of conversation.
-func clashWith(name string, k kind, found member) error {
+func clashWith(name string, k kind, found scoped) error {
 	return clash(name, k.String(), found.(interface{ kind() kind }).kind().String())
 }

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim/fault"
-	"github.com/parley/parley/internal/sim/queue"
 )
 
 // Never is the round that never comes.

@@ -10,8 +10,7 @@ import (
 )
 
 // A sender is what the endpoints of a Conn and of Rounds have in common: a place
-// in a life, from which messages leave. It must export no method, since netsim's
-// Conn and Rounds would inherit it.
+// in a life, from which messages leave.
 type sender struct {
 	life    *Life
 	rng     *rand.Rand
@@ -49,7 +48,7 @@ type Endpoint[M any] struct {
 	sender
 }
 
-// Life implements [Event].
+// Life implements [Scheduled].
 func (e *Endpoint[M]) Life() *Life { return e.life }
 
 // Address implements [Destination].
@@ -98,7 +97,7 @@ func Open[M any](t *Task, name string) *Endpoint[M] {
 	l := t.life
 	l.mu.Lock()
 	s := Segment{Name: name, Seq: t.nextOpen(name)}
-	e, err := settle[M](t, &s, t.members.get(s))
+	e, err := settle[M](t, &s, t.contents.get(s))
 	l.mu.Unlock()
 	e.declare(err)
 	return e
@@ -121,7 +120,7 @@ func (e *Endpoint[M]) declare(err error) {
 
 // settle returns the Endpoint that is s in scope, given what is there now. If
 // there can be none, it returns a closed one. It needs the node's lock.
-func settle[M any](scope *Task, s *Segment, found member) (*Endpoint[M], error) {
+func settle[M any](scope *Task, s *Segment, found scoped) (*Endpoint[M], error) {
 	if e, ok := found.(*Endpoint[M]); ok {
 		return e, nil
 	}
@@ -135,12 +134,12 @@ func settle[M any](scope *Task, s *Segment, found member) (*Endpoint[M], error) 
 			return e, err
 		}
 	}
-	scope.members.put(*s, e)
+	scope.contents.put(*s, e)
 	return e, nil
 }
 
 // replace takes over early messages from other hosts. Anything else in e's place is a clash.
-func (e *Endpoint[M]) replace(found member) error {
+func (e *Endpoint[M]) replace(found scoped) error {
 	early, ok := found.(*earlyMail)
 	if !ok {
 		e.closing = closedBefore

@@ -96,24 +96,24 @@ func (r *Run) Receive(v Envelope) error {
 }
 
 // addressee returns what is at the end of path, or nil if that has closed. It needs the node's lock.
-func (l *Life) addressee(path []Segment) member {
+func (l *Life) addressee(path []Segment) scoped {
 	s, scope, gone := path[len(path)-1], &l.root, l.root.closing
 	if s.Seq == Listening {
 		scope = l.node().mailScope()
-		if found := scope.members.get(s); found != nil || !l.awaitsListeners() {
+		if found := scope.contents.get(s); found != nil || !l.awaitsListeners() {
 			return found
 		}
 	}
 	for i := 0; i < len(path)-1 && !gone.Closed; i++ {
 		scope, gone = scope.descend(path[i])
 	}
-	if gone.Closed || scope.members.get(s) == nil && scope.past(&s) {
+	if gone.Closed || scope.contents.get(s) == nil && scope.past(&s) {
 		return nil
 	}
-	if scope.members.get(s) == nil {
-		scope.members.put(s, &earlyMail{life: l})
+	if scope.contents.get(s) == nil {
+		scope.contents.put(s, &earlyMail{life: l})
 	}
-	return scope.members.get(s)
+	return scope.contents.get(s)
 }
 
 // earlyMail keeps the messages for an endpoint whose type is not known here yet.
@@ -136,7 +136,7 @@ func (l *Life) discardEnvelopes(all []Envelope) {
 	for _, v := range all {
 		l.run.addUp(tally{discarded: 1}, 0)
 		if l.run.observer != nil {
-			l.run.observer.emit(l, Observation{Kind: Discarded, Peer: v.From, Conn: v.Path[len(v.Path)-1].Name, ID: v.ID})
+			l.run.observer.emit(l, Event{Kind: Discarded, Peer: v.From, Conn: v.Path[len(v.Path)-1].Name, ID: v.ID})
 		}
 	}
 }
@@ -213,6 +213,6 @@ func (e *Endpoint[M]) unpack(x *extra[M], v *Envelope) (open bool, err error) {
 	if s.last == 0 && !r.Reorder {
 		return e.deliver(h, box.Body), nil
 	}
-	r.sched.Carry(Message{e, e.keep(h, box.Body), h.from, v.Port, s.last})
+	r.sched.Carry(Transit{e, e.keep(h, box.Body), h.from, v.Port, s.last})
 	return true, nil
 }

@@ -1,6 +1,6 @@
 package sim
 
-import "github.com/parley/parley/internal/sim/queue"
+import "github.com/parley/parley/internal/queue"
 
 // An inbox holds the messages that have been delivered to an endpoint, in that
 // order. A body waits in its link's channel, or in a ring behind the channels so

@@ -23,7 +23,7 @@ func (n *node) mailScope() *Task {
 // relayOf returns the relay of a name on n. It needs the node's lock.
 func relayOf[M any](n *node, s *Segment) (*Endpoint[M], error) {
 	scope := n.mailScope()
-	relay, err := settle[M](scope, s, scope.members.get(*s))
+	relay, err := settle[M](scope, s, scope.contents.get(*s))
 	if x := relay.more(); x.mailbox == nil {
 		x.mailbox = &mailbox[M]{relay: relay}
 	}
@@ -55,7 +55,7 @@ func Listen[M any](t *Task, name string) *Endpoint[M] {
 		e.inbox, e.links, e.rng = relay.inbox, relay.links, relay.rng
 		relay.inbox, relay.links = inbox[M]{}, links[M]{}
 		e.more().mailbox, box.listener, box.claimed, box.life = box, e, true, l.number
-		t.members.put(s, e)
+		t.contents.put(s, e)
 	}
 	l.mu.Unlock()
 	relay.declare(err)
@@ -101,9 +101,9 @@ func (e *Endpoint[M]) discardAtMailbox(h header[M], body M) {
 // emptyMailboxes discards what waits for a first Listen, once the first life is over.
 func (t *Task) emptyMailboxes() {
 	t.life.mu.Lock()
-	members := t.sortedMembers(nil)
+	contents := t.sortedContents(nil)
 	t.life.mu.Unlock()
-	for _, m := range members {
+	for _, m := range contents {
 		m.value.(interface{ discardUnread() }).discardUnread()
 	}
 }

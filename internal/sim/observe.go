@@ -4,39 +4,9 @@ import (
 	"errors"
 	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/parley/parley/internal/sim/fault"
 )
-
-// An EventKind is netsim.EventKind.
-type EventKind int
-
-// The kinds of event, in the order of netsim's constants.
-const (
-	Sent EventKind = iota + 1
-	Received
-	Dropped
-	Duplicated
-	Discarded
-	Crashed
-	Fired
-	Noted
-	Returned
-	Restarted
-	Faulted
-)
-
-// An Observation is netsim.Event.
-type Observation struct {
-	Kind       EventKind
-	Time       time.Duration
-	Node, Peer int
-	Conn       string
-	ID         uint64
-	Body       any
-	Round      int64
-}
 
 var errObserverExit = errors.New("an observer called runtime.Goexit, as t.Fatal does; use t.Error instead")
 
@@ -50,7 +20,7 @@ type observer struct {
 }
 
 // emit stamps e and reports it. It gives a Sent event its ID, and returns that.
-func (o *observer) emit(l *Life, e Observation) uint64 {
+func (o *observer) emit(l *Life, e Event) uint64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
@@ -92,7 +62,7 @@ func (o *observer) close() {
 // Note reports an event that concerns no message. No lock may be held.
 func (l *Life) Note(kind EventKind, body any) {
 	if o := l.run.observer; o != nil {
-		o.emit(l, Observation{Kind: kind, Peer: NoNode, Body: body})
+		o.emit(l, Event{Kind: kind, Peer: NoNode, Body: body})
 	}
 }
 
@@ -105,9 +75,9 @@ func (r *Run) Announce(f fault.Fault) {
 
 // observe reports what happens, at some node, to a message of s's conversation. The
 // run has an observer. It is kept out of line, so that the hot paths carry no
-// Observation in their frames.
+// Event in their frames.
 //
 //go:noinline
 func observe[M any](s *sender, at *Life, k EventKind, peer int, id uint64, round int64, body M) uint64 {
-	return at.run.observer.emit(at, Observation{Kind: k, Peer: peer, Conn: s.segment.Name, ID: id, Body: body, Round: round})
+	return at.run.observer.emit(at, Event{Kind: k, Peer: peer, Conn: s.segment.Name, ID: id, Body: body, Round: round})
 }

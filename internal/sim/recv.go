@@ -6,13 +6,6 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-// A Delivery is netsim.Message.
-type Delivery[M any] struct {
-	From int
-	Port topology.Port
-	Body M
-}
-
 // A handover is a live reader that blocks on the channel of the link that it last heard
 // from. One send on that channel then both delivers the next message and wakes the reader,
 // where the inbox and a wakeup would take two, at half as much again for a hop. Any other
@@ -58,14 +51,14 @@ func (e *Endpoint[M]) deliver(h header[M], body M) bool {
 	return true
 }
 
-// Happen implements [Event]: it delivers a slot.
+// Happen implements [Scheduled]: it delivers a slot.
 func (e *Endpoint[M]) Happen(slot int32) {
 	if h, body := e.slots.take(slot); !e.deliver(h, body) {
 		e.discardAtMailbox(h, body)
 	}
 }
 
-// Gone implements [Event].
+// Gone implements [Scheduled].
 func (e *Endpoint[M]) Gone() Closing { return e.closing }
 
 // WakeReaders implements [Destination].
@@ -77,7 +70,7 @@ func (e *Endpoint[M]) WakeReaders() {
 }
 
 // Recv waits for the next message.
-func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
+func (e *Endpoint[M]) Recv(ctx context.Context) (Message[M], error) {
 	CheckContext(ctx)
 	l := e.life
 	var h header[M]
@@ -91,7 +84,7 @@ func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
 		if err != nil {
 			e.passOn()
 			l.mu.Unlock()
-			return Delivery[M]{}, err
+			return Message[M]{}, err
 		}
 		if !e.inbox.empty() {
 			h, body = e.inbox.pop()
@@ -122,7 +115,7 @@ func (e *Endpoint[M]) Recv(ctx context.Context) (Delivery[M], error) {
 	if l.run.observer != nil {
 		observe(&e.sender, l, Received, int(h.from), h.id, 0, body)
 	}
-	return Delivery[M]{int(h.from), topology.Port(h.port), body}, nil
+	return Message[M]{int(h.from), topology.Port(h.port), body}, nil
 }
 
 // passOn wakes another reader if messages are left, since the one that leaves may

@@ -31,7 +31,7 @@ type Rounds[M any] struct {
 }
 
 type traced[M any] struct {
-	Delivery[M]
+	Message[M]
 	id uint64
 }
 
@@ -47,7 +47,7 @@ func OpenRounds[M any](t *Task, name string) *Rounds[M] {
 	defer r.creating.Unlock()
 	l.mu.Lock()
 	s := Segment{Name: name, Seq: t.opened.get(name).opened()}
-	found, gone := t.members.get(s), t.closing.Closed
+	found, gone := t.contents.get(s), t.closing.Closed
 	l.mu.Unlock()
 
 	e, ok := found.(*Rounds[M])
@@ -101,7 +101,7 @@ func createBarrier[M any](t *Task, s Segment) (own *Rounds[M], err error) {
 			continue
 		}
 		e.scope = scope
-		scope.members.put(s, e)
+		scope.contents.put(s, e)
 		b.open++
 		b.active++
 	}
@@ -149,7 +149,7 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 	to := &b.endpoints[peer]
 	copies, id := depart(&e.sender, &rules, p, peer, now, b.round, body)
 	for range copies {
-		if m := (traced[M]{Delivery[M]{l.Index(), back, body}, id}); to.closed {
+		if m := (traced[M]{Message[M]{l.Index(), back, body}, id}); to.closed {
 			e.discard(to.life, m)
 		} else {
 			to.coming = append(to.coming, m)
@@ -183,7 +183,7 @@ func (e *Rounds[M]) release(round int64) {
 }
 
 // Wait ends this node's round, and returns in the next that concerns it.
-func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Delivery[M], err error) {
+func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Message[M], err error) {
 	if err := e.endRound(ctx, until); err != nil {
 		return 0, nil, err
 	}
@@ -208,7 +208,7 @@ func (e *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []De
 	}
 	slices.SortStableFunc(e.in, func(x, y traced[M]) int { return cmp.Compare(x.Port, y.Port) })
 	for _, m := range e.in {
-		in = append(in, m.Delivery)
+		in = append(in, m.Message)
 		if l.run.observer != nil {
 			observe(&e.sender, l, Received, m.From, m.id, e.released, m.Body)
 		}

@@ -34,7 +34,7 @@ type Scheduler interface {
 	Cancelled(w *Wait)
 
 	// Carry makes a message arrive.
-	Carry(m Message)
+	Carry(m Transit)
 	// Post does an action at a time. Its Do is called with no lock held.
 	Post(at time.Duration, a *Action)
 
@@ -107,8 +107,8 @@ const (
 	PickPrefix             // how many unsynced stores survive a crash
 )
 
-// An Event is something that a scheduler keeps until its time.
-type Event interface {
+// A Scheduled is something that a scheduler keeps until its time.
+type Scheduled interface {
 	// Life is where it happens. The other methods need that node's lock.
 	Life() *Life
 	// Happen may release the lock for a while, to call an observer. If that
@@ -124,8 +124,8 @@ type Closing struct {
 	Step   int32
 }
 
-// A Message is on its way to an endpoint.
-type Message struct {
+// A Transit is a message on its way to an endpoint.
+type Transit struct {
 	To   Destination
 	Slot int32 // 0 if To has closed, so that nothing is kept
 	From int32
@@ -135,14 +135,14 @@ type Message struct {
 
 // A Destination is an endpoint of any type. Its event is the arrival of a slot.
 type Destination interface {
-	Event
+	Scheduled
 	// Address names the conversation, in the same way on every node.
 	Address() uint64
 	// WakeReaders wakes all who wait in Recv, where an arrival wakes one.
 	WakeReaders()
 }
 
-// An Action is an Event that calls a function.
+// An Action is a Scheduled that calls a function.
 type Action struct {
 	On       *Life
 	Do       func()
@@ -151,17 +151,17 @@ type Action struct {
 	Last     bool        // it comes after all else of the same instant
 }
 
-// Life implements [Event].
+// Life implements [Scheduled].
 func (a *Action) Life() *Life { return a.On }
 
-// Happen implements [Event].
+// Happen implements [Scheduled].
 func (a *Action) Happen(int32) {
 	a.On.mu.Unlock()
 	a.Do()
 	a.On.mu.Lock()
 }
 
-// Gone implements [Event].
+// Gone implements [Scheduled].
 func (a *Action) Gone() Closing { return Closing{Closed: a.Needless != nil && a.Needless()} }
 
 // Place orders the n-th event among those due at the same time. Under Reorder a

@@ -100,7 +100,7 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 			open = k.to.deliver(h, body)
 		} else {
 			slot := k.to.keep(h, body)
-			r.sched.Carry(Message{k.to, slot, l.index, topology.Port(k.back), due})
+			r.sched.Carry(Transit{k.to, slot, l.index, topology.Port(k.back), due})
 			open = slot != 0
 		}
 		e.unlock(there.mu)

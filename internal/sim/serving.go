@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/parley/parley/internal/sim/queue"
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/topology"
 )
 
@@ -32,7 +32,7 @@ func (r *Run) Offer(to int, a Arrival) error {
 	n := &r.nodes[to]
 	l := &n.first
 	l.mu.Lock()
-	relay, _ := n.mailScope().members.get(Segment{Name: a.Name, Seq: Listening}).(interface{ offer(Arrival) (bool, error) })
+	relay, _ := n.mailScope().contents.get(Segment{Name: a.Name, Seq: Listening}).(interface{ offer(Arrival) (bool, error) })
 	l.mu.Unlock()
 	if relay != nil {
 		if heard, err := relay.offer(a); heard {
@@ -110,7 +110,7 @@ func (g *ledger) settle(read int64) {
 // Lost reports a packet that a member of a service has lost. No node's lock may be held.
 func (l *Life) Lost(peer int, name string, why error) {
 	if o := l.run.observer; o != nil {
-		o.emit(l, Observation{Kind: Faulted, Peer: peer, Conn: name, Body: why})
+		o.emit(l, Event{Kind: Faulted, Peer: peer, Conn: name, Body: why})
 	}
 }
 

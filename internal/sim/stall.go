@@ -12,12 +12,6 @@ import (
 	"github.com/parley/parley/internal/sim/fault"
 )
 
-// A Waiter is netsim.Waiter.
-type Waiter struct {
-	Node               int
-	Conn, Child, Where string
-}
-
 // A stall gathers who waits for what, in a run that deadlocks or is cut off. Each
 // task reads its own stack when it is woken for that: noting the line at every
 // wait would cost more than the wait.

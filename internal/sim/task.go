@@ -26,7 +26,7 @@ type Task struct {
 	// Guarded by the node's lock.
 	opened   table[string, usage]
 	started  *table[string, uint64] // by name, how many children so far
-	members  table[Segment, member]
+	contents table[Segment, scoped]
 	closing  Closing
 	children int32 // started and not finished
 	finished bool
@@ -181,7 +181,7 @@ func (t *Task) cancelDescendants(cause error) {
 	if t.children == 0 {
 		return
 	}
-	for _, m := range t.members.all() {
+	for _, m := range t.contents.all() {
 		if child, ok := m.(*Task); ok && child.own != nil {
 			child.own.end(cause)
 			child.cancelDescendants(cause)

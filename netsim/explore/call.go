@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
@@ -41,19 +42,19 @@ func (x *explorer) invoke(ctx context.Context, c *call, d driver, also []netsim.
 			x.watch(c, d)
 		}
 	}()
-	c.err = x.scenario(ctx, netsim.Option(sim.NewOption(func(config *sim.Config, g topology.Graph) error {
+	c.err = x.scenario(ctx, door.Option(func(config *sim.Config, g topology.Graph) error {
 		if c.began {
 			c.misused = errTwoRuns
 			return c.misused
 		}
 		for _, opt := range also {
-			if err := config.Apply(g, sim.Option(opt)); err != nil {
+			if err := door.Apply(config, g, opt); err != nil {
 				return err
 			}
 		}
 		config.Ended = append(config.Ended, func(e sim.Ending) { c.ending = e })
 		return use(config, d.engine())
-	})))
+	}))
 }
 
 // An engine is one that this package has given a run.

@@ -169,7 +169,7 @@ func (s *calm) fault(f choice.Fault) (bool, error) {
 	switch f.Kind {
 	case choice.Mortal:
 		return len(s.crashes[f.Node]) > 0, nil
-	case choice.Cut:
+	case choice.Crash:
 		return s.rand.IntN(2) == 0 && s.crashDue(f.Node, true), nil
 	case choice.Return:
 		if s.rand.IntN(2) == 0 {

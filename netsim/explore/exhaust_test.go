@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
@@ -230,10 +231,10 @@ func TestCancelledSearchIsIncomplete(t *testing.T) {
 	}
 }
 
-var impatient = netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+var impatient = door.Option(func(c *sim.Config, _ topology.Graph) error {
 	c.Watchdog = 100 * time.Millisecond
 	return nil
-}))
+})
 
 func TestBlockingOutsideNetsimFails(t *testing.T) {
 	s := func(ctx context.Context, opt netsim.Option) error {

@@ -143,7 +143,7 @@ func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 		return x.report(Fails, t.misuse())
 	case t.blocked():
 		r := x.blocked(t.err, t.schedule())
-		if slices.ContainsFunc(t.decisions, func(d schedule.Decision) bool { return d.Kind == choice.Cut }) {
+		if slices.ContainsFunc(t.decisions, func(d schedule.Decision) bool { return d.Kind == choice.Crash }) {
 			r.note = "A node crashed at a Send, Store or Shared, where its goroutine runs only its deferred calls. If it holds a mutex there, unlock that with defer."
 		}
 		return r

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"github.com/parley/parley/internal/door"
 	schedules "github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
@@ -17,10 +18,10 @@ import (
 // its version, and later releases keep reading it.
 func Replay(schedule string) netsim.Option {
 	s, err := schedules.Parse(schedule)
-	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+	return door.Option(func(c *sim.Config, _ topology.Graph) error {
 		if err != nil {
 			return err
 		}
 		return use(c, s.Engine())
-	}))
+	})
 }

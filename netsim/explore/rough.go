@@ -72,7 +72,7 @@ func (s *rough) fault(f choice.Fault) (bool, error) {
 		return s.comesBack(), nil
 	case choice.Duplicate:
 		return s.rand.Float64() < s.duplicateOdds, nil
-	case choice.Cut:
+	case choice.Crash:
 		return at < 0 && s.rand.Float64() < s.cutOdds, nil
 	}
 	return s.rand.Float64() < s.dropOdds, nil

@@ -20,7 +20,7 @@ var (
 	duplicates = noun{"duplicate", "duplicates"}
 	timeouts   = noun{"early time-out", "early time-outs"}
 
-	chosenFaults = map[choice.FaultKind]noun{choice.Cut: crashes, choice.Return: restarts, choice.Drop: losses, choice.Duplicate: duplicates}
+	chosenFaults = map[choice.FaultKind]noun{choice.Crash: crashes, choice.Return: restarts, choice.Drop: losses, choice.Duplicate: duplicates}
 	timedFaults  = map[fault.Kind]noun{
 		fault.Restart:   restarts,
 		fault.Pause:     {"pause", "pauses"},

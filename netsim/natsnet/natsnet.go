@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/remote"
 	"github.com/parley/parley/netsim"
@@ -49,14 +50,14 @@ func Host(nc *nats.Conn, run string, nodes []int, opts ...Option) netsim.Option 
 		}
 	}
 	nodes = slices.Sorted(slices.Values(nodes))
-	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
+	return door.Option(func(c *sim.Config, g topology.Graph) error {
 		for _, err := range []error{checkName(nc, "run", run), checkNodes(nodes, g), s.check()} {
 			if err != nil {
 				return fmt.Errorf("natsnet: %w", err)
 			}
 		}
 		return remote.Use(c, newHost(nc, names(run), nodes, s))
-	}))
+	})
 }
 
 // Delete removes what a failed run has left on the broker, after which its name

@@ -29,6 +29,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
@@ -81,15 +82,15 @@ type message struct {
 
 // Option returns the option that makes a run report to r.
 func (r *Recorder) Option() netsim.Option {
-	return netsim.Option(sim.NewOption(func(c *sim.Config, g topology.Graph) error {
+	return door.Option(func(c *sim.Config, g topology.Graph) error {
 		// A run counts from its first word, since another option may yet refuse it.
 		join := sync.OnceValue(r.join)
 		c.Ended = append(c.Ended, func(e sim.Ending) { r.end(join(), e) })
-		return c.Apply(g, sim.Option(netsim.Observe(func(e netsim.Event) {
+		return door.Apply(c, g, netsim.Observe(func(e netsim.Event) {
 			join()
 			r.observe(e)
-		})))
-	}))
+		}))
+	})
 }
 
 // join counts a host into the run that is going on, or else into a new one, and

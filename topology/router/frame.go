@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/parley/parley/internal/brief"
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/door"
 )
 
 type kind uint8
@@ -60,5 +60,5 @@ func (f frame[M]) WireSize() int64 {
 	if f.Kind != kindPacket {
 		return 0
 	}
-	return sim.Size(f.Body)
+	return door.Size(f.Body)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -24,7 +24,7 @@ type atlas struct {
 type atlasKey struct{}
 
 func atlasOf(n *netsim.Node) *atlas {
-	return sim.Memo((*sim.Task)(n), atlasKey{}, func() *atlas { return newAtlas(n.Graph()) })
+	return door.Memo(n, atlasKey{}, func() *atlas { return newAtlas(n.Graph()) })
 }
 
 func newAtlas(g topology.Graph) *atlas {

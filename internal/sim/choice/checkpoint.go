@@ -42,7 +42,7 @@ func (s *scheduler) reach(l *sim.Life, at sim.Point) {
 		s.Yield() // the Chooser may put other steps before what the task does next
 	case n.mortal && (at == sim.AfterSend || at == sim.AfterShared || at == sim.AfterStore):
 		n.effects++
-		if s.chooser.Fault(Fault{Kind: Cut, Node: l.Index(), Seq: n.effects}) {
+		if s.chooser.Fault(Fault{Kind: Crash, Node: l.Index(), Seq: n.effects}) {
 			s.crash(l)
 		}
 	}

@@ -100,7 +100,7 @@ type FaultKind uint8
 // The kinds of fault.
 const (
 	Mortal    FaultKind = iota // asked before each life of a node, which has had Seq crashes: may it crash?
-	Cut                        // a mortal node crashes just after its Seq-th Send, Shared or Store, counted over all its lives; 0: before it starts
+	Crash                      // a mortal node crashes just after its Seq-th Send, Shared or Store, counted over all its lives; 0: before it starts
 	Drop                       // the node's Seq-th message, from 1, is lost
 	Duplicate                  // that message, which is not lost, arrives twice
 	Return                     // the node comes back after its Seq-th crash, from 1

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/netsim"
@@ -21,9 +22,9 @@ func (picker) Done(choice.Step)                            {}
 func (picker) End() error                                  { return nil }
 
 func (p picker) option() netsim.Option {
-	return netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+	return door.Option(func(c *sim.Config, _ topology.Graph) error {
 		return choice.Use(c, p)
-	}))
+	})
 }
 
 // A sibling package reaches the engine through an option of its own. This one

@@ -3,8 +3,8 @@ package choice
 import (
 	"reflect"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/queue"
 	"github.com/parley/parley/topology"
 )
 
@@ -49,7 +49,7 @@ func (s *scheduler) decide(l *sim.Life, conversation uint64, p topology.Port, bo
 // A message to Self arrives at once, but another may have arrived earlier in the
 // same step. So it gets a step of its own, and until that is taken the node's
 // timers and later messages wait.
-func (s *scheduler) Carry(m sim.Message) {
+func (s *scheduler) Carry(m sim.Transit) {
 	if s.Ended() {
 		return
 	}

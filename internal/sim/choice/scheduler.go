@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/queue"
 	"github.com/parley/parley/internal/sim/virtual"
 )
 

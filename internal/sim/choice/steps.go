@@ -86,7 +86,7 @@ func (s *scheduler) take(i int) {
 	case Start:
 		first := s.starts[0]
 		s.starts = s.starts[1:]
-		if s.nodes[choice.Node].mortal && s.chooser.Fault(Fault{Kind: Cut, Node: choice.Node}) {
+		if s.nodes[choice.Node].mortal && s.chooser.Fault(Fault{Kind: Crash, Node: choice.Node}) {
 			s.crash(l)
 		}
 		s.Give(first)

@@ -160,7 +160,7 @@ func (s *Scheduler) Wake(w *sim.Wait) {
 func (*Scheduler) Cancelled(w *sim.Wait) { w.Wake() }
 
 // Carry implements [sim.Scheduler].
-func (s *Scheduler) Carry(m sim.Message) {
+func (s *Scheduler) Carry(m sim.Transit) {
 	if m.Slot != 0 && m.Due != fault.Forever {
 		s.pacer.post(m.Due, event{m.To, m.Slot}, m.Port == sim.Self)
 	}
@@ -169,7 +169,7 @@ func (s *Scheduler) Carry(m sim.Message) {
 // Post implements [sim.Scheduler].
 func (s *Scheduler) Post(at time.Duration, a *sim.Action) {
 	if at != fault.Forever {
-		s.pacer.post(at, event{Event: a}, true)
+		s.pacer.post(at, event{Scheduled: a}, true)
 	}
 }
 

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/fault"
-	"github.com/parley/parley/internal/sim/queue"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 )
 
 type event struct {
-	sim.Event
+	sim.Scheduled
 	slot int32
 }
 
@@ -197,7 +197,7 @@ func (p *pacer) some(count int) (events []event) {
 }
 
 func matters(e event) bool {
-	if a, ok := e.Event.(*sim.Action); ok && a.Passive {
+	if a, ok := e.Scheduled.(*sim.Action); ok && a.Passive {
 		return false
 	}
 	mu := e.Life().Lock()

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/fault"
-	"github.com/parley/parley/internal/sim/queue"
 )
 
 // pauses holds back the tasks of paused nodes. Their messages arrive and their timers

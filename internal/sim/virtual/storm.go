@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/fault"
-	"github.com/parley/parley/internal/sim/queue"
 )
 
 // A storm is the state of Chaos. Its events come after all others of their instant,

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/fault"
-	"github.com/parley/parley/internal/sim/queue"
 )
 
 // Engine is the engine of netsim.Virtual.
@@ -34,7 +34,7 @@ func (Engine) Drive(_ context.Context, r *sim.Run) error {
 }
 
 type event struct {
-	sim.Event
+	sim.Scheduled
 	slot int32
 }
 
@@ -67,7 +67,7 @@ func (t *timeline) rank(at time.Duration, exact bool) queue.Rank {
 }
 
 // Carry implements [sim.Scheduler].
-func (t *timeline) Carry(m sim.Message) {
+func (t *timeline) Carry(m sim.Transit) {
 	if m.Slot == 0 || t.ended {
 		return
 	}
@@ -79,7 +79,7 @@ func (t *timeline) Carry(m sim.Message) {
 // Arm implements [Driver].
 func (t *timeline) Arm(tm *Timer) {
 	t.timers.Prune(func(e queue.Entry[event]) bool { return e.Value.Gone().Closed })
-	t.timers.Push(t.rank(tm.life.After(t.Now(0), tm.Length), true), event{Event: tm})
+	t.timers.Push(t.rank(tm.life.After(t.Now(0), tm.Length), true), event{Scheduled: tm})
 }
 
 // Post implements [sim.Scheduler].
@@ -99,9 +99,9 @@ func (t *timeline) post(r queue.Rank, a *sim.Action) {
 	switch {
 	case r.At == int64(fault.Forever):
 	case a.Passive:
-		t.passive.Push(r, event{Event: a})
+		t.passive.Push(r, event{Scheduled: a})
 	default:
-		t.timers.Push(r, event{Event: a})
+		t.timers.Push(r, event{Scheduled: a})
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/parley/parley/internal/sim"
 )
 
-// A Timer is a Sleep, a WithTimeout or a Sync. It is a [sim.Event], and the nodes' lock guards it.
+// A Timer is a Sleep, a WithTimeout or a Sync. It is a [sim.Scheduled], and the nodes' lock guards it.
 type Timer struct {
 	Length  time.Duration // on its life's clock
 	life    *sim.Life
@@ -17,10 +17,10 @@ type Timer struct {
 	silent  bool // observers do not hear of it
 }
 
-// Life implements [sim.Event].
+// Life implements [sim.Scheduled].
 func (t *Timer) Life() *sim.Life { return t.life }
 
-// Happen implements [sim.Event].
+// Happen implements [sim.Scheduled].
 func (t *Timer) Happen(int32) {
 	t.over = true
 	if t.Length > 0 && !t.silent {
@@ -35,7 +35,7 @@ func (t *Timer) Happen(int32) {
 	}
 }
 
-// Gone implements [sim.Event].
+// Gone implements [sim.Scheduled].
 func (t *Timer) Gone() sim.Closing {
 	return sim.Closing{Closed: t.over || t.life.Over() || t.timeout != nil && t.timeout.Err() != nil}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
+	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
 	"github.com/parley/parley/internal/test/testenv"
@@ -72,10 +73,10 @@ func transcript(run int) string {
 	opts := append(p.weather(), netsim.Virtual(), netsim.Seed(seed))
 	if run%3 == 2 {
 		chooser := &randomChooser{rand.New(rand.NewPCG(seed, 3)), log, seed}
-		opts = []netsim.Option{netsim.Option(sim.NewOption(func(c *sim.Config, _ topology.Graph) error {
+		opts = []netsim.Option{door.Option(func(c *sim.Config, _ topology.Graph) error {
 			c.Reorder = run%4 == 0
 			return choice.Use(c, chooser)
-		}))}
+		})}
 	}
 	if run%3 != 1 {
 		opts = append(opts, netsim.Observe(func(e netsim.Event) { log(e.Kind, int64(e.Time), e.Node, e.Peer, e.Conn, e.ID, e.Body) }))

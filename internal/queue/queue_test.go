@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/parley/parley/internal/sim/queue"
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/test/testenv"
 )
 
