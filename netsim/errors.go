@@ -28,6 +28,9 @@ type DeadlockError struct {
 //	Conn  string // the conversation on which it waits, if it does; in Select, all their names
 //	Child string // otherwise the name, as given to Go, of the goroutine that it waits for
 //	Where string // file:line of your call; in a goroutine that is all Parley's, of its own
+//
+//	Job     string // if not empty, the goroutine belongs to a node of this job, which runs on the member Node
+//	JobNode int    // that node's number in the job's graph
 type Waiter = sim.Waiter
 
 func newDeadlockError(waiting []Waiter) error { return &DeadlockError{Waiting: waiting} }

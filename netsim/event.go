@@ -13,6 +13,9 @@ import "github.com/parley/parley/internal/sim"
 //	Body  any           // the message, or as the Kind says
 //	Round int64         // on a conversation from OpenRounds, the round of a send or a receipt; otherwise 0
 //
+//	Job              string // if not empty, it happened at a node of this job; Node and Peer are then the members that host the two ends
+//	JobNode, JobPeer int    // those ends, as the job's graph numbers them
+//
 // ID is 0 if the event concerns no message, or one from another member under [Serve].
 // Read Body during the call, before its receiver can change it.
 type Event = sim.Event

@@ -35,6 +35,9 @@ type Stats struct {
 type Waiter struct {
 	Node               int
 	Conn, Child, Where string
+
+	Job     string
+	JobNode int
 }
 
 // An Event is one thing that happened in a run, as an observer sees it.
@@ -46,6 +49,9 @@ type Event struct {
 	ID         uint64
 	Body       any
 	Round      int64
+
+	Job              string
+	JobNode, JobPeer int
 }
 
 // An EventKind says what an Event is.

@@ -131,8 +131,8 @@ func (r *Run) answer(w *Waiter) {
 
 func (s *stall) sorted() []Waiter {
 	slices.SortFunc(s.waiters, func(a, b Waiter) int {
-		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Conn, b.Conn),
-			cmp.Compare(a.Child, b.Child), cmp.Compare(a.Where, b.Where))
+		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Job, b.Job), cmp.Compare(a.JobNode, b.JobNode),
+			cmp.Compare(a.Conn, b.Conn), cmp.Compare(a.Child, b.Child), cmp.Compare(a.Where, b.Where))
 	})
 	return s.waiters
 }
@@ -150,13 +150,17 @@ func ListWaiters(waiters []Waiter, total int) string {
 	var b strings.Builder
 	waiters = waiters[:min(len(waiters), shownWaiters)]
 	for _, w := range waiters {
+		who := fmt.Sprint("node ", w.Node)
+		if w.Job != "" {
+			who = fmt.Sprintf("node %d of job %q, on member %d,", w.JobNode, w.Job, w.Node)
+		}
 		switch {
 		case w.Child != "":
-			fmt.Fprintf(&b, "\n\tnode %d waits for its goroutine %q at %s", w.Node, w.Child, w.Where)
+			fmt.Fprintf(&b, "\n\t%s waits for its goroutine %q at %s", who, w.Child, w.Where)
 		case w.Conn != "":
-			fmt.Fprintf(&b, "\n\tnode %d waits on %q at %s", w.Node, w.Conn, w.Where)
+			fmt.Fprintf(&b, "\n\t%s waits on %q at %s", who, w.Conn, w.Where)
 		default:
-			fmt.Fprintf(&b, "\n\tnode %d waits at %s", w.Node, w.Where)
+			fmt.Fprintf(&b, "\n\t%s waits at %s", who, w.Where)
 		}
 	}
 	if total > len(waiters) {
