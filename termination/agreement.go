@@ -9,8 +9,6 @@ import (
 	"github.com/parley/parley/netsim"
 )
 
-const mustAgree = "all nodes must call Diffuse with one root, or all DiffuseAll"
-
 // An agreement is what the calls of one computation share within a host. Messages do
 // not name their root, and no node waits for another to begin, so without it two nodes
 // that each took themselves for the root could finish without ever noticing.
@@ -18,10 +16,14 @@ const mustAgree = "all nodes must call Diffuse with one root, or all DiffuseAll"
 // The first call fixes the root. One that differs does no work, so no call can return
 // nil while work runs under another root. Where all agree, nothing depends on the
 // order of the calls, which is why explore need not know of this shared state.
+//
+// Hosts share nothing, so a run that spans them also holds a rollCall.
 type agreement struct {
 	first   atomic.Pointer[claim]
 	dispute atomic.Pointer[order] // from the first node whose root was refused
 	absent  int                   // this host's nodes that have not called; guarded by agreements.mu
+
+	spansHosts bool
 }
 
 // A claim is the root that a node named, or everyPart.
@@ -32,6 +34,10 @@ func (c claim) String() string {
 		return fmt.Sprintf("node %d called DiffuseAll", c.node)
 	}
 	return fmt.Sprintf("node %d called Diffuse with the root %d", c.node, c.root)
+}
+
+func disagreement(a, b claim) error {
+	return fmt.Errorf("termination: %v, but %v: all nodes must call Diffuse with one root, or all DiffuseAll", a, b)
 }
 
 // agreements holds those that some node has yet to join, by conversation.
@@ -55,7 +61,8 @@ func joinAgreement[M any](n *netsim.Node, conn *netsim.Conn[M]) *agreement {
 	defer all.mu.Unlock()
 	a := all.pending[address]
 	if a == nil {
-		a = &agreement{absent: door.Hosted(n)}
+		hosted := door.Hosted(n)
+		a = &agreement{absent: hosted, spansHosts: hosted < n.Graph().Len()}
 		all.pending[address] = a
 	}
 	a.absent--
@@ -71,7 +78,7 @@ func (a *agreement) propose(node, root int) (int, error) {
 	a.first.CompareAndSwap(nil, mine)
 	first := a.first.Load()
 	if first.root != root {
-		return first.root, a.refuse(node, fmt.Errorf("termination: %v, but %v: %s", mine, first, mustAgree))
+		return first.root, a.refuse(node, disagreement(*mine, *first))
 	}
 	return root, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -120,10 +122,68 @@ func TestBadRootsOnDifferentHosts(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	_, err := netsim.Run(t.Context(), topology.Ring(4), func(ctx context.Context, n *netsim.Node) error {
-		return termination.DiffuseApart(ctx, n, n.Index()%2, 9*n.Index(), relay)
-	}, netsim.Virtual())
-	wantError(t, err, "unexpected", "with one root")
+}
+
+// apart runs a computation in which each node has a host to itself, and gives the calls' errors.
+func apart(ctx context.Context, g topology.Graph, roots []int, h termination.Handler[int], opts ...netsim.Option) ([]error, error) {
+	calls := make([]error, len(roots))
+	_, err := netsim.Run(ctx, g, func(ctx context.Context, n *netsim.Node) error {
+		calls[n.Index()] = termination.DiffuseApart(ctx, n, roots[n.Index()], 2, h)
+		return nil
+	}, opts...)
+	return calls, err
+}
+
+func TestHostsThatNameDifferentRootsAllFail(t *testing.T) {
+	t.Parallel()
+	testenv.Property(t, func(t *rapid.T) {
+		nodes := rapid.IntRange(2, 6).Draw(t, "nodes")
+		g := rapid.SampledFrom([]topology.Graph{topology.Ring(nodes), topology.Complete(nodes), star(nodes)}).Draw(t, "graph")
+		roots := rapid.SliceOfN(rapid.IntRange(0, 1), nodes, nodes).Draw(t, "roots")
+		handled := 0
+		calls, err := apart(t.Context(), g, roots, func(context.Context, *intTask, int) error {
+			handled++
+			return nil
+		}, netsim.Virtual(), netsim.Jitter(0, time.Second), netsim.Reorder(), netsim.Duplicate(0.3), netsim.Seed(rapid.Uint64().Draw(t, "seed")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if slices.Min(roots) == slices.Max(roots) {
+			if err := errors.Join(calls...); err != nil || handled != 1 {
+				t.Fatalf("one root gave %v, and %d handlers ran", err, handled)
+			}
+			return
+		}
+		for node, err := range calls {
+			if text := fmt.Sprint(err); handled > 0 || !strings.Contains(text, "the root 0") || !strings.Contains(text, "the root 1") {
+				t.Fatalf("node %d got %v, and %d handlers ran", node, err, handled)
+			}
+		}
+	})
+}
+
+// The consent may have reached some nodes and not others when one gives up.
+func TestGivingUpInTheRollCallStrandsNobody(t *testing.T) {
+	t.Parallel()
+	for quitter := range 5 {
+		for patience := time.Second / 2; patience < 5*time.Second; patience += time.Second {
+			_, err := netsim.Run(t.Context(), topology.Ring(5), func(ctx context.Context, n *netsim.Node) error {
+				if n.Index() == quitter {
+					var cancel context.CancelFunc
+					ctx, cancel = n.WithTimeout(ctx, patience)
+					defer cancel()
+				}
+				err := termination.DiffuseApart(ctx, n, 3, 0, func(ctx context.Context, _ *intTask, _ int) error { return n.Sleep(ctx, time.Hour) })
+				if !errors.Is(err, context.DeadlineExceeded) {
+					return fmt.Errorf("want the quitter's error, got: %w", err)
+				}
+				return nil
+			}, netsim.Virtual(), netsim.Jitter(time.Second, time.Second))
+			if err != nil {
+				t.Errorf("node %d gave up after %v: %v", quitter, patience, err)
+			}
+		}
+	}
 }
 
 func TestEachComputationHasItsOwnRootAndIsThenForgotten(t *testing.T) {

@@ -36,6 +36,7 @@ type computation[M any] struct {
 	arrivals  filter
 	place     place
 	agreement *agreement
+	roll      *rollCall // nil within one host
 	control   *netsim.Conn[order]
 	jobs      jobs[M]
 
@@ -60,6 +61,9 @@ func open[M any](n *netsim.Node, h Handler[M]) *computation[M] {
 	}
 	c.seat = seat[M]{c, n}
 	c.agreement = joinAgreement(n, c.conn)
+	if c.agreement.spansHosts && !n.Faults().Restart { // where all refuse, none need be told
+		c.roll = openRollCall(n)
+	}
 	c.books.ack = c.acknowledge
 	if n.Faults().Duplicate {
 		c.numbers = &numbering{last: map[topology.Port]uint64{}}
@@ -70,6 +74,9 @@ func open[M any](n *netsim.Node, h Handler[M]) *computation[M] {
 func (c *computation[M]) close() {
 	c.conn.Close()
 	c.control.Close()
+	if c.roll != nil {
+		c.roll.conn.Close()
+	}
 }
 
 // run takes the node through the computation. If it begins in the tree, start
@@ -122,9 +129,9 @@ func (c *computation[M]) serve() error {
 	}
 }
 
-// outOfStep is the only sign, if any, of nodes on different hosts that differ about the root.
+// outOfStep is the error for a message that no node which keeps to the protocol sends.
 func outOfStep[M any](msg netsim.Message[message[M]]) error {
-	return fmt.Errorf("unexpected %q from node %d: %s", msg.Body, msg.From, mustAgree)
+	return fmt.Errorf("unexpected %q from node %d", msg.Body, msg.From)
 }
 
 // handle runs the handler for work that is on the books, and reports whether it finished.

@@ -44,8 +44,8 @@ func Limit(n int) Option { return Option{limit: n, limited: true} }
 // from [netsim.Node.Go].
 //
 // A call that differs from an earlier node's, in its root or by being DiffuseAll, does
-// no work and returns an error. Between nodes on different hosts such a difference is
-// not always noticed, and a call may then return early.
+// no work and returns an error that names both. In a run that spans hosts, no work
+// begins until all the nodes have called, and if they differ every call fails.
 //
 // If the run is cancelled or deadlocks, its error says which nodes were still
 // working and which were owed acks. If just this call's ctx ends, it returns this
@@ -62,7 +62,7 @@ func Diffuse[M any](ctx context.Context, n *netsim.Node, root int, first M, h Ha
 func DiffuseAll[M any](ctx context.Context, n *netsim.Node, first []M, h Handler[M], opts ...Option) error {
 	c := open(n, h)
 	defer c.close()
-	if err := c.prepare(everyPart, opts); err != nil {
+	if err := c.prepare(ctx, everyPart, opts); err != nil {
 		return err
 	}
 	// A root for each starter would end early: one that has finished may be handed
@@ -82,7 +82,7 @@ func (c *computation[M]) diffuse(ctx context.Context, root int, first M, opts []
 	if nodes := c.node.Graph().Len(); root < 0 || root >= nodes {
 		return c.declineRootless(fmt.Errorf("termination: the root is %d, but the nodes are 0 to %d", root, nodes-1))
 	}
-	if err := c.prepare(root, opts); err != nil {
+	if err := c.prepare(ctx, root, opts); err != nil {
 		return err
 	}
 	switch c.place.up {
@@ -97,11 +97,14 @@ func (c *computation[M]) diffuse(ctx context.Context, root int, first M, opts []
 
 // prepare finds the node's place in the tree. If the node cannot take part, it
 // aborts the computation on the others, and says why.
-func (c *computation[M]) prepare(root int, opts []Option) error {
+func (c *computation[M]) prepare(ctx context.Context, root int, opts []Option) error {
 	root, err := c.agreement.propose(c.node.Index(), root)
 	c.place = placeOf(c.node, root)
 	if err = cmp.Or(err, c.configure(opts)); err != nil {
 		return c.decline(err)
+	}
+	if c.roll != nil {
+		return c.callRoll(ctx, root)
 	}
 	return nil
 }

@@ -73,10 +73,19 @@ func (c *computation[M]) abort(o order, from topology.Port) {
 // decline returns err, for a node that cannot take part, and aborts the computation
 // on the others, which would wait for ever.
 func (c *computation[M]) decline(err error) error {
-	if c.place.up != unreached {
-		c.spread(order{c.node.Index(), cause{err}}, outside)
-	}
+	c.withdraw(order{c.node.Index(), cause{err}})
 	return err
+}
+
+// withdraw passes on an order to abort, from a node that has not begun. Of its
+// neighbours, some may be in the roll call and others past it.
+func (c *computation[M]) withdraw(o order) {
+	if c.roll != nil {
+		c.roll.callOff(o)
+	}
+	if c.place.up != unreached {
+		c.spread(o, outside)
+	}
 }
 
 // declineRootless is decline for a node that does not know the tree. It tells all its

@@ -10,7 +10,7 @@ import (
 // DiffuseApart is Diffuse on a node that has a host to itself.
 func DiffuseApart[M any](ctx context.Context, n *netsim.Node, root int, first M, h Handler[M]) error {
 	c := open(n, h)
-	c.agreement = new(agreement)
+	c.agreement, c.roll = new(agreement), openRollCall(n)
 	return c.diffuse(ctx, root, first, nil)
 }
 

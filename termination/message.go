@@ -8,11 +8,12 @@ import (
 	"github.com/parley/parley/internal/door"
 )
 
-// The names of a computation's two conversations. The second has a reader of its
-// own, because the first goes unread while a handler runs.
+// The names of a computation's conversations. The second has a reader of its own,
+// because the first goes unread while a handler runs.
 const (
 	mainConn    = "termination"
 	controlConn = "termination/control"
+	rollConn    = "termination/roll" // only in a run that spans hosts
 )
 
 type kind uint8

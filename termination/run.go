@@ -18,8 +18,8 @@ type Result struct {
 	// root, to tell it that the computation is over.
 	Messages, Acks, Notices int64
 
-	// Stats counts more than these three: aborts, and the message that a node sends
-	// to itself to start each Task.Go function.
+	// Stats counts more than these three: aborts, the message that a node sends to
+	// itself to start each Task.Go function, and those by which hosts compare roots.
 	Stats netsim.Stats
 }
 
