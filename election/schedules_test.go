@@ -70,8 +70,8 @@ func TestEveryScheduleAndSetOfStarters(t *testing.T) {
 }
 
 // atMostOne is the scenario that no two nodes are elected, however the run ends.
-// Unless followers may err, all that finish must also name the same node.
-func atMostOne[ID int | uint64](g topology.Graph, ids []ID, a election.Algorithm[ID], followersErr bool, stalls *int) explore.Scenario {
+// All that finish must also name the same node.
+func atMostOne[ID int | uint64](g topology.Graph, ids []ID, a election.Algorithm[ID], stalls *int) explore.Scenario {
 	return func(ctx context.Context, opt netsim.Option) error {
 		outcomes, err := byNode(ctx, g, ids, a, opt)
 		if stall := new(netsim.DeadlockError); errors.As(err, &stall) && len(stall.Waiting) > 0 {
@@ -81,7 +81,7 @@ func atMostOne[ID int | uint64](g topology.Graph, ids []ID, a election.Algorithm
 		}
 		leaders := map[int]bool{}
 		for _, o := range outcomes {
-			if o != nil && (o.Elected || !followersErr) {
+			if o != nil {
 				leaders[o.Node] = true
 			}
 		}
@@ -108,13 +108,13 @@ func TestFaultsStallButNeverElectTwo(t *testing.T) {
 			n = 2
 		}
 		try(t, func(stalls *int) explore.Scenario {
-			return atMostOne(e.graph(n, 0), shuffled(n, 1), e.elect, false, stalls)
+			return atMostOne(e.graph(n, 0), shuffled(n, 1), e.elect, stalls)
 		})
 	})
 	for name, a := range synchronous {
 		t.Run(name, func(t *testing.T) {
 			try(t, func(stalls *int) explore.Scenario {
-				return atMostOne(topology.Ring(3), []uint64{2, 0, 1}, a, name == "TimeSlice", stalls)
+				return atMostOne(topology.Ring(3), []uint64{2, 0, 1}, a, stalls)
 			})
 		})
 	}
@@ -126,12 +126,12 @@ func TestEqualIDs(t *testing.T) {
 		eachAsynchronous(t, func(t *testing.T, e entry) {
 			_, err := election.Run(t.Context(), e.graph(3, 0), ids, e.elect)
 			wantError(t, err, election.ErrDuplicateID, fmt.Sprint("both have ", ids[1]))
-			if r := explore.Sample(t.Context(), atMostOne(e.graph(3, 0), ids, e.elect, false, &stalls), explore.MaxRuns(30)); r.Err != nil {
+			if r := explore.Sample(t.Context(), atMostOne(e.graph(3, 0), ids, e.elect, &stalls), explore.MaxRuns(30)); r.Err != nil {
 				t.Error(r)
 			}
 		})
 		for name, a := range synchronous {
-			holds(t, name, atMostOne(topology.Ring(3), unsigned(ids), a, name == "TimeSlice", &stalls))
+			holds(t, name, atMostOne(topology.Ring(3), unsigned(ids), a, &stalls))
 		}
 		if stalls > 0 {
 			t.Errorf("equal ids stalled %d elections", stalls)
@@ -150,7 +150,7 @@ func TestTheCheckCatchesTwoLeaders(t *testing.T) {
 		}
 		return election.Outcome[int]{Leader: id, Node: n.Index(), Elected: true}, nil
 	}
-	wantError(t, explore.Exhaust(t.Context(), atMostOne(topology.Ring(2), ascending(2), impatient, true, new(int))).Err, nil, "two leaders")
+	wantError(t, explore.Exhaust(t.Context(), atMostOne(topology.Ring(2), ascending(2), impatient, new(int))).Err, nil, "two leaders")
 	wantError(t, explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 		_, err := election.Run(ctx, topology.Ring(2), ascending(2), impatient, opt)
 		return err

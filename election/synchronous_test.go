@@ -1,10 +1,14 @@
 package election_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/parley/parley/election"
 	"github.com/parley/parley/internal/test/testenv"
@@ -99,5 +103,51 @@ func TestRoundsThatOverflow(t *testing.T) {
 	} {
 		_, err := election.Run(t.Context(), topology.Ring(3), c.ids, c.a)
 		wantError(t, err, nil, "overflow")
+	}
+}
+
+// leadersNamed runs an election, and gives the nodes that calls without an error name.
+// The node absent, if there is one, never calls.
+func leadersNamed(t *testing.T, a election.Algorithm[uint64], ids []uint64, absent int, faults ...netsim.Option) map[int]bool {
+	t.Helper()
+	named := map[int]bool{}
+	_, err := netsim.Run(t.Context(), topology.Ring(len(ids)), func(ctx context.Context, n *netsim.Node) error {
+		if n.Index() == absent {
+			return nil
+		}
+		if won, err := a(ctx, n, ids[n.Index()]); err == nil {
+			named[won.Node] = true
+		}
+		return nil
+	}, append(faults, netsim.Virtual())...)
+	if _, stalled := errors.AsType[*netsim.DeadlockError](err); err != nil && !stalled {
+		t.Fatal(err)
+	}
+	return named
+}
+
+func TestABrokenRingNeverNamesTwoLeaders(t *testing.T) {
+	t.Parallel()
+	const nobody = -1
+	ids := []uint64{1, 8, 3, 9, 7}
+	for name, a := range synchronous {
+		check := func(what string, named map[int]bool) {
+			if len(named) > 1 {
+				t.Errorf("%s with %s: the nodes name %v", name, what, named)
+			}
+		}
+		for node := range ids {
+			next := (node + 1) % len(ids)
+			check(fmt.Sprint("a cut after node ", node), leadersNamed(t, a, ids, nobody, netsim.Cut([]int{node}, []int{next}, 0, time.Hour)))
+			check(fmt.Sprint("a crash of node ", node), leadersNamed(t, a, ids, nobody, netsim.Crash(node, 0)))
+			check(fmt.Sprint("no call by node ", node), leadersNamed(t, a, ids, node))
+		}
+		for seed := range uint64(testenv.Quick(30, 300)) {
+			check(fmt.Sprint("the losses of seed ", seed), leadersNamed(t, a, ids, nobody, netsim.Drop(0.15), netsim.Seed(seed)))
+		}
+		check("equal ids", leadersNamed(t, a, []uint64{1, 8, 1, 9}, nobody))
+		if named := leadersNamed(t, a, ids, nobody, netsim.Cut([]int{0}, []int{1}, time.Hour, 2*time.Hour)); !named[0] {
+			t.Errorf("%s with a cut that loses nothing: the nodes name %v", name, named)
+		}
 	}
 }

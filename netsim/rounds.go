@@ -40,5 +40,10 @@ func (r *Rounds[M]) Wait(ctx context.Context, until int64) (round int64, in []Me
 	return r.end.Wait(ctx, until)
 }
 
+// Intact reports whether the synchronous model had held when this round began: no
+// message had been lost, and no node had crashed, returned or closed its end. An
+// algorithm that takes silence for news can ask before it acts on that news.
+func (r *Rounds[M]) Intact() bool { return r.end.Intact() }
+
 // Close is [Conn.Close]. Later rounds go on without this node.
 func (r *Rounds[M]) Close() { r.end.Close() }

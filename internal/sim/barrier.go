@@ -29,6 +29,9 @@ type Barrier struct {
 	alarms  queue.Heap[int] // parties by the round that they wait for; the order is the party's ticket
 	woken   []int
 
+	lost   bool // a link has dropped a message
+	broken bool // so it had, or a party had closed, when this round began
+
 	crossed time.Duration // when the last of this round's messages is past its partitions
 	posted  bool          // the scheduler will come back by then
 }
@@ -84,6 +87,7 @@ func (b *Barrier) Steps() iter.Seq2[int, int32] {
 // Advance begins the next round, and wakes its nodes in ascending order. No node's lock may be held.
 func (b *Barrier) Advance() {
 	b.round = b.next()
+	b.broken = b.lost || b.open < len(b.parties)
 	b.woken, b.mailed = append(b.woken[:0], b.mailed...), b.mailed[:0]
 	for b.alarms.Len() > 0 && b.alarms.First().At <= b.round {
 		if alarm := b.alarms.Pop(); !b.stale(alarm) && !b.parties[alarm.Value].mail {

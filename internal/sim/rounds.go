@@ -148,6 +148,7 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 	}
 	to := &b.endpoints[peer]
 	copies, id := depart(&e.sender, &rules, p, peer, now, b.round, body)
+	b.lost = b.lost || copies == 0
 	for range copies {
 		if m := (traced[M]{Message[M]{l.Index(), back, body}, id}); to.closed {
 			e.discard(to.life, m)
@@ -237,6 +238,14 @@ func (e *Rounds[M]) endRound(ctx context.Context, until int64) error {
 		b.arrive(e.life.Index(), until)
 	}
 	return nil
+}
+
+// Intact reports whether no message had been lost, and no node had left, when this round began.
+func (e *Rounds[M]) Intact() bool {
+	b := e.barrier
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return !b.broken
 }
 
 // Close takes the node out of the rounds to come.

@@ -33,14 +33,14 @@ type subject struct {
 }
 
 var subjects = map[string]subject{
-	"Broadcast":          electing(topology.Complete(nodes), election.Broadcast, true),
-	"Capture":            electing(topology.Complete(nodes), election.Capture, true),
-	"ChangRoberts":       electing(topology.Ring(nodes), election.ChangRoberts, true),
-	"HirschbergSinclair": electing(topology.Ring(nodes), election.HirschbergSinclair, true),
-	"Peterson":           electing(topology.Ring(nodes), election.Peterson, true),
-	"Echo":               electing(topology.Ring(nodes), election.Echo, true),
-	"TimeSlice":          electing(topology.Ring(nodes), election.TimeSlice, false),
-	"VariableSpeeds":     electing(topology.Ring(nodes), election.VariableSpeeds, true),
+	"Broadcast":          electing(topology.Complete(nodes), election.Broadcast),
+	"Capture":            electing(topology.Complete(nodes), election.Capture),
+	"ChangRoberts":       electing(topology.Ring(nodes), election.ChangRoberts),
+	"HirschbergSinclair": electing(topology.Ring(nodes), election.HirschbergSinclair),
+	"Peterson":           electing(topology.Ring(nodes), election.Peterson),
+	"Echo":               electing(topology.Ring(nodes), election.Echo),
+	"TimeSlice":          electing(topology.Ring(nodes), election.TimeSlice),
+	"VariableSpeeds":     electing(topology.Ring(nodes), election.VariableSpeeds),
 	"Lead":               {topology.Complete(nodes), time.Second, leading},
 	"termination":        {topology.Ring(nodes), brief, diffusing},
 	"router":             {topology.Ring(nodes), brief, func() netsim.Process { return routing }},
@@ -49,13 +49,13 @@ var subjects = map[string]subject{
 
 const brief = 10 * time.Millisecond
 
-// electing checks that no two nodes are elected, and if agree is set, that all name one leader.
-func electing(g topology.Graph, elect election.Algorithm[uint64], agree bool) subject {
+// electing checks that all nodes name one leader.
+func electing(g topology.Graph, elect election.Algorithm[uint64]) subject {
 	return subject{g, brief, func() netsim.Process {
 		var leader uint64
 		return func(ctx context.Context, n *netsim.Node) error {
 			won, err := elect(ctx, n, uint64(n.Index()+1))
-			if err == nil && (won.Elected || agree) {
+			if err == nil {
 				n.Shared(func() {
 					leader = cmp.Or(leader, won.Leader)
 					if leader != won.Leader {
