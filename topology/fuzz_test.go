@@ -24,7 +24,7 @@ func checkRead(t *testing.T, a *topology.Adjacency, err error) {
 		t.Fatalf("%d nodes, %v", a.Len(), err)
 	}
 	for u := range a.Len() {
-		if v, ok := a.Index(a.Name(u)); !ok || v != u || a.Name(u) == "" {
+		if v, ok := a.Index(a.Name(u)); !ok || v != u {
 			t.Fatalf("node %d is called %q, which is node %d", u, a.Name(u), v)
 		}
 	}
@@ -41,6 +41,9 @@ func FuzzReadEdgeList(f *testing.F) {
 	}
 	for _, c := range badEdgeLists {
 		f.Add(c.text, false)
+	}
+	for _, c := range unclearEdgeLists {
+		f.Add(c.text, true)
 	}
 	f.Fuzz(func(t *testing.T, text string, directed bool) {
 		a, err := topology.ReadEdgeList(strings.NewReader(text), directed)

@@ -13,12 +13,12 @@ import (
 // ReadGraphML reads one graph in GraphML, as the Internet Topology Zoo, NetworkX
 // and Gephi write it. A node's name is its id, and nodes are numbered in order of
 // first appearance. An edge's weight is its data for the key named "weight", in
-// any letter case, or else that key's default, or else 1.
+// any letter case, or else that key's default, or else 1. A weight of NaN is missing.
 //
 // The graph is directed if its edges are; with no edgedefault they are not. If
 // only some are, each of the others becomes two arcs. A graph inside a node or an
 // edge, such as a group of yEd's, joins the outer one, and the group stays a node.
-// The text is UTF-8, or UTF-16 after a byte-order mark.
+// The text is UTF-8, UTF-16 after a byte-order mark, or in the encoding that it declares.
 //
 // Whatever is malformed gets an error that says "line N". So do hyperedges,
 // a second graph, a graph with no node, and input past a limit:
@@ -45,9 +45,8 @@ func (f GraphMLFormat) read(r io.Reader, l limits) (*Adjacency, error) {
 	if err != nil {
 		return nil, atLine(1, err)
 	}
-	start = trim(start)
-	if len(start) > 0 && start[0] != '<' {
-		return nil, atLine(1, notXML(start))
+	if bare := trim(string(start)); bare != "" && bare[0] != '<' {
+		return nil, atLine(1, notXML(bare))
 	}
 	g := &graphML{builder: newBuilder(l), xml: newXMLScanner(text, l), keys: newKeys(f)}
 	if err := g.document(); err != nil {
@@ -131,7 +130,7 @@ func (g *graphML) topGraph(e xml.StartElement) error {
 // so an inner graph needs nothing of its own but its edgedefault.
 func (g *graphML) graphElement(e xml.StartElement) error {
 	defer func(outer bool) { g.directed = outer }(g.directed)
-	switch kind := attr(e, "edgedefault"); strings.ToLower(kind) {
+	switch kind := trim(attr(e, "edgedefault")); strings.ToLower(kind) {
 	case "directed":
 		g.directed = true
 	case "undirected":
@@ -146,6 +145,8 @@ func (g *graphML) graphElement(e xml.StartElement) error {
 			return g.nodeElement(e)
 		case "edge":
 			return g.edgeElement(e)
+		case "key": // Neo4j has written them here
+			return g.key(e)
 		}
 		return g.other(e)
 	})
@@ -165,11 +166,11 @@ func (g *graphML) settleDirection() error {
 
 // mention returns the node that an attribute names.
 func (g *graphML) mention(e xml.StartElement, name string) (int, error) {
-	id := attr(e, name)
-	if id == "" {
+	id, ok := lookUpAttr(e, name)
+	if !ok {
 		return 0, fmt.Errorf("the %s has no %s", e.Name.Local, name)
 	}
-	node, err := g.node([]byte(id))
+	node, err := g.node(id)
 	if node == len(g.wanted) {
 		g.wanted = append(g.wanted, g.xml.line)
 	}
@@ -206,7 +207,7 @@ func (g *graphML) edgeElement(e xml.StartElement) error {
 		return err
 	}
 	arc := g.directed
-	switch directed := attr(e, "directed"); strings.ToLower(directed) {
+	switch directed := trim(attr(e, "directed")); strings.ToLower(directed) {
 	case "true", "1":
 		arc = true
 	case "false", "0":

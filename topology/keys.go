@@ -3,7 +3,6 @@ package topology
 import (
 	"cmp"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,16 +56,17 @@ func (g *graphML) key(e xml.StartElement) error {
 	}
 	isWeight := name == k.format.Weight
 	if k.format.Weight == "" {
-		isWeight = weightTitle.MatchString(title(field{text: []byte(name)}))
+		isWeight = weightTitle.MatchString(title(name))
 	}
 	forEdges := domain == "edge" || domain == "all"
 	k.weights.declare(id, isWeight, domain == "edge" || isWeight && forEdges)
-	k.names.declare(id, name != "" && name == k.format.Name, domain == "node")
+	isName := name != "" && name == k.format.Name
+	k.names.declare(id, isName, domain == "node")
+	if isWeight && g.edges > 0 || isName && len(g.names) > 0 {
+		return fmt.Errorf("the key %s must come before the nodes and edges that use it", excerpt(name))
+	}
 	if !isWeight || !forEdges {
 		return g.xml.skip()
-	}
-	if g.graphs > 0 {
-		return errors.New("the key for weights must come before the graph")
 	}
 	k.weights.name = name
 	return g.xml.children(e, func(e xml.StartElement) error {
@@ -77,10 +77,11 @@ func (g *graphML) key(e xml.StartElement) error {
 	})
 }
 
-// weight reads an element's text into *w, unless it is empty.
+// weight reads an element's text into *w, unless it is empty or NaN, which is how
+// pandas and NetworkX write a missing value.
 func (g *graphML) weight(w **float64) error {
 	text, err := g.xml.text()
-	if err != nil || len(text) == 0 {
+	if err != nil || text == "" || strings.EqualFold(text, "nan") {
 		return err
 	}
 	value, err := parseWeight(text)
@@ -103,14 +104,14 @@ type label struct {
 func (g *graphML) label(node int) error {
 	line := g.xml.line
 	text, err := g.xml.text()
-	if err != nil || len(text) == 0 {
+	if err != nil || text == "" {
 		return err
 	}
 	g.labels = append(g.labels, make([]label, len(g.names)-len(g.labels))...)
-	if old := g.labels[node].text; old != "" && old != string(text) {
+	if old := g.labels[node].text; old != "" && old != text {
 		return fmt.Errorf("two names, %s and %s", excerpt(old), excerpt(text))
 	}
-	g.labels[node] = label{string(text), line}
+	g.labels[node] = label{text, line}
 	return nil
 }
 

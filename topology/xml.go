@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+
+	"golang.org/x/net/html/charset"
 )
 
 // An xmlScanner walks a document one element at a time, within limits, where
@@ -24,8 +27,12 @@ const xmlBuffer = 4096
 func newXMLScanner(text io.Reader, l limits) *xmlScanner {
 	window := &cappedReader{r: text, err: fmt.Errorf("a tag or text is longer than the limit of %d bytes", l.token)}
 	decoder := xml.NewDecoder(bufio.NewReaderSize(window, xmlBuffer))
-	// The text is UTF-8 by now, whatever it declares, or the decoder refuses it.
-	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	decoder.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
+		if strings.HasPrefix(strings.ToLower(label), "utf-16") {
+			return r, nil // its byte-order mark has had it converted already
+		}
+		return charset.NewReaderLabel(label, r)
+	}
 	return &xmlScanner{decoder: decoder, limits: l, window: window}
 }
 
@@ -63,8 +70,8 @@ func (s *xmlScanner) root() (xml.StartElement, error) {
 		case xml.StartElement:
 			return t, nil
 		case xml.CharData:
-			if len(trim(t)) > 0 {
-				err = notXML(t)
+			if text := trim(string(t)); text != "" {
+				err = notXML(text)
 			}
 		}
 		if isEnd(err) {
@@ -76,8 +83,8 @@ func (s *xmlScanner) root() (xml.StartElement, error) {
 	}
 }
 
-func notXML(start []byte) error {
-	return fmt.Errorf("this is not GraphML, or any XML: it begins with %s; read an edge list with ReadEdgeList, and do not name its file *.graphml", excerpt(trim(start)))
+func notXML(start string) error {
+	return fmt.Errorf("this is not GraphML, or any XML: it begins with %s; read an edge list with ReadEdgeList, and do not name its file *.graphml", excerpt(start))
 }
 
 // end checks that nothing of substance follows the root.
@@ -90,7 +97,7 @@ func (s *xmlScanner) end() error {
 			return err
 		}
 		text, _ := t.(xml.CharData)
-		if s.depth > 0 || len(trim(text)) > 0 {
+		if s.depth > 0 || trim(string(text)) != "" {
 			return errors.New("more follows the end of the document")
 		}
 	}
@@ -130,7 +137,7 @@ func (s *xmlScanner) skip() error {
 }
 
 // text returns the trimmed content of the element that has just begun.
-func (s *xmlScanner) text() ([]byte, error) {
+func (s *xmlScanner) text() (string, error) {
 	var text []byte
 	for {
 		t, err := s.token()
@@ -143,20 +150,25 @@ func (s *xmlScanner) text() ([]byte, error) {
 		case xml.StartElement:
 			err = fmt.Errorf("the element %s stands where a number or a name should", excerpt(t.Name.Local))
 		case xml.EndElement:
-			return trim(text), nil
+			return trim(string(text)), nil
 		}
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 	}
 }
 
 // attr returns the value of an attribute, or "".
 func attr(e xml.StartElement, name string) string {
+	value, _ := lookUpAttr(e, name)
+	return value
+}
+
+func lookUpAttr(e xml.StartElement, name string) (value string, ok bool) {
 	for _, a := range e.Attr {
 		if a.Name.Local == name && a.Name.Space == "" {
-			return a.Value
+			return a.Value, true
 		}
 	}
-	return ""
+	return "", false
 }

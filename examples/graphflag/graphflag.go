@@ -17,9 +17,9 @@ import (
 )
 
 // Add defines the flags -format, -separator, -comment, -skip, -header, -source,
-// -target, -weight and -name. Once they are parsed, the function that it returns
-// reads the graph at path. An edge list's layout is guessed, unless a flag other
-// than -format states some of it.
+// -target, -weight, -type, -bipartite and -name. Once they are parsed, the function
+// that it returns reads the graph at path. An edge list's layout is guessed,
+// unless a flag other than -format states some of it.
 //
 // With an empty path the function returns a nil graph, so that the caller can use
 // its own. A flag that would have no effect is an error.
@@ -33,11 +33,13 @@ func Add(flags *flag.FlagSet) func(path string, directed bool) (*topology.Adjace
 	flags.StringVar(&c.list.From, "source", "", "the title or number of the `column` where edges start (default 1)")
 	flags.StringVar(&c.list.To, "target", "", "the title or number of the `column` where edges end (default 2)")
 	flags.StringVar(&c.list.Weight, "weight", "", "the `column`, or the GraphML key, that holds the weights")
+	flags.StringVar(&c.list.Type, "type", "", "the `column` that says whether an edge is Directed or Undirected")
+	flags.BoolVar(&c.list.Bipartite, "bipartite", false, "an edge list's sources and targets are different nodes, even if their names are equal")
 	flags.StringVar(&c.name, "name", "", "the GraphML `key` that holds the nodes' names (default their ids)")
 	return c.read
 }
 
-var listFlags = []string{"separator", "comment", "skip", "header", "source", "target"}
+var listFlags = []string{"separator", "comment", "skip", "header", "source", "target", "type", "bipartite"}
 
 type choice struct {
 	flags      *flag.FlagSet
@@ -113,7 +115,7 @@ func (c *choice) readEdgeList(r io.Reader, ext string, directed bool) (*topology
 	if c.given(listFlags...) == "" && c.list.Weight == "" {
 		g, err := topology.ReadEdgeList(r, directed)
 		if err != nil {
-			return nil, fmt.Errorf("%w, which here is the flags -%s and -weight", err, strings.Join(listFlags, ", -"))
+			return nil, fmt.Errorf("%w. Here its fields are the flags -%s and -weight", err, strings.Join(listFlags, ", -"))
 		}
 		return g, nil
 	}
@@ -123,7 +125,7 @@ func (c *choice) readEdgeList(r io.Reader, ext string, directed bool) (*topology
 		format.Separator = map[string]rune{".csv": ',', ".tsv": '\t'}[ext]
 	}
 	if c.given("header") == "" {
-		format.Header = strings.Trim(format.From+format.To+format.Weight, "0123456789") != ""
+		format.Header = strings.Trim(format.From+format.To+format.Weight+format.Type, "0123456789") != ""
 	}
 	return format.Read(r)
 }

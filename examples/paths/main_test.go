@@ -128,7 +128,7 @@ func TestAgainstBellmanFord(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	for want, args := range map[string][]string{
-		`from "c" to "d" has the negative weight -2`: {"-graph", file(t, "g.txt", "a b 1\nc d -2\n")},
+		`from "c" to "d" has the negative weight -2`: {"-graph", file(t, "g.txt", "a c 1\nc d -2\n")},
 		"overflows":                   {"-graph", file(t, "g.txt", "a b 1e308\nb c 1e308\n")},
 		"line 2":                      {"-graph", file(t, "g.txt", "a b 1\nb c heavy\n")},
 		"missing.txt":                 {"-graph", filepath.Join(t.TempDir(), "missing.txt")},
