@@ -18,7 +18,7 @@ import (
 // messages that it had sent still arrive. Only a later [Restart] brings it back.
 func Crash(node int, at time.Duration) Option {
 	return option(func(c *sim.Config, g topology.Graph) error {
-		c.Crashes = append(c.Crashes, sim.NodeAt{Node: node, At: at})
+		c.Planned = append(c.Planned, fault.Fault{Kind: fault.Crash, Nodes: []int{node}, From: at, Until: fault.Forever})
 		return cmp.Or(checkNodes("Crash", g, node), unless(at >= 0, "Crash at %v: the time is negative", at))
 	})
 }
@@ -32,17 +32,18 @@ func Crash(node int, at time.Duration) Option {
 // reach a node that is down are discarded. Nodes must talk through [Listen].
 func Restart(node int, at time.Duration) Option {
 	return option(func(c *sim.Config, g topology.Graph) error {
-		c.Restarts = append(c.Restarts, sim.NodeAt{Node: node, At: at})
+		c.Planned = append(c.Planned, fault.Fault{Kind: fault.Reboot, Nodes: []int{node}, From: at, Until: at})
 		return cmp.Or(checkNodes("Restart", g, node), unless(at >= 0, "Restart at %v: the time is negative", at))
 	})
 }
 
 // Pause lets no goroutine of a node run, starting at from, until until. Its clock goes
-// on, as in a long garbage collection or a suspended machine. A node that crashes
-// meanwhile restarts no earlier than until. It needs [Virtual].
+// on, as in a long garbage collection or under SIGSTOP. That is not a suspended machine,
+// whose clock stops. A node that crashes meanwhile restarts no earlier than until. It
+// needs [Virtual].
 func Pause(node int, from, until time.Duration) Option {
 	return option(func(c *sim.Config, g topology.Graph) error {
-		c.Pauses = append(c.Pauses, fault.Fault{Kind: fault.Pause, Nodes: []int{node}, From: from, Until: until})
+		c.Planned = append(c.Planned, fault.Fault{Kind: fault.Pause, Nodes: []int{node}, From: from, Until: until})
 		return cmp.Or(checkSpan("Pause", from, until), checkNodes("Pause", g, node))
 	})
 }

@@ -55,7 +55,7 @@ func probability(name string, p float64) error {
 
 // Partition cuts the nodes of side off from the rest. A message across the cut that
 // would arrive at or after from waits until it heals, at until. Nothing is lost. If
-// until is [math.MaxInt64], it never heals.
+// until is [math.MaxInt64], it never heals. Its beginning is an [EventFault].
 func Partition(side []int, from, until time.Duration) Option {
 	f := fault.Fault{Kind: fault.Partition, Nodes: nodeSet(side), From: from, Until: until}
 	return option(func(c *sim.Config, g topology.Graph) error {

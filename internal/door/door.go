@@ -36,7 +36,7 @@ func Hosted(n *netsim.Node) int { return Task(n).Hosted() }
 
 // Searched reports whether the steps of the run are chosen, so that the nodes'
 // clocks are unrelated.
-func Searched(n *netsim.Node) bool { return Task(n).Searched() }
+func Searched(n *netsim.Node) bool { return !Task(n).Timed() }
 
 // Size returns the bytes that a message takes under [netsim.Bandwidth].
 func Size[M any](body M) int64 { return sim.Size(body) }

@@ -10,16 +10,15 @@ import (
 
 // An Ending is how a run ended, for those who record it.
 type Ending struct {
-	Err        error    // what Run returns
-	Node       int      // whose error, panic, limit or Stop ended the run; NoNode if no one node's
-	Stopped    bool     // a node called Stop
-	Late       bool     // Node failed after something else had ended the run
-	Waiting    []Waiter // in a deadlock, or when a limit or the caller's context ended the run
-	Warning    string   // Stats.Warning
-	Elapsed    time.Duration
-	Stats      Stats
-	Partitions []fault.Fault // these cause no event
-	Struck     []fault.Fault // under Chaos; as a Config.Script they give the same run
+	Err     error    // what Run returns
+	Node    int      // whose error, panic, limit or Stop ended the run; NoNode if no one node's
+	Stopped bool     // a node called Stop
+	Late    bool     // Node failed after something else had ended the run
+	Waiting []Waiter // in a deadlock, or when a limit or the caller's context ended the run
+	Warning string   // Stats.Warning
+	Elapsed time.Duration
+	Stats   Stats
+	Struck  []fault.Fault // under Chaos; as a Config.Script they give the same run
 
 	Seed   uint64
 	Seeded bool // the run was given its seed
@@ -61,11 +60,6 @@ func (r *Run) end(err error) (Stats, error) {
 		end.Node, end.Late = o.late.node, true
 	case end.Stopped && o.stopper != nil:
 		end.Node = o.stopper.Index()
-	}
-	for _, f := range r.Planned {
-		if f.Kind == fault.Partition && len(r.Ended) > 0 {
-			end.Partitions = append(end.Partitions, f)
-		}
 	}
 	for _, f := range r.Ended {
 		f(end)

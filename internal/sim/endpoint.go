@@ -73,10 +73,8 @@ func (e *Endpoint[M]) more() *extra[M] {
 }
 
 func (e *Endpoint[M]) init(l *Life, scope *Task, s *Segment, c Closing) {
-	e.life, e.scope, e.segment, e.closing, e.sendMu = l, scope, *s, c, &e.own
-	if r := l.run; r.traits.Lock != nil && !r.callsOut {
-		e.sendMu = r.traits.Lock
-	}
+	e.life, e.scope, e.segment, e.closing = l, scope, *s, c
+	e.sendMu = l.run.sched.SendLock(&e.own)
 }
 
 // lock takes a node's lock under sendMu, which may be the same one.

@@ -76,7 +76,7 @@ func (e *Endpoint[M]) forward(w Wire, id uint64, delay time.Duration, body M) er
 func (r *Run) Receive(v Envelope) error {
 	n := &r.nodes[v.To]
 	l := &n.first
-	if v.Delay > 0 || r.timed {
+	if v.Delay > 0 || r.Delays() {
 		v.Delay = fault.Later(r.sched.Now(v.To), v.Delay) // from here on, when it is due
 	}
 	l.mu.Lock()

@@ -45,16 +45,13 @@ type Life struct {
 
 func (l *Life) init(r *Run, index int, number int32) {
 	l.run, l.ctx, l.index, l.number = r, r.ctx, int32(index), number
-	l.mu = r.traits.Lock
-	if l.mu == nil {
-		l.mu = &r.nodes[index].own
-	}
+	l.mu = r.sched.NodeLock(&r.nodes[index].own)
 	l.root.life, l.root.process, l.spare, l.wait.Life = l, r.process, &l.wait, l
 	if number > 0 {
 		l.root.address = Mix(0, uint64(number)) // so that Rand differs
 		l.born = r.sched.Now(index)
 	}
-	if r.Restartable {
+	if r.Faults.Restart {
 		l.MakeCrashable()
 	}
 	if r.Drift > 0 {
@@ -123,7 +120,7 @@ func scale(d time.Duration, by float64) time.Duration {
 // start gives the life its first task.
 func (l *Life) start() {
 	if l.rate != 0 {
-		l.run.Announce(fault.Fault{Kind: fault.Drift, Nodes: []int{l.Index()}, From: l.born, Until: fault.Forever, Rate: l.rate})
+		l.run.announce(fault.Fault{Kind: fault.Drift, Nodes: []int{l.Index()}, From: l.born, Until: fault.Forever, Rate: l.rate})
 	}
 	l.run.alive.Add(1)
 	l.run.sched.Start(&l.root)

@@ -20,11 +20,13 @@ type link[M any] struct {
 	state      *linkState
 }
 
-// A linkState is what a link needs unless the run is plain.
+// A linkState is what a link needs, unless nothing happens to its messages but that
+// their sender delivers them.
 type linkState struct {
 	fault.Link
-	wire   Wire // to another host
-	direct bool // nothing delays a message, so its sender delivers it
+	carriage *Carriage
+	wire     Wire // to another host
+	timed    bool // its messages carry a due time
 }
 
 // links holds an endpoint's links. Past denseDegree it is a map, so that memory
@@ -115,49 +117,52 @@ func (e *Endpoint[M]) connect(p topology.Port) (*link[M], error) {
 	if err != nil {
 		return nil, err
 	}
-	r := e.life.run
 	k := &link[M]{peer: int32(peer), back: int32(back)}
-	if !r.plain || r.Restartable {
-		if err := e.route(p, k); err != nil {
-			return nil, err
-		}
+	if err := e.route(p, k); err != nil {
+		return nil, err
 	}
 	if k.to == nil {
+		r := e.life.run
 		k.to, err = e.counterpart(&r.nodes[peer])
 		if err != nil {
 			r.Fail(e.life.Index(), err)
 			return nil, err
 		}
-		if r.traits.Channels {
-			k.channel = make(chan M, linkCapacity)
-		}
 	}
 	return e.links.put(p, k, degree), nil
 }
 
-// route gives a new link its rules, and its wire if it leaves this host.
+// route decides, once, all that a Send on a new link has to do.
 func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 	l, r := e.life, e.life.run
-	k.state = &linkState{direct: r.traits.Direct}
-	if p == Self {
-		return nil
+	var state linkState
+	delayed := false
+	if p != Self {
+		if r.Faults.Restart && e.segment.Seq != Listening {
+			return e.refuseOpened()
+		}
+		state.Link = r.Network.Link(l.Index(), int(p), int(k.peer))
+		state.timed = r.Network.Timed(&state.Link)
+		delayed = r.Reorder || r.Delays() || state.Holds()
 	}
-	if r.Restartable && e.segment.Seq != Listening {
-		// A new life would count its calls of Open from zero, and speak again in an old conversation.
-		err := needsListen(fmt.Sprintf("conversation %q, which came from Open,", e.segment.Name), "to reach other nodes ")
-		r.Warn(err.Error()) // protocols that tolerate loss often ignore the result of Send
-		return err
-	}
-	k.state.Link = r.Network.Link(l.Index(), int(p), int(k.peer))
-	k.state.direct = r.traits.Direct && !r.Reorder && !r.Delays() && !k.state.Holds()
+	state.carriage = r.sched.Connect(delayed)
 	if r.nodes[k.peer].remote {
-		k.to, k.state.wire = e, e.dial(k)
+		k.to, state.wire = e, e.dial(k)
+	} else if state.carriage.Channel {
+		k.channel = make(chan M, linkCapacity)
+	}
+	if !state.carriage.Direct || state.wire != nil || state.timed || r.Network.Draws() || r.observer != nil {
+		k.state = new(state)
 	}
 	return nil
 }
 
-func needsListen(what, purpose string) error {
-	return Unsupported(what, purpose+"when nodes may restart (use Listen)")
+// refuseOpened is the error for a link of a conversation from Open, where nodes may restart.
+// A new life would count its calls from zero, and speak again in an old conversation.
+func (s *sender) refuseOpened() error {
+	err := needsListen(fmt.Sprintf("conversation %q, which came from Open,", s.segment.Name), "to reach other nodes ")
+	s.life.run.Warn(err.Error()) // protocols that tolerate loss often ignore the result of Send
+	return err
 }
 
 // counterpart returns the endpoint of this conversation on a node. It needs sendMu.

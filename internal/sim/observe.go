@@ -4,8 +4,6 @@ import (
 	"errors"
 	"runtime/debug"
 	"sync"
-
-	"github.com/parley/parley/internal/sim/fault"
 )
 
 var errObserverExit = errors.New("an observer called runtime.Goexit, as t.Fatal does; use t.Error instead")
@@ -63,13 +61,6 @@ func (o *observer) close() {
 func (l *Life) Note(kind EventKind, body any) {
 	if o := l.run.observer; o != nil {
 		o.emit(l, Event{Kind: kind, Peer: NoNode, Body: body})
-	}
-}
-
-// Announce reports a fault, as an event of its first node. No lock may be held.
-func (r *Run) Announce(f fault.Fault) {
-	if r.observer != nil {
-		r.nodes[f.Nodes[0]].first.Note(Faulted, f)
 	}
 }
 

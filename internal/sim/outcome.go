@@ -13,7 +13,7 @@ import (
 var (
 	ErrClosed  = errors.New("this end of the conversation is closed")
 	ErrCrashed = errors.New("the node crashed")
-	ErrLimit   = errors.New("too many messages")
+	ErrLimit   = errors.New("the run passed a limit")
 )
 
 // A limit is an ErrLimit with a text of its own.
@@ -120,8 +120,8 @@ func (r *Run) Warn(text string) {
 		o.warnings = append(o.warnings, text)
 	}
 	r.mu.Unlock()
-	if fresh && r.Serving {
-		r.reportWarning(text)
+	if fresh && r.Warned != nil {
+		r.Warned(text)
 	}
 }
 

@@ -38,6 +38,7 @@ type traced[M any] struct {
 type barrier[M any] struct {
 	Barrier
 	endpoints []Rounds[M]
+	carriage  *Carriage
 }
 
 // OpenRounds returns the task's endpoint of its next conversation under name.
@@ -53,10 +54,8 @@ func OpenRounds[M any](t *Task, name string) *Rounds[M] {
 	e, ok := found.(*Rounds[M])
 	var err error
 	switch {
-	case r.Restartable:
-		err = needsListen("Rounds", "")
-	case r.Remote != nil:
-		err = Unsupported("Rounds", "across hosts")
+	case r.Refusals.Rounds != nil:
+		err = r.Refusals.Rounds
 	case found == nil && !gone:
 		e, err = createBarrier[M](t, s)
 	case found != nil && !ok:
@@ -84,7 +83,7 @@ func createBarrier[M any](t *Task, s Segment) (own *Rounds[M], err error) {
 	if r.Delays() {
 		r.Warn(fmt.Sprintf("the messages of Rounds %q ignore Jitter, Delay and Bandwidth: a round takes no time", s.Name))
 	}
-	b := &barrier[M]{endpoints: make([]Rounds[M], len(r.nodes))}
+	b := &barrier[M]{endpoints: make([]Rounds[M], len(r.nodes)), carriage: r.sched.Connect(false)}
 	b.run, b.address, b.round, b.parties = r, s.hash(t.address), 1, make([]party, len(r.nodes))
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -114,7 +113,7 @@ func (*Rounds[M]) kind() kind { return kind{reflect.TypeFor[M](), true} }
 // Send sends a message, to be read in the next round.
 func (e *Rounds[M]) Send(p topology.Port, body M) error {
 	err := e.send(p, body)
-	if l := e.life; err == nil && l.run.traits.AtSend {
+	if l := e.life; err == nil {
 		_ = l.run.sched.Checkpoint(l, AfterSend)
 	}
 	return err
@@ -141,10 +140,10 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 	case r.MaxMessages != nil && r.sent.Add(1) > *r.MaxMessages:
 		return l.exceeded()
 	}
-	var rules fault.Link
+	rules := linkState{Link: r.Network.Link(l.Index(), int(p), peer), carriage: b.carriage}
 	var now time.Duration
-	if len(r.Planned) > 0 {
-		rules, now = r.Network.Link(l.Index(), int(p), peer), r.sched.Now(l.Index())
+	if r.Network.Timed(&rules.Link) {
+		now = r.sched.Now(l.Index())
 	}
 	to := &b.endpoints[peer]
 	copies, id := depart(&e.sender, &rules, p, peer, now, b.round, body)

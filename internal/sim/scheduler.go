@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"reflect"
 	"sync"
 	"time"
 
@@ -22,6 +23,13 @@ type Scheduler interface {
 	// Now reads the run's clock, and Wall the calendar. Any goroutine may call them.
 	Now(node int) time.Duration
 	Wall(node int) time.Time
+	// Timed reports whether the nodes' clocks measure one and the same time.
+	Timed() bool
+
+	// NodeLock returns the lock of a node, and SendLock that of an endpoint's sending
+	// side. Each is given one of its own, and may return one that all share instead.
+	NodeLock(own *sync.Mutex) *sync.Mutex
+	SendLock(own *sync.Mutex) *sync.Mutex
 
 	// Start arranges for t.Run to be called.
 	Start(t *Task)
@@ -33,6 +41,8 @@ type Scheduler interface {
 	// Cancelled says that the owned context of a parked wait has ended.
 	Cancelled(w *Wait)
 
+	// Connect says how a new link carries messages, given whether a rule may hold them up.
+	Connect(delayed bool) *Carriage
 	// Carry makes a message arrive.
 	Carry(m Transit)
 	// Post does an action at a time. Its Do is called with no lock held.
@@ -64,6 +74,9 @@ type Seeded struct{}
 // Pick implements [Scheduler].
 func (Seeded) Pick(_ *Life, _ Pick, _, drawn int) int { return drawn }
 
+// Timed implements [Scheduler].
+func (Seeded) Timed() bool { return true }
+
 // Step implements [Scheduler].
 func (Seeded) Step() int32 { return NoStep }
 
@@ -73,12 +86,12 @@ func (Seeded) Settle(b *Barrier) { b.advanceWhenDue() }
 // NoStep is the Step of a scheduler that does not number them.
 const NoStep = -1
 
-// Traits are what a Scheduler settles before the run.
-type Traits struct {
-	Lock     *sync.Mutex // if not nil, every node has this lock in place of its own
-	Channels bool        // a delivered body waits in its link's channel
-	Direct   bool        // a message that nothing delays is delivered by its sender, not by Carry
-	AtSend   bool        // the scheduler needs a Checkpoint after each Send
+// A Carriage says how the messages of a link travel.
+type Carriage struct {
+	Direct  bool // its sender delivers a message, so Carry is not called
+	Channel bool // a delivered body waits in a channel of the link's
+	// Copies, if not nil, is shown each message, and says in place of the Network how many copies travel.
+	Copies func(l *Life, conversation uint64, p topology.Port, body reflect.Value) int
 }
 
 // A Point is a place for a Checkpoint.
@@ -148,8 +161,19 @@ type Action struct {
 	Do       func()
 	Needless func() bool // optional; called with the node's lock held
 	Passive  bool        // it cannot end a deadlock, so it does not hold off the report
-	Last     bool        // it comes after all else of the same instant
+	Order    Order
 }
+
+// An Order places an Action among all that is due at the same instant of virtual time.
+type Order uint8
+
+// The orders. Only the first is counted by Place, so the rest disturb no seed.
+const (
+	InTurn Order = iota // as it was posted
+	Notice              // before all else; it changes nothing, and is Passive
+	First
+	Last
+)
 
 // Life implements [Scheduled].
 func (a *Action) Life() *Life { return a.On }

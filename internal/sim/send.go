@@ -33,7 +33,7 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	e.sendMu.Lock()
 	defer func() {
 		e.sendMu.Unlock()
-		if sent && r.traits.AtSend {
+		if sent {
 			_ = r.sched.Checkpoint(l, AfterSend)
 		}
 	}()
@@ -50,7 +50,7 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	if r.MaxMessages != nil && r.sent.Add(1) > *r.MaxMessages {
 		return l.exceeded()
 	}
-	if !r.plain {
+	if k.state != nil {
 		err = e.transmit(p, k, body)
 		sent = err == nil
 		return err
@@ -67,25 +67,25 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 
 //go:noinline
 func (l *Life) exceeded() error {
-	err := fmt.Errorf("%w: MaxMessages is %d", ErrLimit, *l.run.MaxMessages)
+	err := limit(fmt.Sprint("too many messages: MaxMessages is ", *l.run.MaxMessages))
 	l.run.Fail(l.Index(), err)
 	return err
 }
 
 // transmit applies the run's rules to a message, and puts its copies on their way.
 func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
-	l, r, rules := e.life, e.life.run, &k.state.Link
+	l, r, rules := e.life, e.life.run, k.state
 	if refusal := r.refusal.Load(); refusal != nil {
 		return *refusal
 	}
 	var now time.Duration
-	if r.timed {
+	if rules.timed {
 		now = r.sched.Now(l.Index())
 	}
 	copies, id := depart(&e.sender, rules, p, int(k.peer), now, 0, body)
 	for range copies {
 		due := now
-		if r.timed && p != Self {
+		if rules.timed && p != Self {
 			due = e.due(k, now, body)
 		}
 		if k.state.wire != nil {
@@ -96,7 +96,7 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 		}
 		there, open := k.to.life, false
 		e.lock(there.mu)
-		if h := (header[M]{k.channel, l.index, k.back, id}); k.state.direct {
+		if h := (header[M]{k.channel, l.index, k.back, id}); rules.carriage.Direct {
 			open = k.to.deliver(h, body)
 		} else {
 			slot := k.to.keep(h, body)
@@ -132,7 +132,7 @@ func (e *Endpoint[M]) keep(h header[M], body M) (slot int32) {
 
 // depart is the one place that decides whether a message is lost or repeated. It
 // returns how many copies travel on, and the ID that observers know them by.
-func depart[M any](s *sender, rules *fault.Link, p topology.Port, peer int, now time.Duration, round int64, body M) (copies int, id uint64) {
+func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now time.Duration, round int64, body M) (copies int, id uint64) {
 	l, r := s.life, s.life.run
 	s.tally.sent++
 	if r.observer != nil {
@@ -142,10 +142,10 @@ func depart[M any](s *sender, rules *fault.Link, p topology.Port, peer int, now 
 		s.rng = l.newRand(s.address())
 	}
 	copies = 1
-	if r.Decide != nil {
-		copies = decide(s, p, body)
-	} else if p != Self && (r.Lossy || r.Duplicating) {
-		copies = r.Network.Copies(rules, l.Index(), peer, now, s.rng)
+	if rules.carriage.Copies != nil {
+		copies = decide(s, rules.carriage, p, body)
+	} else if p != Self && (r.Faults.Drop || r.Faults.Duplicate) {
+		copies = r.Network.Copies(&rules.Link, l.Index(), peer, now, s.rng)
 	}
 	if copies == 1 {
 		return 1, id
@@ -164,11 +164,11 @@ func depart[M any](s *sender, rules *fault.Link, p topology.Port, peer int, now 
 	return copies, id
 }
 
-// decide is kept out of line, so that body does not escape in runs that have no Decide.
+// decide is kept out of line, so that body does not escape in runs whose links are not shown it.
 //
 //go:noinline
-func decide[M any](s *sender, p topology.Port, body M) int {
-	return s.life.run.Decide(s.life, s.address(), p, reflect.ValueOf(body))
+func decide[M any](s *sender, c *Carriage, p topology.Port, body M) int {
+	return c.Copies(s.life, s.address(), p, reflect.ValueOf(body))
 }
 
 // due returns when a message that leaves now arrives.

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 
@@ -111,14 +110,5 @@ func (g *ledger) settle(read int64) {
 func (l *Life) Lost(peer int, name string, why error) {
 	if o := l.run.observer; o != nil {
 		o.emit(l, Event{Kind: Faulted, Peer: peer, Conn: name, Body: why})
-	}
-}
-
-// reportWarning makes a warning an event, since a service returns no Stats.
-func (r *Run) reportWarning(text string) {
-	for i := range r.nodes {
-		if n := &r.nodes[i]; !n.remote {
-			n.first.Note(Faulted, errors.New(text))
-		}
 	}
 }

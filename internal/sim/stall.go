@@ -77,8 +77,8 @@ func (r *Run) setbacks() (causes []string) {
 	} else if len(crashed) > 0 {
 		causes = append(causes, fault.List(crashed)+" crashed")
 	}
-	for _, f := range r.Pauses {
-		if f.Until == fault.Forever && f.From <= r.sched.Now(f.Nodes[0]) {
+	for _, f := range r.Planned {
+		if f.Kind == fault.Pause && f.Until == fault.Forever && f.From <= r.sched.Now(f.Nodes[0]) {
 			causes = append(causes, fault.List(f.Nodes)+" was paused for good")
 		}
 	}

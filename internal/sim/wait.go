@@ -14,7 +14,7 @@ type Wait struct {
 	Wakeup any
 	Idle   bool
 	// OnLink says that the task blocks on a link's channel, by itself. Park and Wake
-	// then only count it out and in. It is set only under Traits.Channels.
+	// then only count it out and in. It is set only where links have channels.
 	OnLink bool
 
 	parked   bool

@@ -22,6 +22,8 @@ var (
 
 	chosenFaults = map[choice.FaultKind]noun{choice.Crash: crashes, choice.Return: restarts, choice.Drop: losses, choice.Duplicate: duplicates}
 	timedFaults  = map[fault.Kind]noun{
+		fault.Crash:     crashes,
+		fault.Reboot:    restarts,
 		fault.Restart:   restarts,
 		fault.Pause:     {"pause", "pauses"},
 		fault.Cut:       {"one-way cut", "one-way cuts"},
@@ -54,19 +56,10 @@ func (y tally) addTrial(t *trial) {
 
 // addTimed counts the faults of Chaos, and those of the run's other options whose time came.
 func (y tally) addTimed(c *sim.Config, end *sim.Ending) {
-	for _, f := range slices.Concat(end.Struck, c.Planned, c.Pauses) {
-		if f.From <= end.Elapsed {
+	for _, f := range slices.Concat(end.Struck, c.Planned) {
+		spared := f.Kind == fault.Crash && !slices.Contains(end.Stats.Crashed, f.Nodes[0])
+		if f.From <= end.Elapsed && !spared {
 			y.add(timedFaults[f.Kind], 1)
-		}
-	}
-	for _, at := range c.Crashes {
-		if at.At <= end.Elapsed && slices.Contains(end.Stats.Crashed, at.Node) {
-			y.add(crashes, 1)
-		}
-	}
-	for _, at := range c.Restarts {
-		if at.At <= end.Elapsed {
-			y.add(restarts, 1)
 		}
 	}
 	if c.Drift > 0 {

@@ -27,17 +27,6 @@ type lastingBand struct {
 	until time.Duration
 }
 
-// advance begins the partitions, and ends the bands, that are due by now.
-func (l *layout) advance(now time.Duration) {
-	for len(l.coming) > 0 && l.coming[0].From <= now {
-		f := l.coming[0]
-		l.coming = l.coming[1:]
-		l.endBands(f.From)
-		l.addFault(f, f.Nodes[0], f.From)
-	}
-	l.endBands(now)
-}
-
 // addFault marks a fault on a node's lane, and begins its band. Both edges of a
 // band begin a row, so that it holds just the events of its time.
 func (l *layout) addFault(f fault.Fault, node int, at time.Duration) {

@@ -25,7 +25,6 @@ type layout struct {
 	arrowOf  map[int]int // by send: its latest arrow
 
 	rounds  map[string]int64 // by conversation: the round that it is in
-	coming  []fault.Fault    // partitions that have not begun, the earliest first
 	lasting []lastingBand    // bands that have not ended, the earliest first
 }
 
@@ -78,9 +77,6 @@ func (l *layout) addLanes(r *recording) {
 		}
 	}
 	for i := range r.runs {
-		for _, f := range r.runs[i].partitions() {
-			mention(f.Nodes...)
-		}
 		for node := range r.runs[i].parts() {
 			seen[node] = true
 		}
@@ -96,7 +92,7 @@ func (l *layout) addLanes(r *recording) {
 // addRun lays out the run whose records lie between first and end.
 func (l *layout) addRun(r *run, first, end int) {
 	l.Outcomes = append(l.Outcomes, r.outcome())
-	l.rounds, l.coming = make(map[string]int64), r.partitions()
+	l.rounds = make(map[string]int64)
 	for i := range l.Lanes {
 		if !l.Lanes[i].Unseen {
 			l.Lanes[i].begin(l.floor)
@@ -111,7 +107,7 @@ func (l *layout) addRun(r *run, first, end int) {
 	for i := first; i < end; i++ {
 		rec := &l.records[i]
 		now = rec.Time
-		l.advance(now)
+		l.endBands(now)
 		for _, p := range b.before[i-first] {
 			l.add(p, rec.Node, now)
 		}

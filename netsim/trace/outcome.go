@@ -1,14 +1,12 @@
 package trace
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/netsim"
 )
 
@@ -117,15 +115,4 @@ func (r *run) stopper() (node int, stopped bool) {
 		stopped = stopped || e.Stopped
 	}
 	return nobody, stopped
-}
-
-// partitions returns the run's partitions, which no event tells of, the earliest first.
-func (r *run) partitions() []fault.Fault {
-	var all []fault.Fault
-	for _, e := range r.endings {
-		all = append(all, e.Partitions...)
-	}
-	all = slices.DeleteFunc(all, func(f fault.Fault) bool { return len(f.Nodes) == 0 || f.Until <= f.From })
-	slices.SortStableFunc(all, func(a, b fault.Fault) int { return cmp.Compare(a.From, b.From) })
-	return all
 }

@@ -58,7 +58,7 @@ func (s *scheduler) crash(l *sim.Life) {
 	n := &s.nodes[l.Index()]
 	n.crashes++
 	if s.plan.Restarts && s.chooser.Fault(Fault{Kind: Return, Node: l.Index(), Seq: n.crashes}) {
-		s.Run.Hold()
+		s.Run.ExpectRestart()
 		n.boots = true
 		s.offerBoot(l.Index())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,9 +22,10 @@ func Use(c *sim.Config, ch Chooser) error { return sim.Use(c, Engine{ch}) }
 // A scheduler is the [sim.Scheduler] of one run. The nodes' lock guards it.
 type scheduler struct {
 	virtual.Loop
-	chooser Chooser
-	plan    Plan
-	nodes   []node
+	chooser  Chooser
+	plan     Plan
+	nodes    []node
+	carriage sim.Carriage
 
 	starts   []*virtual.Coroutine
 	pending  []pendingStep // oldest first
@@ -53,7 +55,7 @@ type node struct {
 // Drive implements [sim.Engine].
 func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 	err := r.Honour("under explore, where faults are choices (see MaxCrashes, MaxRestarts, MaxDrops, MaxDuplicates and MaxSteps)",
-		"Virtual", "Seed", "Jitter", "Delay", "Bandwidth", "Reorder", "MaxMessages")
+		sim.OptVirtual|sim.OptSeed|sim.OptDelays|sim.OptReorder|sim.OptMaxMessages)
 	if err != nil {
 		return err
 	}
@@ -94,10 +96,10 @@ func (s *scheduler) attach(r *sim.Run) error {
 		r.Seed = s.plan.Seed
 	}
 	r.Jitter, r.Delay, r.Bandwidth = nil, nil, 0 // any delay is among the schedules
-	r.Lossy, r.Duplicating, r.Restartable, r.Decide = s.plan.Lossy, s.plan.Duplicating, s.plan.Restarts, s.decide
-	traits := s.Init(r, s, s.plan.Pool)
-	traits.AtSend = true
-	if err := r.Attach(s, traits, nil); err != nil {
+	r.Faults.Drop, r.Faults.Duplicate, r.Faults.Restart = s.plan.Lossy, s.plan.Duplicating, s.plan.Restarts
+	s.carriage.Copies = s.decide
+	s.Init(r, s, s.plan.Pool)
+	if err := r.Attach(s, nil); err != nil {
 		return err
 	}
 	for i := range s.nodes {
@@ -117,6 +119,15 @@ func (s *scheduler) Now(node int) time.Duration { return time.Duration(s.nodes[n
 
 // Wall implements [sim.Scheduler].
 func (s *scheduler) Wall(node int) time.Time { return virtual.Date(s.Now(node)) }
+
+// Timed implements [sim.Scheduler]. Each clock moves only with its own node's timers.
+func (*scheduler) Timed() bool { return false }
+
+// SendLock implements [sim.Scheduler]. The nodes' lock cannot serve, since decide takes it.
+func (*scheduler) SendLock(own *sync.Mutex) *sync.Mutex { return own }
+
+// Connect implements [sim.Scheduler].
+func (s *scheduler) Connect(bool) *sim.Carriage { return &s.carriage }
 
 // Step implements [sim.Scheduler].
 func (s *scheduler) Step() int32 { return s.index.Load() }

@@ -115,7 +115,7 @@ func (s *scheduler) takePending(i int) {
 		n := &s.nodes[p.Node]
 		n.epoch++
 		n.mortal = s.chooser.Fault(Fault{Kind: Mortal, Node: p.Node, Seq: n.crashes})
-		s.Unlocked(func() { s.Run.ComeBack(p.Node) })
+		s.Unlocked(func() { s.Run.Restart(p.Node) })
 		s.giveIfAlone()
 	default:
 		s.arrive(p)

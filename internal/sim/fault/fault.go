@@ -15,7 +15,7 @@ const Forever time.Duration = math.MaxInt64
 // A Kind says what a Fault does.
 type Kind uint8
 
-// The kinds of fault.
+// The kinds of fault. Stored schedules depend on their numbers, so new ones go last.
 const (
 	Restart   Kind = iota + 1 // Nodes crash at From, and come back at Until
 	Pause                     // no goroutine of Nodes runs
@@ -25,7 +25,14 @@ const (
 	Muffle                    // Nodes hear the rest Delay late, and are not heard
 	Partition                 // messages between Nodes and the rest wait until it heals
 	Drift                     // the clock of Nodes runs at Rate, in the life that begins at From
+	Crash                     // the one node crashes at From, and stays down until a Reboot
+	Reboot                    // the one node crashes at From if it is up, and comes back at once, even if it had returned
 )
+
+// OfLinks reports whether faults of this kind strike messages, and not nodes.
+func (k Kind) OfLinks() bool {
+	return k == Cut || k == Isolate || k == Slow || k == Muffle || k == Partition
+}
 
 // A Fault lasts from From to just before Until, on the run's clock.
 type Fault struct {
@@ -45,6 +52,10 @@ func (f Fault) String() string {
 	switch f.Kind {
 	case Restart:
 		return fmt.Sprintf("%s: down %s", nodes, until)
+	case Crash:
+		return nodes + ": crashed"
+	case Reboot:
+		return nodes + ": restarted"
 	case Pause:
 		return fmt.Sprintf("%s: paused %s", nodes, until)
 	case Cut:

@@ -20,14 +20,20 @@ func Later(t, d time.Duration) time.Duration {
 // A Jitter is a delay drawn evenly from Min to Max, both included.
 type Jitter struct{ Min, Max time.Duration }
 
-// Rules say what the links of a run do to messages.
+// Rules say what goes wrong in a run.
 type Rules struct {
 	Reorder         bool
 	Drop, Duplicate float64
 	Jitter          *Jitter // at most one of Jitter and Delay is set
 	Delay           func(from, to int, r *rand.Rand) time.Duration
 	Bandwidth       float64 // bytes a second; 0: no limit
-	Planned         []Fault // partitions and cuts
+	Planned         []Fault // those that have a fixed time
+	Chaos           *Chaos  // draws further ones during the run
+}
+
+// Plans reports whether a fault of kind k is planned.
+func (r *Rules) Plans(k Kind) bool {
+	return slices.ContainsFunc(r.Planned, func(f Fault) bool { return f.Kind == k })
 }
 
 // Delays reports whether every link takes time.
@@ -36,9 +42,7 @@ func (r *Rules) Delays() bool { return r.Jitter != nil || r.Delay != nil || r.Ba
 // A Network applies Rules in one run.
 type Network struct {
 	Rules
-	// Struck holds the faults of a Storm that may still last. Only a scheduler
-	// that runs one goroutine at a time may change it.
-	Struck []Fault
+	added []Fault // those that were not planned, and may still last
 
 	// Nodes that the same planned faults name, in the same roles, form a class.
 	// Links between two classes share one Plan, so many faults cost little.
@@ -58,11 +62,14 @@ type class struct {
 // NewNetwork returns the state of the links for one run.
 func NewNetwork(r Rules) *Network {
 	n := &Network{Rules: r}
-	if len(r.Planned) == 0 && r.Bandwidth == 0 {
+	if !r.Plans(Partition) && !r.Plans(Cut) && r.Bandwidth == 0 {
 		return n
 	}
 	n.class, n.plans, n.wires = map[int]*class{}, map[[2]*class]*Plan{}, map[[2]int]*atomic.Int64{}
 	for i, f := range r.Planned {
+		if !f.Kind.OfLinks() {
+			continue
+		}
 		for role, nodes := range [][]int{f.Nodes, f.Peers} {
 			next := map[*class]*class{}
 			for _, node := range nodes {
@@ -75,6 +82,15 @@ func NewNetwork(r Rules) *Network {
 		}
 	}
 	return n
+}
+
+// Add applies to the messages from now on a fault that was not planned. No other
+// call may overlap it.
+func (n *Network) Add(f Fault) {
+	if f.Kind.OfLinks() {
+		n.added = slices.DeleteFunc(n.added, func(old Fault) bool { return old.Until <= f.From })
+		n.added = append(n.added, f)
+	}
 }
 
 // A Plan is when a link holds messages back, and when it loses them.
@@ -111,6 +127,9 @@ func (n *Network) Link(from, port, to int) Link {
 	}
 	return Link{route: r}
 }
+
+// Timed reports whether the fate of a message on l depends on when it is sent.
+func (n *Network) Timed(l *Link) bool { return l.route != nil || n.Delays() || n.Chaos != nil }
 
 // Holds reports whether a partition ever holds back a message on l.
 func (l *Link) Holds() bool { return l.route != nil && len(l.held) > 0 }
@@ -156,8 +175,8 @@ func (n *Network) Copies(l *Link, from, to int, now time.Duration, rng *rand.Ran
 	if l.route != nil && l.cut.end(now) != now {
 		return 0
 	}
-	for i := range n.Struck {
-		if f := &n.Struck[i]; now < f.Until && f.loses(from, to) {
+	for i := range n.added {
+		if f := &n.added[i]; now < f.Until && f.loses(from, to) {
 			return 0
 		}
 	}
@@ -199,8 +218,8 @@ func (n *Network) Lag(from, to int, rng *rand.Rand) time.Duration {
 // Due returns when a message arrives that would, on an empty and healthy link,
 // at the given time. On a FIFO link that is not before the previous one.
 func (n *Network) Due(l *Link, from, to int, due time.Duration) time.Duration {
-	for i := range n.Struck {
-		if f := &n.Struck[i]; due < f.Until && f.slows(from, to) {
+	for i := range n.added {
+		if f := &n.added[i]; due < f.Until && f.slows(from, to) {
 			due = min(Later(due, f.Delay), f.Until)
 		}
 	}

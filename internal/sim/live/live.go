@@ -3,6 +3,7 @@ package live
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/parley/parley/internal/sim"
@@ -12,10 +13,12 @@ import (
 // Engine is the engine of a run that asks for no other.
 type Engine struct{}
 
+const honoured = sim.OptSeed | sim.OptDelays | sim.OptReorder | sim.OptDrop | sim.OptDuplicate | sim.OptPartition |
+	sim.OptCut | sim.OptCrash | sim.OptRestart | sim.OptMaxMessages | sim.OptMaxTime | sim.OptStateDir
+
 // Drive implements [sim.Engine].
 func (Engine) Drive(_ context.Context, r *sim.Run) error {
-	err := r.Honour("without Virtual", "Seed", "Jitter", "Delay", "Bandwidth", "Reorder", "Drop", "Duplicate",
-		"Partition", "Cut", "Crash", "Restart", "MaxMessages", "MaxTime", "StateDir")
+	err := r.Honour("without Virtual", honoured)
 	if err != nil {
 		return err
 	}
@@ -43,7 +46,7 @@ type Scheduler struct {
 func Attach(r *sim.Run, local []int) (*Scheduler, error) {
 	s := &Scheduler{run: r, began: time.Now(), quiet: make(chan int, 1)}
 	s.pacer.scheduler = s
-	return s, r.Attach(s, sim.Traits{Channels: true, Direct: true}, local)
+	return s, r.Attach(s, local)
 }
 
 // Run starts the tasks, and returns the error of the run when they have finished.
@@ -85,6 +88,12 @@ func (s *Scheduler) Now(int) time.Duration { return time.Since(s.began) }
 
 // Wall implements [sim.Scheduler].
 func (*Scheduler) Wall(int) time.Time { return time.Now() }
+
+// NodeLock implements [sim.Scheduler].
+func (*Scheduler) NodeLock(own *sync.Mutex) *sync.Mutex { return own }
+
+// SendLock implements [sim.Scheduler].
+func (*Scheduler) SendLock(own *sync.Mutex) *sync.Mutex { return own }
 
 // Start implements [sim.Scheduler].
 func (s *Scheduler) Start(t *sim.Task) {
@@ -158,6 +167,19 @@ func (s *Scheduler) Wake(w *sim.Wait) {
 
 // Cancelled implements [sim.Scheduler].
 func (*Scheduler) Cancelled(w *sim.Wait) { w.Wake() }
+
+var (
+	bySender = sim.Carriage{Channel: true, Direct: true}
+	byPacer  = sim.Carriage{Channel: true}
+)
+
+// Connect implements [sim.Scheduler].
+func (*Scheduler) Connect(delayed bool) *sim.Carriage {
+	if delayed {
+		return &byPacer
+	}
+	return &bySender
+}
 
 // Carry implements [sim.Scheduler].
 func (s *Scheduler) Carry(m sim.Transit) {

@@ -2,7 +2,6 @@ package virtual
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +23,9 @@ const healing, striking = 1 << 62, 1 << 63
 
 func (t *timeline) beginStorm() {
 	r := t.Run
+	if r.Chaos == nil {
+		return
+	}
 	if r.Script == nil {
 		t.storm.dice = fault.NewStorm(*r.Chaos, r.Seed, r.Graph.Len())
 		t.planNext()
@@ -34,10 +36,14 @@ func (t *timeline) beginStorm() {
 	}
 }
 
+// postStrike has do called at a time, with the lock held.
 func (t *timeline) postStrike(at time.Duration, do func()) {
 	if at < t.Run.Chaos.Until {
-		a := t.action(do)
-		a.Passive = true
+		a := &sim.Action{On: t.Run.LifeLocked(0), Passive: true, Do: func() {
+			t.mu.Lock()
+			do() // if an observer calls Goexit in it, the lock is free already
+			t.mu.Unlock()
+		}}
 		t.storm.posted++
 		t.post(queue.Rank{At: int64(at), Order: striking + t.storm.posted}, a)
 	}
@@ -89,33 +95,9 @@ func (t *timeline) Flush(ctx context.Context, l *sim.Life, d time.Duration) erro
 
 // strike begins f, and posts its end. It needs the lock.
 func (t *timeline) strike(f fault.Fault) {
-	r := t.Run
-	if f.Kind == fault.Restart { // a node that is down, or has returned, is spared
-		f.Nodes = slices.DeleteFunc(slices.Clone(f.Nodes), func(node int) bool { return r.LifeLocked(node).Over() })
-	}
-	if len(f.Nodes) == 0 {
-		return
-	}
-	r.Struck = append(r.Struck, f)
-	end := queue.Rank{At: int64(f.Until), Order: healing + uint64(len(r.Struck))}
-	t.Unlocked(func() { r.Announce(f) })
-	switch f.Kind {
-	case fault.Pause:
-		t.post(end, t.pause(f))
-	case fault.Restart:
-		t.post(end, &sim.Action{On: r.LifeLocked(0), Do: func() {
-			for _, node := range f.Nodes {
-				r.ComeBack(node)
-			}
-		}})
-		t.Unlocked(func() {
-			for _, node := range f.Nodes {
-				r.Hold()
-				r.Life(node).Crash()
-			}
-		})
-	default:
-		lasting := slices.DeleteFunc(r.Network.Struck, func(old fault.Fault) bool { return old.Until <= f.From })
-		r.Network.Struck = append(lasting, f)
+	var heal *sim.Action
+	t.Unlocked(func() { heal = t.Run.Inflict(f) })
+	if heal != nil {
+		t.post(queue.Rank{At: int64(f.Until), Order: healing + uint64(len(t.Run.Struck))}, heal)
 	}
 }

@@ -3,6 +3,7 @@ package virtual
 import (
 	"context"
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,21 +15,15 @@ import (
 // Engine is the engine of netsim.Virtual.
 type Engine struct{}
 
-// Drive implements [sim.Engine].
+// Drive implements [sim.Engine]. It honours every option.
 func (Engine) Drive(_ context.Context, r *sim.Run) error {
-	err := r.Honour("under Virtual", "Virtual", "Seed", "Jitter", "Delay", "Bandwidth", "Reorder", "Drop", "Duplicate",
-		"Partition", "Cut", "Crash", "Restart", "Pause", "Drift", "Chaos", "MaxMessages", "MaxTime", "StateDir")
-	if err != nil {
-		return err
-	}
 	var pool Pool
 	t := new(timeline)
-	traits := t.Init(r, t, &pool)
-	traits.AtSend = r.Chaos != nil && r.Script == nil
-	if err := r.Attach(t, traits, nil); err != nil {
+	t.Init(r, t, &pool)
+	if err := r.Attach(t, nil); err != nil {
 		return err
 	}
-	t.Drive(t.planFaults)
+	t.Drive(t.beginStorm)
 	pool.Close()
 	return r.Finish(t.Now(0))
 }
@@ -49,9 +44,11 @@ type timeline struct {
 	// Messages and timers are kept apart, since each tend to come due in the order of
 	// their posting, and only timers go stale in numbers.
 	messages, timers queue.Heap[event]
-	passive          queue.Heap[event] // these move the clock only on the way to another
+	// These move the clock only on the way to another event. Notices are kept apart, or
+	// an observer could change how a heap breaks the ties among the others.
+	passive, notices queue.Heap[event]
 
-	pauses pauses
+	pauses map[int]*pause // by node
 	storm  storm
 }
 
@@ -65,6 +62,20 @@ func (t *timeline) rank(at time.Duration, exact bool) queue.Rank {
 	t.count++
 	return queue.Rank{At: max(int64(at), t.now.Load()), Order: t.Run.Place(t.count, exact)}
 }
+
+// SendLock implements [sim.Scheduler]. The nodes' lock serves, which saves taking a
+// second, unless a Send calls users' code.
+func (t *timeline) SendLock(own *sync.Mutex) *sync.Mutex {
+	if r := t.Run; r.Observed() || r.Delay != nil || r.Bandwidth > 0 {
+		return own
+	}
+	return &t.mu
+}
+
+var onTimeline sim.Carriage
+
+// Connect implements [sim.Scheduler].
+func (*timeline) Connect(bool) *sim.Carriage { return &onTimeline }
 
 // Carry implements [sim.Scheduler].
 func (t *timeline) Carry(m sim.Transit) {
@@ -86,18 +97,21 @@ func (t *timeline) Arm(tm *Timer) {
 func (t *timeline) Post(at time.Duration, a *sim.Action) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if a.Last {
-		t.post(queue.Rank{At: int64(at), Order: math.MaxUint64}, a)
-	} else if a.Passive { // it is not counted, or an observer would change the run
-		t.post(queue.Rank{At: int64(at)}, a)
-	} else {
+	switch a.Order {
+	case sim.InTurn:
 		t.post(t.rank(at, true), a)
+	case sim.Last:
+		t.post(queue.Rank{At: int64(at), Order: math.MaxUint64}, a)
+	default:
+		t.post(queue.Rank{At: int64(at)}, a)
 	}
 }
 
 func (t *timeline) post(r queue.Rank, a *sim.Action) {
 	switch {
 	case r.At == int64(fault.Forever):
+	case a.Order == sim.Notice:
+		t.notices.Push(r, event{Scheduled: a})
 	case a.Passive:
 		t.passive.Push(r, event{Scheduled: a})
 	default:
@@ -119,8 +133,10 @@ func (t *timeline) Next() bool {
 				continue // it may have ended the run
 			}
 		}
-		if c := t.Ready.Pop(); !t.pauses.hold(c) {
+		if c := t.Ready.Pop(); len(t.pauses) == 0 {
 			t.Give(c)
+		} else {
+			t.giveUnlessPaused(c)
 		}
 	}
 	return true
@@ -128,25 +144,33 @@ func (t *timeline) Next() bool {
 
 // soonest returns the heap that has the next event, or nil.
 func (t *timeline) soonest() *queue.Heap[event] {
-	for {
-		q := &t.messages
-		if t.timers.Len() > 0 && (q.Len() == 0 || t.timers.First().Before(q.First().Rank)) {
-			q = &t.timers
-		}
-		if q.Len() > 0 && q.First().Value.Gone().Closed {
-			q.Pop()
-			continue
-		}
-		switch {
-		case t.passive.Len() == 0:
-		case q.Len() == 0 && t.passive.First().At <= t.now.Load(), q.Len() > 0 && t.passive.First().Before(q.First().Rank):
-			return &t.passive
-		}
-		if q.Len() == 0 {
-			return nil
-		}
+	q := earlier(&t.messages, &t.timers)
+	for q != nil && q.First().Value.Gone().Closed {
+		q.Pop()
+		q = earlier(&t.messages, &t.timers)
+	}
+	if t.notices.Len()+t.passive.Len() == 0 {
 		return q
 	}
+	passive := earlier(&t.notices, &t.passive)
+	switch {
+	case q != nil:
+		return earlier(q, passive)
+	case passive.First().At <= t.now.Load():
+		return passive
+	}
+	return nil
+}
+
+// earlier returns the heap whose first event comes first: a in a tie, and nil if both are empty.
+func earlier(a, b *queue.Heap[event]) *queue.Heap[event] {
+	switch {
+	case b.Len() > 0 && (a.Len() == 0 || b.First().Before(a.First().Rank)):
+		return b
+	case a.Len() > 0:
+		return a
+	}
+	return nil
 }
 
 func (t *timeline) happen(q *queue.Heap[event]) {
@@ -188,9 +212,6 @@ func (t *timeline) goesOn(c *Coroutine) bool {
 	t.turns++
 	return true
 }
-
-// Release implements [Driver].
-func (t *timeline) Release() { t.pauses.releaseAll(&t.Ready) }
 
 // Patient implements [Driver].
 func (*timeline) Patient() bool { return true }

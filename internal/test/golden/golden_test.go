@@ -79,7 +79,11 @@ func transcript(run int) string {
 		})}
 	}
 	if run%3 != 1 {
-		opts = append(opts, netsim.Observe(func(e netsim.Event) { log(e.Kind, int64(e.Time), e.Node, e.Peer, e.Conn, e.ID, e.Body) }))
+		opts = append(opts, netsim.Observe(func(e netsim.Event) {
+			if e.Kind != netsim.EventFault { // it only repeats an option
+				log(e.Kind, int64(e.Time), e.Node, e.Peer, e.Conn, e.ID, e.Body)
+			}
+		}))
 	}
 	log("run", run)
 	s, err := netsim.Run(context.Background(), topology.Complete(p.size), p.process(log), opts...)

@@ -2,57 +2,11 @@ package sim
 
 import (
 	"context"
-	"fmt"
 	"slices"
-
-	"github.com/parley/parley/internal/sim/fault"
 )
 
-// postFaults hands the scheduler the faults and limits that have a fixed time.
-func (r *Run) postFaults() {
-	for _, c := range r.Crashes {
-		first := &r.nodes[c.Node].first
-		first.MakeCrashable()
-		r.sched.Post(c.At, &Action{
-			On:       first,
-			Do:       func() { r.setDown(c.Node, true); r.Life(c.Node).Crash() },
-			Needless: func() bool { return !r.Restartable && first.Over() },
-		})
-	}
-	for _, c := range r.Restarts {
-		if c.At == fault.Forever {
-			continue
-		}
-		r.Hold()
-		r.sched.Post(c.At, &Action{On: &r.nodes[c.Node].first, Do: func() {
-			r.setDown(c.Node, false)
-			r.Life(c.Node).Crash()
-			r.ComeBack(c.Node)
-		}})
-	}
-	for _, f := range r.Planned {
-		if f.Kind == fault.Cut && r.observer != nil && len(f.Nodes) > 0 {
-			r.sched.Post(f.From, &Action{On: &r.nodes[0].first, Passive: true, Do: func() { r.Announce(f) }})
-		}
-	}
-	if r.MaxTime != nil {
-		r.sched.Post(*r.MaxTime, &Action{On: &r.nodes[0].first, Passive: true, Last: true, Do: func() {
-			r.FailStalled(limit(fmt.Sprint("out of time: MaxTime is ", *r.MaxTime)))
-		}})
-	}
-	for _, c := range r.Crashes {
-		if c.At == 0 {
-			r.nodes[c.Node].first.Crash()
-		}
-	}
-}
-
-func (r *Run) setDown(node int, down bool) {
-	n := &r.nodes[node]
-	n.first.mu.Lock()
-	defer n.first.mu.Unlock()
-	n.down = down
-}
+// This file is the one path of a restart, whoever asks for it: Crash ends a life,
+// ExpectRestart keeps the run going meanwhile, and Restart begins the next.
 
 // MakeCrashable gives a life that has not started a context of its own, for Crash to cancel.
 func (l *Life) MakeCrashable() {
@@ -88,36 +42,30 @@ func (l *Life) Crash() bool {
 	return true
 }
 
-// Hold keeps the run from finishing until a call of ComeBack, or its end.
-func (r *Run) Hold() {
+// ExpectRestart holds the run open until a call of Restart, or its end.
+func (r *Run) ExpectRestart() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.holds++
 	r.alive.Add(1)
 }
 
-// release gives up a hold, and reports whether there was one.
-func (r *Run) release() bool {
+// takeHold reports whether a restart was expected. If so, its count in alive passes
+// to the caller, who must call leave.
+func (r *Run) takeHold() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.holds == 0 {
 		return false
 	}
 	r.holds--
-	r.leave()
 	return true
 }
 
-// ComeBack gives up a hold, and begins a new life of a node whose last one is
+// Restart gives up a hold, and begins a new life of a node whose last one is
 // over, as soon as the tasks of that have finished.
-func (r *Run) ComeBack(node int) {
-	r.mu.Lock()
-	held := r.holds > 0
-	if held {
-		r.holds-- // its count in alive is now ours, so the run cannot finish under us
-	}
-	r.mu.Unlock()
-	if !held {
+func (r *Run) Restart(node int) {
+	if !r.takeHold() {
 		return
 	}
 	defer r.leave()
