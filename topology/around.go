@@ -10,7 +10,7 @@ import (
 // failed only about the end of a link that the route would leave by: to fail an
 // undirected link in both directions, report both ends. A nil failed fails none.
 //
-// On a [Cube] it looks first along the shortest routes of the whole cube, so a
+// On a [Grid] or a [Cube] it looks first along the unbroken shortest routes, so a
 // few failures seldom cost much more than the route's length. Otherwise, or if
 // that needs over 2²⁰ nodes, it searches breadth first, in linear time; on a
 // graph of more than 2²⁶ nodes it returns an error instead.
@@ -21,8 +21,8 @@ func RouteAround(g Graph, from, to int, failed func(node int, p Port) bool) ([]i
 	if failed == nil {
 		failed = func(int, Port) bool { return false }
 	}
-	if c, ok := unshuffled(g).(Cube); ok && c.Distance(from, to) < maxGuided {
-		route, err := guidedRoute(g, c, from, to, failed, maxGuided)
+	if grid, ok := asGrid(unshuffled(g)); ok && grid.Distance(from, to) < maxGuided {
+		route, err := guidedRoute(g, grid, from, to, failed, maxGuided)
 		if !errors.Is(err, errSearchLimit) {
 			return route, err
 		}

@@ -6,7 +6,7 @@ import "math"
 // failure leaves some node with no route to some other. It is 0 if that is so
 // already, or if there are not two nodes. Parallel edges each count.
 //
-// It uses a formula for a [Complete], a [Ring] or a [Cube]. On other graphs it
+// It uses a formula for a [Complete], a [Ring], a [Grid] or a [Cube]. On others it
 // takes O(nodes·edges·d) time at worst, d being the least degree, and far less
 // on most.
 func ArcConnectivity(g Graph) int {
@@ -15,10 +15,10 @@ func ArcConnectivity(g Graph) int {
 	}
 	g = unshuffled(g)
 	switch g.(type) {
-	case Complete, Ring, Cube:
-		// No cut of these is smaller than the one around a single node. An
-		// orientation that gives each node as many arcs in as out halves every
-		// cut, which carries this from the torus to the one-way cubes.
+	case Complete, Ring, Grid, Cube:
+		// No cut of these is smaller than the one around node 0, which is a corner
+		// of a mesh. An orientation that gives each node as many arcs in as out halves
+		// every cut, which carries this from the two-way torus to the one-way ones.
 		return g.OutDegree(0)
 	}
 	least := math.MaxInt

@@ -1,54 +1,23 @@
 package topology
 
 import (
+	"errors"
 	"fmt"
 	"math"
 )
 
-// An Orientation says which way the links of a [Cube] point.
-type Orientation int
-
-const (
-	// OneWay is the unidirectional cube of Zhang (2015): port i adds 1 to
-	// digit i, modulo k. Port n+i is the arc into the node in that dimension.
-	OneWay Orientation = iota
-	// Manhattan has one-way links too, in alternating directions, which about
-	// halves the diameter: port i adds 1 to digit i where the sum of the other
-	// digits is even, and subtracts 1 where it is odd. Port n+i is the arc into
-	// the node. It needs an even k ≥ 4 and n ≥ 2.
-	Manhattan
-	// TwoWay is the undirected torus: port i adds 1 to digit i, and port n+i
-	// subtracts 1. At k = 2 these are one link, so a node has only n ports.
-	TwoWay
-)
-
-// String returns the name of the constant.
-func (o Orientation) String() string {
-	switch o {
-	case OneWay:
-		return "OneWay"
-	case Manhattan:
-		return "Manhattan"
-	case TwoWay:
-		return "TwoWay"
-	}
-	return fmt.Sprintf("Orientation(%d)", int(o))
-}
-
-// A Cube is a k-ary n-cube: a [Graph] whose kⁿ nodes are the numbers of n
-// digits in base k, linked where they differ by 1, modulo k, in one digit.
-// It takes O(1) memory. The zero Cube has no nodes.
-type Cube struct {
-	k, n, size int
-	o          Orientation
-}
+// A Cube is a k-ary n-cube: the torus with n sides of k. Its kⁿ nodes are the
+// numbers of n digits in base k, and it has the methods of a [Grid]. The zero
+// Cube has no nodes.
+type Cube struct{ Grid }
 
 // NewCube returns the k-ary n-cube with the given orientation. It needs k ≥ 2,
-// n ≥ 1, and kⁿ to fit an int.
+// n ≥ 1, and kⁿ to fit an int. A [Manhattan] cube needs an even k ≥ 4 and n ≥ 2.
 func NewCube(k, n int, o Orientation) (Cube, error) {
+	if err := o.check(); err != nil {
+		return Cube{}, err
+	}
 	switch {
-	case o < OneWay || o > TwoWay:
-		return Cube{}, fmt.Errorf("topology: unknown %v", o)
 	case k < 2:
 		return Cube{}, fmt.Errorf("topology: a cube needs k ≥ 2, not k = %d", k)
 	case n < 1:
@@ -63,106 +32,70 @@ func NewCube(k, n int, o Orientation) (Cube, error) {
 		}
 		size *= k
 	}
-	return Cube{k: k, n: n, size: size, o: o}, nil
+	return Cube{Grid{o: o, full: o != TwoWay || k > 2, size: size, n: n, k: k}}, nil
 }
 
 // String describes the cube, as in "OneWay 4-ary 2-cube".
-func (c Cube) String() string { return fmt.Sprintf("%v %d-ary %d-cube", c.o, c.k, c.n) }
-
-// Len returns kⁿ.
-func (c Cube) Len() int { return c.size }
-
-// Degree returns 2n, or n on a TwoWay cube with k = 2.
-func (c Cube) Degree(int) int {
-	if c.o == TwoWay && c.k == 2 {
-		return c.n
+func (c Cube) String() string {
+	if c.shape != nil { // it was not made by NewCube
+		return c.Grid.String()
 	}
-	return 2 * c.n
+	return fmt.Sprintf("%v %d-ary %d-cube", c.o, c.k, c.n)
 }
 
-// OutDegree returns n, or Degree on a TwoWay cube.
-func (c Cube) OutDegree(node int) int {
-	if c.o == TwoWay {
-		return c.Degree(node)
+// DisjointRoutes returns n routes between two different nodes of a OneWay cube
+// that share no arc, and no node but their ends, so any n-1 failures leave one
+// whole. Route i leaves by port i, and has at most k hops more than a shortest
+// route. It refuses routes of more than 2²⁶ hops in all, and gives
+// [errors.ErrUnsupported] on the other orientations.
+func (c Cube) DisjointRoutes(from, to int) ([][]int, error) {
+	if c.o != OneWay {
+		return nil, fmt.Errorf("topology: disjoint routes need a OneWay cube, not a %v one: %w", c.o, errors.ErrUnsupported)
 	}
-	return c.n
-}
-
-// Peer returns the other end of the link at port p of node.
-func (c Cube) Peer(node int, p Port) (peer int, back Port) {
-	dim, up := int(p), true
-	back = p + Port(c.n)
-	if dim >= c.n {
-		dim, up = dim-c.n, false
-		back = Port(dim)
+	if err := checkNodes(c, from, to); err != nil {
+		return nil, err
 	}
-	if c.o == TwoWay && c.k == 2 {
-		back = p
+	if from == to {
+		return nil, fmt.Errorf("topology: disjoint routes need two different nodes, not %d twice", from)
 	}
-	place := 1
-	for range dim {
-		place *= c.k
+	hops := c.Distance(from, to)
+	if hops > maxRouteHops/c.n {
+		return nil, errLongRoutes
 	}
-	digit := node / place % c.k
-	if c.o == Manhattan && (c.digitSum(node)-digit)%2 == 1 {
-		up = !up
-	}
-	switch {
-	case up && digit == c.k-1:
-		return node - digit*place, back
-	case up:
-		return node + place, back
-	case digit == 0:
-		return node + (c.k-1)*place, back
-	default:
-		return node - place, back
-	}
-}
-
-// Digits returns the n digits of node, the least significant first, or nil if
-// the cube has no such node.
-func (c Cube) Digits(node int) []int {
-	if !c.has(node) {
-		return nil
-	}
-	digits := make([]int, c.n)
-	for i := range digits {
-		digits[i], node = node%c.k, node/c.k
-	}
-	return digits
-}
-
-// Node is the inverse of [Cube.Digits]. It returns -1 unless it is given n
-// digits, each from 0 to k-1.
-func (c Cube) Node(digits ...int) int {
-	if len(digits) != c.n || c.size == 0 {
-		return -1
-	}
-	node := 0
-	for i := c.n - 1; i >= 0; i-- {
-		if digits[i] < 0 || digits[i] >= c.k {
-			return -1
+	gaps, total := make([]int, c.n), c.n*hops
+	for i, u, v := 0, from, to; i < c.n; i++ {
+		k := c.side(i)
+		gaps[i] = gap(u%k, v%k, k)
+		if gaps[i] == 0 {
+			total += k
 		}
-		node = node*c.k + digits[i]
+		u, v = u/k, v/k
 	}
-	return node
+	if total > maxRouteHops {
+		return nil, errLongRoutes
+	}
+
+	routes := make([][]int, c.n)
+	for i := range routes {
+		at, route := from, []int{from}
+		walk := func(dim, steps int) {
+			for range steps {
+				at, _ = c.Peer(at, Port(dim))
+				route = append(route, at)
+			}
+		}
+		// Correct digits i, i+1, ... in a cycle. If digit i is right already,
+		// make it wrong first, which keeps this route clear of all the others.
+		walk(i, max(gaps[i], 1))
+		for j := 1; j < c.n; j++ {
+			walk((i+j)%c.n, gaps[(i+j)%c.n])
+		}
+		if gaps[i] == 0 {
+			walk(i, c.side(i)-1)
+		}
+		routes[i] = route
+	}
+	return routes, nil
 }
 
-func (c Cube) has(node int) bool { return 0 <= node && node < c.size }
-
-func (c Cube) digitSum(node int) (sum int) {
-	for ; node > 0; node /= c.k {
-		sum += node % c.k
-	}
-	return sum
-}
-
-// gap returns how often 1 must be added, modulo k, to the lowest digit of from
-// to make that of to.
-func (c Cube) gap(from, to int) int {
-	d := to%c.k - from%c.k
-	if d < 0 {
-		d += c.k
-	}
-	return d
-}
+var errLongRoutes = fmt.Errorf("topology: the disjoint routes would pass the limit of %d hops in all", maxRouteHops)

@@ -45,41 +45,13 @@ func eachCube(t *testing.T, all []shape, test func(t *testing.T, s shape, c topo
 }
 
 func TestCubeArcsMatchTheirDefinition(t *testing.T) {
-	eachCube(t, shapes(256), func(t *testing.T, s shape, c topology.Cube) {
-		if err := checkContract(c); err != nil {
-			t.Fatal(err)
-		}
-		for u := range c.Len() {
-			var forwards, backwards []int
-			for i := range s.n {
-				digits, step := c.Digits(u), 1
-				for j, d := range digits {
-					if s.o == topology.Manhattan && j != i && d%2 == 1 {
-						step = -step
-					}
-				}
-				own := digits[i]
-				digits[i] = (own + step + s.k) % s.k
-				forwards = append(forwards, c.Node(digits...))
-				digits[i] = (own - step + s.k) % s.k
-				backwards = append(backwards, c.Node(digits...))
-			}
-			want, out := append(forwards, backwards...), s.n
-			if s.o == topology.TwoWay {
-				if s.k == 2 {
-					want = forwards
-				}
-				out = len(want)
-			}
-			if got := peers(c, u); !slices.Equal(got, want) || c.OutDegree(u) != out {
-				t.Fatalf("node %d: peers %v, %d out; want %v, %d out", u, got, c.OutDegree(u), want, out)
-			}
-		}
+	eachCube(t, shapes(testenv.Quick(64, 256)), func(t *testing.T, s shape, c topology.Cube) {
+		testenv.Check(t, layout{s.o, false, slices.Repeat([]int{s.k}, s.n)}.checkPorts(c.Grid))
 	})
 }
 
 func TestOneWayCubesAreRegularAndMaximallyConnected(t *testing.T) {
-	eachCube(t, shapes(256, topology.OneWay, topology.Manhattan), func(t *testing.T, s shape, c topology.Cube) {
+	eachCube(t, shapes(testenv.Quick(64, 256), topology.OneWay, topology.Manhattan), func(t *testing.T, s shape, c topology.Cube) {
 		in, out := make([]int, c.Len()), make([]int, c.Len())
 		for _, a := range arcs(c) {
 			v, _ := c.Peer(a.node, a.port)
@@ -98,7 +70,7 @@ func TestOneWayCubesAreRegularAndMaximallyConnected(t *testing.T) {
 // Fixing any one digit, at any value, leaves the cube of one dimension less.
 func TestOneWayCubeIsRecursive(t *testing.T) {
 	eachCube(t, shapes(125, topology.OneWay), func(t *testing.T, s shape, part topology.Cube) {
-		if part.Len()*s.k > 256 {
+		if part.Len()*s.k > testenv.Quick(64, 256) {
 			return
 		}
 		whole := shape{s.k, s.n + 1, s.o}.cube()
@@ -122,33 +94,17 @@ func TestOneWayCubeIsRecursive(t *testing.T) {
 // Every pair is reached, and NextPort leads one hop closer by breadth-first
 // search, so all its routes are shortest.
 func TestCubeRoutingIsShortestForAllPairs(t *testing.T) {
-	eachCube(t, shapes(testenv.Size(100, 1300)), func(t *testing.T, s shape, c topology.Cube) {
-		dist := make([][]int, c.Len())
-		for u := range dist {
-			dist[u] = topology.Distances(opaque{c}, u)
+	eachCube(t, shapes(testenv.Size(testenv.Quick(36, 100), 1300)), func(t *testing.T, s shape, c topology.Cube) {
+		testenv.Check(t, checkFormulas(c.Grid, c))
+		if s.o != topology.OneWay {
+			return
 		}
-		diameter, sum := 0, 0
-		for u := range dist {
-			for v, want := range dist[u] {
-				if got := c.Distance(u, v); got != want || want < 0 {
-					t.Fatalf("Distance(%d, %d) = %d, want %d", u, v, got, want)
-				}
-				diameter, sum = max(diameter, want), sum+want
-				p, ok := c.NextPort(u, v)
-				if next, _ := c.Peer(u, p); ok != (u != v) || ok && (int(p) >= c.OutDegree(u) || dist[next][v] != want-1) {
-					t.Fatalf("NextPort(%d, %d) = %d, %v", u, v, p, ok)
-				}
-			}
-			v := (u*7 + 3) % c.Len()
-			if err := checkRoute(c, c.Route(u, v), u, v, dist[u][v], nil); err != nil {
-				t.Fatal(err)
-			}
+		sum := 0
+		for pair := range c.Len() * c.Len() {
+			sum += c.Distance(pair/c.Len(), pair%c.Len())
 		}
-		if c.Diameter() != diameter {
-			t.Errorf("Diameter = %d, want %d", c.Diameter(), diameter)
-		}
-		if s.o == topology.OneWay && (diameter != s.n*(s.k-1) || 2*sum != s.n*(s.k-1)*c.Len()*c.Len()) {
-			t.Errorf("diameter %d, sum of distances %d", diameter, sum)
+		if c.Diameter() != s.n*(s.k-1) || 2*sum != s.n*(s.k-1)*c.Len()*c.Len() {
+			t.Errorf("diameter %d, sum of distances %d", c.Diameter(), sum)
 		}
 	})
 }
@@ -181,25 +137,13 @@ func TestManhattanBeatsOneWay(t *testing.T) {
 
 // The Manhattan formulas are not proved, so they face a search on larger cubes too.
 func TestManhattanFormulas(t *testing.T) {
-	all := shapes(testenv.Size(4096, 1<<21), topology.Manhattan)
+	all := shapes(testenv.Size(testenv.Quick(512, 4096), 1<<21), topology.Manhattan)
 	for k := 12; k <= 20; k += 2 {
 		for n := 2; n <= testenv.Size(2, 4); n++ {
 			all = append(all, shape{k, n, topology.Manhattan})
 		}
 	}
-	eachCube(t, all, func(t *testing.T, _ shape, c topology.Cube) {
-		for _, u := range []int{0, 1, c.Len()*5/7 | 1} {
-			dist := topology.Distances(opaque{c}, u)
-			for v, want := range dist {
-				if got := c.Distance(u, v); got != want {
-					t.Fatalf("Distance(%d, %d) = %d, want %d", u, v, got, want)
-				}
-			}
-			if slices.Max(dist) != c.Diameter() {
-				t.Fatalf("Diameter = %d, but the farthest from %d is %d away", c.Diameter(), u, slices.Max(dist))
-			}
-		}
-	})
+	eachCube(t, all, func(t *testing.T, _ shape, c topology.Cube) { testenv.Check(t, checkFromThreeNodes(c.Grid)) })
 }
 
 func checkDisjoint(c topology.Cube, s shape, routes [][]int, from, to int) error {
@@ -226,7 +170,7 @@ func checkDisjoint(c topology.Cube, s shape, routes [][]int, from, to int) error
 }
 
 func TestDisjointRoutes(t *testing.T) {
-	eachCube(t, shapes(testenv.Size(36, 256), topology.OneWay), func(t *testing.T, s shape, c topology.Cube) {
+	eachCube(t, shapes(testenv.Size(testenv.Quick(16, 36), 256), topology.OneWay), func(t *testing.T, s shape, c topology.Cube) {
 		for u := range c.Len() {
 			for v := range c.Len() {
 				if u == v {

@@ -20,7 +20,7 @@ func noRoute(g Graph, from, to int) error {
 }
 
 // maxSearch is the most nodes that a breadth-first search takes on: a gibibyte's
-// worth. A Complete, a Ring or a Cube can be far larger than any memory.
+// worth. A Complete, a Ring or a Grid can be far larger than any memory.
 const maxSearch = 1 << 26
 
 var errSearchLimit = errors.New("topology: too large to search")
@@ -62,7 +62,7 @@ func Distances(g Graph, from int) []int {
 // Diameter returns the greatest number of hops along arcs that one node is from
 // another, 0 if there are not two nodes, or [ErrDisconnected].
 //
-// It uses a formula for a [Complete], a [Ring] or a [Cube]. On other graphs it
+// It uses a formula for a [Complete], a [Ring], a [Grid] or a [Cube]. On others it
 // takes O(nodes·edges) time at worst, and far less if some nodes are more
 // central than others; it refuses those of more than 2²⁶ nodes.
 func Diameter(g Graph) (int, error) {
@@ -74,6 +74,8 @@ func Diameter(g Graph) (int, error) {
 		return 1, nil
 	case Ring:
 		return g.Len() / 2, nil
+	case Grid:
+		return g.Diameter(), nil
 	case Cube:
 		return g.Diameter(), nil
 	}

@@ -1,5 +1,6 @@
 // Package topology describes who is linked to whom: complete graphs, rings,
-// k-ary n-cubes with their routing, and graphs read from edge lists or GraphML.
+// meshes, tori and k-ary n-cubes with their routing, and graphs read from edge
+// lists or GraphML.
 //
 // Every graph here is immutable, and so safe for concurrent use.
 package topology
@@ -101,6 +102,8 @@ func isDirected(g Graph) bool {
 	switch g := unshuffled(g).(type) {
 	case *Adjacency:
 		return g.out != nil
+	case Grid:
+		return g.o != TwoWay
 	case Cube:
 		return g.o != TwoWay
 	case Complete, Ring:

@@ -42,10 +42,12 @@ func drawAdjacency(t *rapid.T, maxNodes, maxEdges int) *topology.Adjacency {
 	return must(topology.FromEdges(n, edges, rapid.Bool().Draw(t, "directed")))
 }
 
+var smallLayouts = layouts(40, 1, 2, 3, 4, 6)
+
 // drawGraph draws from every implementation of Graph.
 func drawGraph(t *rapid.T) topology.Graph {
 	var g topology.Graph
-	switch rapid.IntRange(0, 4).Draw(t, "kind") {
+	switch rapid.IntRange(0, 5).Draw(t, "kind") {
 	case 0:
 		g = topology.Complete(rapid.IntRange(1, 24).Draw(t, "nodes"))
 	case 1:
@@ -53,6 +55,8 @@ func drawGraph(t *rapid.T) topology.Graph {
 	case 2:
 		s := rapid.SampledFrom(shapes(40)).Draw(t, "shape")
 		g = s.cube()
+	case 3:
+		g = rapid.SampledFrom(smallLayouts).Draw(t, "layout").grid()
 	default:
 		g = drawAdjacency(t, 12, 40)
 	}

@@ -111,7 +111,7 @@ func TestGuidedRouteGivesUpAtItsLimit(t *testing.T) {
 		t.Fatal(err)
 	}
 	wall := func(u int, p Port) bool { return p == 0 && u%10 == 2 }
-	if _, err := guidedRoute(c, c, 0, 5, wall, 1000); !errors.Is(err, errSearchLimit) {
+	if _, err := guidedRoute(c, c.Grid, 0, 5, wall, 1000); !errors.Is(err, errSearchLimit) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,70 +1,80 @@
 package topology
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 // manhattanDistance evaluates a formula that matches breadth-first search
 // wherever it was tried, but is not proved.
 //
 // Let rᵢ be the gap in digit i, counted in the direction that dimension i has at
-// from. A route moves by xᵢ = rᵢ or rᵢ-k in each, and the distance is the least
-// over those choices of
+// from, and kᵢ its side. A route moves by xᵢ = rᵢ or rᵢ-kᵢ in each, or by kᵢ if rᵢ
+// is 0, and the distance is the least over those choices of
 //
 //	Σ|xᵢ| + 2·|I>>1| + (4 if x ≠ 0 and every xᵢ is even and ≤ 0)
 //
 // where I is the sum of the signs of the odd xᵢ.
 //
-// There is no need to try all 2ⁿ choices. As k is even, a choice never changes
+// There is no need to try all the choices. As kᵢ is even, a choice never changes
 // the parity of xᵢ. An even gap takes its shorter way, except to avoid the 4.
 // Among the odd gaps I depends only on how many go forwards, and those had best
-// be the smallest.
-func (c Cube) manhattanDistance(from, to int) int {
+// be the ones that lose least by it.
+func (g *Grid) manhattanDistance(from, to int) int {
 	if from == to {
 		return 0
 	}
-	var room [32]int // k ≥ 4, so n < 32
-	odd := room[:0]
+	var room [bits.UintSize]int
+	extra := room[:0] // for each odd gap, how many more hops it takes forwards than backwards
 	hops, detour := 0, 4
-	sum := c.digitSum(from)
-	for ; from != to; from, to = from/c.k, to/c.k {
-		r := c.gap(from, to)
-		if r == 0 {
-			continue
+	sum := g.digitSum(from)
+	for dim := range g.n {
+		k := g.side(dim)
+		r := gap(from%k, to%k, k)
+		if r > 0 && (sum-from%k)%2 == 1 {
+			r = k - r
 		}
-		if (sum-from%c.k)%2 == 1 {
-			r = c.k - r
+		switch {
+		case r == 0:
+			detour = min(detour, k)
+		case r%2 == 0:
+			hops += min(r, k-r)
+			detour = min(detour, max(r-(k-r), 0))
+		default:
+			hops += k - r
+			extra = append(extra, r-(k-r))
 		}
-		if r%2 == 1 {
-			odd = append(odd, r)
-			hops += c.k - r
-		} else {
-			hops += min(r, c.k-r)
-			detour = min(detour, max(2*r-c.k, 0))
-		}
+		from, to = from/k, to/k
 	}
-	if len(odd) == 0 {
+	if len(extra) == 0 {
 		return hops + detour
 	}
 
-	slices.Sort(odd)
-	signs := -len(odd)
+	slices.Sort(extra)
+	signs := -len(extra)
 	best := hops + 2*abs(signs>>1)
-	for _, r := range odd {
-		hops += 2*r - c.k
+	for _, more := range extra {
+		hops += more
 		signs += 2
 		best = min(best, hops+2*abs(signs>>1))
 	}
 	return best
 }
 
-// manhattanPort returns the lowest port of at that leads closer to another node.
-func (c Cube) manhattanPort(at, to int) Port {
-	hops, last := c.manhattanDistance(at, to), Port(c.n-1)
-	for p := range last {
-		if v, _ := c.Peer(at, p); c.manhattanDistance(v, to) < hops {
-			return p
+// manhattanPort returns a port of at that leads closer to another node: of those,
+// the one whose digit has farthest to go. Always taking the lowest would load the
+// arcs of the first dimension most.
+func (g *Grid) manhattanPort(at, to int) Port {
+	hops, best, farthest := g.manhattanDistance(at, to), 0, -1
+	for dim, u, v := 0, at, to; dim < g.n; dim++ {
+		k := g.side(dim)
+		r := gap(u%k, v%k, k)
+		if far := min(r, k-r); far > farthest && g.manhattanDistance(g.step(at, move{dim, true}), to) < hops {
+			best, farthest = dim, far
 		}
+		u, v = u/k, v/k
 	}
-	return last
+	return Port(best)
 }
 
 func abs(x int) int { return max(x, -x) }

@@ -24,7 +24,7 @@ type Hop struct {
 // Package router is safe despite such a cycle, since it keeps several pools.
 //
 // next gives the port by which a packet at one node goes on to another, as
-// [Cube.NextPort] does. It is called once for each ordered pair of different nodes,
+// [Grid.NextPort] does. It is called once for each ordered pair of different nodes,
 // so a graph of more than 65,536 nodes is refused. A route that loops, stops short
 // or takes a port that is no arc out of its node gives [ErrDisconnected].
 func WaitCycle(g Graph, next func(at, to int) (Port, bool)) ([]Hop, error) {

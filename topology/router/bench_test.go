@@ -90,10 +90,12 @@ func BenchmarkHop(b *testing.B) {
 			return func(b *testing.B) {
 				b.ReportAllocs()
 				var sent int64
+				cpu := testenv.CPUTime()
 				for b.Loop() {
 					sent += must(netsim.Run(b.Context(), cube, p)).Sent
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*hops), "ns/hop")
+				b.ReportMetric(float64(testenv.CPUTime()-cpu)/float64(b.N*hops), "cpu-ns/hop")
 				b.ReportMetric(float64(sent)/float64(b.N*hops), "messages/hop")
 			}
 		}

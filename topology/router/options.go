@@ -46,8 +46,9 @@ func positive(option string, n int) error {
 // out of the node, or a route passes Len−1 hops, the network fails with
 // [topology.ErrDisconnected].
 //
-// The default is [topology.Cube.NextPort] on a cube, and a shortest route along
-// arcs on any other graph.
+// The default is the graph's own method NextPort if it has one, as a [topology.Grid]
+// and a [topology.Cube] do. On other graphs it is a shortest route along arcs, with
+// ties broken so as to spread the load.
 func NextPort(f func(at, to int) (topology.Port, bool)) Option {
 	return Option{func(s *settings) error {
 		s.next = f
@@ -63,7 +64,7 @@ type settings struct {
 	graph          topology.Graph
 	self           int
 	buffer, window int
-	next           func(at, to int) (topology.Port, bool)
+	next           routing
 	lastClass      int32 // packets that have made this many hops, or more, share their buffers
 
 	up   topology.Port // in the tree on which the end is agreed; noPort at its root

@@ -21,7 +21,11 @@ import (
 
 func drawGraph(t *rapid.T) topology.Graph {
 	nodes := rapid.IntRange(1, 7).Draw(t, "nodes")
-	switch rapid.IntRange(0, 5).Draw(t, "kind") {
+	switch rapid.IntRange(0, 7).Draw(t, "kind") {
+	case 3:
+		return must(topology.NewMesh(1+nodes%3, 1+nodes%2))
+	case 4:
+		return topology.Ring(nodes)
 	case 0:
 		return topology.Complete(nodes)
 	case 1:
@@ -89,7 +93,11 @@ func TestDeliveryOnAnyGraph(t *testing.T) {
 
 func TestNoOrientationDeadlocksWithTheSmallestBuffers(t *testing.T) {
 	for _, o := range orientations {
-		cube := must(topology.NewCube(testenv.Size(4, 8), 2, o))
+		k := testenv.Size(4, 8)
+		if o == topology.TwoWay {
+			k = max(k, 5) // on a ring of four, only every other node starts two hops in one direction
+		}
+		cube := must(topology.NewCube(k, 2, o))
 		if must(topology.WaitCycle(cube, cube.NextPort)) == nil {
 			t.Fatalf("the %v is safe even with one pool", cube)
 		}

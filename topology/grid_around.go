@@ -1,15 +1,15 @@
 package topology
 
-// maxGuided is the number of nodes that a guided search of a cube may visit.
+// maxGuided is the number of nodes that a guided search of a grid may visit.
 const maxGuided = 1 << 20
 
-// guidedRoute is A* on g, which has the links of c. Nodes wait in stacks, by how
+// guidedRoute is A* on g, which has the links of grid. Nodes wait in stacks, by how
 // many hops a route through them would lose against the first estimate; taking
 // the newest first follows one route to its end before trying another.
-func guidedRoute(g Graph, c Cube, from, to int, failed func(int, Port) bool, limit int) ([]int, error) {
+func guidedRoute(g Graph, grid Grid, from, to int, failed func(int, Port) bool, limit int) ([]int, error) {
 	type visit struct{ before, hops int }
 	type waiting struct{ node, hops int }
-	goal := newApproach(g, c, to, failed)
+	goal := newApproach(g, grid, to, failed)
 	direct, ok := goal.estimate(from)
 	if !ok {
 		return nil, noRoute(g, from, to)
@@ -52,18 +52,18 @@ func guidedRoute(g Graph, c Cube, from, to int, failed func(int, Port) bool, lim
 
 // An approach is what is known of the last hops to a goal. Without it, failures
 // there would come to light only after every direct route had been tried, and a
-// cube has exponentially many.
+// grid has exponentially many.
 type approach struct {
-	c     Cube
+	grid  Grid
 	hops  map[int]int // to the goal, from the nodes that were searched back to
 	gates []int       // those where that search stopped; routes from afar pass one
 }
 
 // newApproach searches back from the goal, for as long as it meets nodes with a
 // failed arc into them, and at most n of those: enough for n-1 failures.
-func newApproach(g Graph, c Cube, goal int, failed func(int, Port) bool) approach {
-	a := approach{c: c, hops: map[int]int{goal: 0}}
-	for queue, left := []int{goal}, c.n; len(queue) > 0; queue = queue[1:] {
+func newApproach(g Graph, grid Grid, goal int, failed func(int, Port) bool) approach {
+	a := approach{grid: grid, hops: map[int]int{goal: 0}}
+	for queue, left := []int{goal}, grid.n; len(queue) > 0; queue = queue[1:] {
 		v := queue[0]
 		var open []int
 		for p := range Port(g.Degree(v)) {
@@ -71,7 +71,7 @@ func newApproach(g Graph, c Cube, goal int, failed func(int, Port) bool) approac
 				open = append(open, u)
 			}
 		}
-		if len(open) == g.OutDegree(v) || left == 0 { // a cube has as many arcs in as out
+		if len(open) == g.OutDegree(v) || left == 0 { // a grid has as many arcs in as out
 			a.gates = append(a.gates, v)
 			continue
 		}
@@ -87,12 +87,12 @@ func newApproach(g Graph, c Cube, goal int, failed func(int, Port) bool) approac
 }
 
 // estimate returns a lower bound on the hops from node to the goal, or false if
-// there is surely no route. Failures only lengthen routes, so the cube's Distance
+// there is surely no route. Failures only lengthen routes, so the grid's Distance
 // to a gate is such a bound.
 func (a approach) estimate(node int) (hops int, ok bool) {
 	hops, ok = a.hops[node]
 	for _, gate := range a.gates {
-		if via := a.c.Distance(node, gate) + a.hops[gate]; !ok || via < hops {
+		if via := a.grid.Distance(node, gate) + a.hops[gate]; !ok || via < hops {
 			hops, ok = via, true
 		}
 	}
