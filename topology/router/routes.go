@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/parley/parley/internal/door"
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
