@@ -1,12 +1,12 @@
 package replay
 
 import (
-	"container/heap"
 	"context"
 	"errors"
 	"strconv"
 	"time"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/transfer"
 	"github.com/parley/parley/transfer/internal/deferral"
 )
@@ -67,8 +67,8 @@ type simulation struct {
 	replicas [][]*replica // by file
 
 	now      time.Duration
-	events   agenda // at most two for each node
-	serial   int    // of the last event
+	events   queue.Heap[event] // at most two for each node
+	serial   uint64            // of the last event
 	finished int
 	result   Result
 	gaps     mean
@@ -132,14 +132,14 @@ func (s *simulation) run(ctx context.Context) (Result, error) {
 			s.send(f)
 		}
 		s.now = s.core.Wake()
-		if len(s.events) > 0 {
-			s.now = min(s.now, s.events[0].at)
+		if s.events.Len() > 0 {
+			s.now = min(s.now, time.Duration(s.events.First().At))
 		}
 		if s.now == deferral.Never {
 			return Result{}, errors.New("replay: the simulated time passes 292 years; is the Bandwidth in bytes per second?")
 		}
-		for len(s.events) > 0 && s.events[0].at == s.now {
-			if e := heap.Pop(&s.events).(event); e.flight != nil {
+		for s.events.Len() > 0 && time.Duration(s.events.First().At) == s.now {
+			if e := s.events.Pop().Value; e.flight != nil {
 				s.arrive(e.flight)
 			} else {
 				s.finish(e.node)
@@ -156,11 +156,16 @@ func (s *simulation) run(ctx context.Context) (Result, error) {
 	return r, nil
 }
 
+// An event is the end of a transfer, or else of the node's running task.
+type event struct {
+	flight *deferral.Flight[*replica]
+	node   *node
+}
+
 // schedule puts e after the events of the same time.
 func (s *simulation) schedule(after time.Duration, e event) {
 	s.serial++
-	e.at, e.serial = deferral.Add(s.now, after), s.serial
-	heap.Push(&s.events, e)
+	s.events.Push(queue.Rank{At: int64(deferral.Add(s.now, after)), Order: s.serial}, e)
 }
 
 func (s *simulation) wire(size int64) time.Duration {
