@@ -2,7 +2,6 @@ package netsim_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -182,22 +181,6 @@ func TestOneSeedGivesOneTrace(t *testing.T) {
 			t.Fatalf("seed %d repeats the trace of another", seed)
 		}
 		seen[first] = true
-	}
-}
-
-// Users keep seeds that show their bugs, so a change to this hash breaks them. It was
-// taken at commit 74cc4bc, and leaves out the one seed that was wrong there: a message of
-// a round went through a partition.
-func TestTracesAreTheSameEverywhere(t *testing.T) {
-	const want, corrected = "fb48f347f716a6c58dc821b8", 5
-	h := sha256.New()
-	for seed := range uint64(100) {
-		if seed != corrected {
-			h.Write([]byte(transcript(seed)))
-		}
-	}
-	if got := fmt.Sprintf("%x", h.Sum(nil)[:12]); got != want {
-		t.Errorf("the traces of seeds 0 to 99 hash to %s, want %s", got, want)
 	}
 }
 

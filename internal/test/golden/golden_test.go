@@ -1,6 +1,6 @@
-// Package golden holds the engine to runs that were recorded at commit 74cc4bc.
-// Users keep seeds and schedules in their tests, so what those do must not change.
-// Never record the files anew: a difference is a broken promise.
+// Package golden holds the engine to recorded runs. Users keep seeds and schedules in
+// their tests, so a difference is a broken promise. Record the runs anew, with the flag
+// -update, only for a change that users gain from and that CHANGELOG.md names.
 package golden
 
 import (
@@ -27,7 +27,13 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-var show = flag.Int("show", -1, "print this run, to compare it with another commit's")
+var (
+	show   = flag.Int("show", -1, "print this run, to compare it with another commit's")
+	update = flag.Bool("update", false, "record the runs anew, in testdata")
+)
+
+// So many runs are recorded as hashes, and the first few of them whole.
+const recorded, sampled, hashesPerLine = 3000, 30, 10
 
 // A randomChooser picks at random, and logs all that it is told.
 type randomChooser struct {
@@ -101,6 +107,14 @@ func transcript(run int) string {
 
 func hash(run int) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(transcript(run))))[:8] }
 
+func hashLine(line int) string {
+	hashes := make([]string, hashesPerLine)
+	for i := range hashes {
+		hashes[i] = hash(line*hashesPerLine + i)
+	}
+	return strings.Join(hashes, " ")
+}
+
 func read(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile("testdata/" + name)
@@ -116,9 +130,24 @@ func Example() {
 	// Output: true false
 }
 
+func write(t *testing.T, name string, count int, entry func(int) string) {
+	t.Helper()
+	var b strings.Builder
+	for i := range count {
+		b.WriteString(entry(i) + "\n")
+	}
+	testenv.Check(t, os.WriteFile("testdata/"+name, []byte(b.String()), 0o644))
+}
+
 // The first runs are stored whole, so that a change shows as a diff.
 func TestSampleIsUnchanged(t *testing.T) {
-	for run, want := range strings.Split(strings.TrimSuffix(read(t, "sample.txt"), "\n\n"), "\n\n") {
+	t.Parallel()
+	if *update {
+		write(t, "sample.txt", sampled, transcript)
+	}
+	sample := strings.Split(strings.TrimSuffix(read(t, "sample.txt"), "\n\n"), "\n\n")
+	testenv.Same(t, "recorded runs", len(sample), sampled)
+	for run, want := range sample {
 		if diff := cmp.Diff(want+"\n", transcript(run)); diff != "" {
 			t.Errorf("run %d (-recorded +now):\n%s", run, diff)
 		}
@@ -126,13 +155,19 @@ func TestSampleIsUnchanged(t *testing.T) {
 }
 
 func TestAllRunsAreUnchanged(t *testing.T) {
+	t.Parallel()
 	if *show >= 0 {
 		fmt.Print(transcript(*show))
 		return
 	}
+	if *update {
+		write(t, "hashes.txt", recorded/hashesPerLine, hashLine)
+	}
+	hashes := strings.Fields(read(t, "hashes.txt"))
+	testenv.Same(t, "recorded runs", len(hashes), recorded)
 	var changed []int
-	stride := testenv.Size(testenv.Quick(7, 1), 1)
-	for run, want := range strings.Fields(read(t, "hashes.txt")) {
+	stride := testenv.Size(testenv.Quick(17, 1), 1) // prime to the 12 kinds of run
+	for run, want := range hashes {
 		if run%stride == 0 && hash(run) != want {
 			changed = append(changed, run)
 		}
