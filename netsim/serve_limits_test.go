@@ -154,7 +154,7 @@ func TestServeOutlivesAMessageThatCannotBeSent(t *testing.T) {
 			return c.SendTo(1, "fine")
 		})
 		sender.wait()
-		sender.reported(`peer 1 on "any": the packet has`, "not registered")
+		sender.reported(`peer 1 on "any": the message is too large`, "not registered")
 		receiver.stop()
 		same(t, "received", got, []any{"fine"})
 	})

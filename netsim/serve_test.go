@@ -299,7 +299,7 @@ func TestServeDiscardsWhatNobodyListensTo(t *testing.T) {
 
 // This holds the name and the type in a packet to their meaning in version 1.
 func TestServeReadsAStoredPacket(t *testing.T) {
-	text, err := os.ReadFile("../internal/sim/serve/testdata/v1.txt")
+	text, err := os.ReadFile("../internal/sim/wire/testdata/v1.txt")
 	if err != nil {
 		t.Fatal(err)
 	}

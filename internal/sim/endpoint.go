@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"sort"
 	"sync"
-
-	"github.com/parley/parley/topology"
 )
 
 // A sender is what the endpoints of a Conn and of Rounds have in common: a place
@@ -59,10 +57,7 @@ type extra[M any] struct {
 	selectors []*WaitQueue
 	mailbox   *mailbox[M]
 	early     []Envelope // from other hosts, and not yet decoded
-
-	// Guarded by sendMu.
-	kind    string
-	streams map[topology.Port]*stream
+	inlet     *inlet
 }
 
 func (e *Endpoint[M]) more() *extra[M] {
@@ -166,7 +161,7 @@ func (e *Endpoint[M]) shut() {
 	if e.extra != nil {
 		e.wakeSelectors()
 		e.stopListening()
-		early, e.extra.early, e.extra.streams = e.extra.early, nil, nil
+		early, e.extra.early, e.extra.inlet = e.extra.early, nil, nil
 	}
 	// The senders' links keep the Endpoint, so it must keep nothing.
 	unread := e.takeUnread(e.slots)
@@ -175,7 +170,7 @@ func (e *Endpoint[M]) shut() {
 
 	defer e.finishClosing() // even if an observer calls Goexit
 	e.tally.discarded += e.discard(unread)
-	l.discardEnvelopes(early)
+	l.discardEnvelopes(early...)
 }
 
 func (e *Endpoint[M]) finishClosing() {

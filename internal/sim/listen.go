@@ -10,7 +10,6 @@ type mailbox[M any] struct {
 	listener *Endpoint[M] // nil when nobody listens
 	claimed  bool         // it has had a listener
 	life     int32        // the number of the last listener's
-	unread   *ledger      // of the listener; nil until a packet is offered to it
 }
 
 func (n *node) mailScope() *Task {
@@ -65,7 +64,7 @@ func Listen[M any](t *Task, name string) *Endpoint[M] {
 // stopListening needs sendMu and the node's lock.
 func (e *Endpoint[M]) stopListening() {
 	if box := e.extra.mailbox; box != nil && box.listener == e {
-		box.listener, box.unread, box.relay.links, box.relay.rng = nil, nil, e.links, e.rng
+		box.listener, box.relay.links, box.relay.rng = nil, e.links, e.rng
 	}
 }
 
@@ -77,15 +76,11 @@ func (e *Endpoint[M]) reader() *Endpoint[M] {
 		return e
 	case e.extra.mailbox.listener != nil:
 		return e.extra.mailbox.listener
-	case !e.extra.mailbox.claimed && e.life.awaitsListeners():
+	case !e.extra.mailbox.claimed && !e.life.Over(): // so that the order in which nodes start loses nothing
 		return e
 	}
 	return nil
 }
-
-// awaitsListeners reports whether messages wait for the first Listen of a name, so
-// that the order in which nodes start loses nothing. l is a node's first life.
-func (l *Life) awaitsListeners() bool { return !l.Over() && !l.run.Serving }
 
 // discardAtMailbox needs the node's lock, and releases it for an observer.
 func (e *Endpoint[M]) discardAtMailbox(h header[M], body M) {

@@ -8,10 +8,12 @@ import (
 	"math"
 	"time"
 
+	"github.com/parley/parley/internal/field"
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/wire"
 )
 
-// The wire format is laid out in docs/hosts.md, and pinned by testdata/v1.txt.
+// The wire format is laid out in docs/internals/wire.md, and pinned by testdata/v1.txt.
 // Every version must keep the header, so that hosts can tell that they differ.
 const (
 	magic      = "PRLY"
@@ -44,7 +46,7 @@ type frame struct {
 	number  uint64 // from 1, counted for each recipient: one host, or all
 
 	claim     claim  // join
-	envelopes []byte // data: see readEnvelopes
+	envelopes []byte // data: see wire.EnvelopeReader
 
 	cursor uint64   // beat, done: how far the sender has read the stream
 	stored []uint64 // beat, done: its data frames that the broker has taken, by recipient
@@ -56,7 +58,7 @@ type frame struct {
 // A claim is what a host brings to a run.
 type claim struct {
 	size      int // of the graph
-	graph     fingerprint
+	graph     wire.Fingerprint
 	seed      uint64
 	chosen    bool // the user gave the seed
 	lostAfter time.Duration
@@ -69,22 +71,22 @@ func (f *frame) encode() []byte {
 	switch f.kind {
 	case kindJoin:
 		c := f.claim
-		b = append(appendInts(b, c.size), c.graph[:]...)
-		b = appendBool(binary.AppendUvarint(b, c.seed), c.chosen)
-		b = appendInts(binary.AppendUvarint(b, uint64(c.lostAfter)), len(c.nodes))
+		b = append(field.AppendInts(b, c.size), c.graph[:]...)
+		b = field.AppendBool(field.AppendUint(b, c.seed), c.chosen)
+		b = field.AppendInts(field.AppendUint(b, uint64(c.lostAfter)), len(c.nodes))
 		end := 0
 		for _, s := range c.nodes {
-			b, end = appendInts(b, s.first-end, s.end-s.first), s.end
+			b, end = field.AppendInts(b, s.first-end, s.end-s.first), s.end
 		}
 	case kindData:
 		b = append(b, f.envelopes...)
 	case kindBeat, kindDone:
-		b = appendInts(binary.AppendUvarint(b, f.cursor), len(f.stored))
+		b = field.AppendInts(field.AppendUint(b, f.cursor), len(f.stored))
 		for _, n := range f.stored {
-			b = binary.AppendUvarint(b, n)
+			b = field.AppendUint(b, n)
 		}
 	case kindFail:
-		b = appendBytes(appendBool(b, f.lost), f.text)
+		b = field.AppendBytes(field.AppendBool(b, f.lost), f.text)
 	}
 	return b
 }
@@ -94,123 +96,49 @@ func decodeFrame(b []byte) (frame, error) {
 	if len(b) < headerSize || string(b[:len(magic)]) != magic {
 		return frame{}, errors.New("it lacks the header")
 	}
-	s := scanner{rest: b[len(magic):]}
-	f := frame{version: s.take(1)[0], kind: kind(s.take(1)[0]), from: hostID(s.take(len(hostID{})))}
-	f.number = binary.BigEndian.Uint64(s.take(8))
+	s := field.Scanner{Rest: b[len(magic):]}
+	f := frame{version: s.Take(1)[0], kind: kind(s.Take(1)[0]), from: hostID(s.Take(len(hostID{})))}
+	f.number = binary.BigEndian.Uint64(s.Take(8))
 	if f.version != version {
 		return f, nil
 	}
 	switch f.kind {
 	case kindJoin:
-		f.claim = s.claim()
+		f.claim = scanClaim(&s)
 	case kindData:
-		f.envelopes = s.take(len(s.rest))
+		f.envelopes = s.Take(len(s.Rest))
 	case kindBeat, kindDone:
-		f.cursor = s.uint(math.MaxUint64)
-		f.stored = make([]uint64, s.count())
+		f.cursor = s.Uint(math.MaxUint64)
+		f.stored = make([]uint64, s.Count())
 		for i := range f.stored {
-			f.stored[i] = s.uint(math.MaxUint64)
+			f.stored[i] = s.Uint(math.MaxUint64)
 		}
 	case kindFail:
-		f.lost, f.text = s.bool(), string(s.bytes())
+		f.lost, f.text = s.Bool(), string(s.Bytes())
 	case kindStop, kindBye:
 	default:
 		return f, fmt.Errorf("its kind, %d, is unknown", f.kind)
 	}
-	return f, s.finish()
+	return f, s.Finish()
 }
 
-func (s *scanner) claim() (c claim) {
-	c.size = s.int(sim.MaxNodes)
-	copy(c.graph[:], s.take(len(c.graph)))
-	c.seed, c.chosen = s.uint(math.MaxUint64), s.bool()
-	c.lostAfter = time.Duration(s.uint(math.MaxInt64))
+func scanClaim(s *field.Scanner) (c claim) {
+	c.size = s.Int(sim.MaxNodes)
+	copy(c.graph[:], s.Take(len(c.graph)))
+	c.seed, c.chosen = s.Uint(math.MaxUint64), s.Bool()
+	c.lostAfter = time.Duration(s.Uint(math.MaxInt64))
 	end := 0
-	for range s.count() {
-		first := end + s.int(c.size-end)
-		end = first + s.int(c.size-first)
+	for range s.Count() {
+		first := end + s.Int(c.size-end)
+		end = first + s.Int(c.size-first)
 		if end == first {
-			s.fail(errRange)
+			s.Fail(field.ErrRange)
 			break
 		}
 		c.nodes = append(c.nodes, span{first, end})
 	}
 	if len(c.nodes) == 0 || c.lostAfter < minLostAfter {
-		s.fail(errRange)
+		s.Fail(field.ErrRange)
 	}
 	return c
 }
-
-func appendBool(b []byte, v bool) []byte {
-	if v {
-		return append(b, 1)
-	}
-	return append(b, 0)
-}
-
-func appendBytes[T string | []byte](b []byte, v T) []byte {
-	return append(appendInts(b, len(v)), v...)
-}
-
-var (
-	errShort = errors.New("it is cut short")
-	errRange = errors.New("a number is out of range")
-)
-
-// A scanner reads fields. After the first error it gives zeros.
-type scanner struct {
-	rest []byte
-	err  error
-}
-
-func (s *scanner) fail(err error) {
-	if s.err == nil {
-		s.rest, s.err = nil, err
-	}
-}
-
-func (s *scanner) finish() error {
-	if len(s.rest) > 0 {
-		return fmt.Errorf("%d bytes are left over", len(s.rest))
-	}
-	return s.err
-}
-
-func (s *scanner) take(n int) (b []byte) {
-	if n > len(s.rest) {
-		s.fail(errShort)
-		return nil
-	}
-	b, s.rest = s.rest[:n], s.rest[n:]
-	return b
-}
-
-func (s *scanner) uint(most uint64) uint64 {
-	v, n := binary.Uvarint(s.rest)
-	switch {
-	case n == 0:
-		s.fail(errShort)
-	case n < 0 || v > most:
-		s.fail(errRange)
-	default:
-		s.rest = s.rest[n:]
-		return v
-	}
-	return 0
-}
-
-func (s *scanner) int(most int) int { return int(s.uint(uint64(most))) }
-
-func (s *scanner) bool() bool { return s.uint(1) == 1 }
-
-// count reads how many things follow, each of at least a byte.
-func (s *scanner) count() int {
-	n := s.int(math.MaxInt32)
-	if n > len(s.rest) {
-		s.fail(errShort)
-		return 0
-	}
-	return n
-}
-
-func (s *scanner) bytes() []byte { return s.take(s.count()) }

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/remote"
+	"github.com/parley/parley/internal/sim/wire"
 	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
@@ -40,7 +40,7 @@ var sameFrame = cmp.Options{cmp.AllowUnexported(frame{}, claim{}, span{}), cmpop
 
 var meanings = map[string]frame{
 	"join": {kind: kindJoin, number: 1, claim: claim{
-		size: 2, graph: fingerprintOf(topology.Complete(2)), seed: 7, chosen: true, lostAfter: 90 * time.Second, nodes: spans{{1, 2}},
+		size: 2, graph: wire.FingerprintOf(topology.Complete(2)), seed: 7, chosen: true, lostAfter: 90 * time.Second, nodes: spans{{1, 2}},
 	}},
 	"beat": {kind: kindBeat, number: 2, cursor: 2, stored: []uint64{1, 0}},
 	"done": {kind: kindDone, number: 3, cursor: 2, stored: []uint64{1, 0}},
@@ -77,9 +77,9 @@ func TestEnvelopesSurviveBatching(t *testing.T) {
 	segment := func(t *rapid.T, child bool) sim.Segment {
 		return sim.Segment{Name: rapid.SampledFrom([]string{"", "a", "é."}).Draw(t, "name"), Seq: rapid.Uint64Max(1).Draw(t, "seq"), Child: child}
 	}
-	envelope := rapid.Custom(func(t *rapid.T) remote.Envelope {
+	envelope := rapid.Custom(func(t *rapid.T) wire.Envelope {
 		node := rapid.IntRange(0, sim.MaxNodes-1)
-		return remote.Envelope{
+		return wire.Envelope{
 			Path: []sim.Segment{segment(t, true), segment(t, false)}[rapid.IntRange(0, 1).Draw(t, "skip"):],
 			Type: "int", From: node.Draw(t, "from"), To: node.Draw(t, "to"), Port: topology.Port(node.Draw(t, "port")),
 			Delay: time.Duration(rapid.Int64Min(0).Draw(t, "delay")), ID: rapid.Uint64().Draw(t, "id"),
@@ -88,11 +88,11 @@ func TestEnvelopesSurviveBatching(t *testing.T) {
 	})
 	testenv.Property(t, func(t *rapid.T) {
 		l, sent := newOutbox(hostID{}, ""), rapid.SliceOf(envelope).Draw(t, "envelopes")
-		var got []remote.Envelope
+		var got []wire.Envelope
 		publish := func(data []byte) {
 			f, err := decodeFrame(data)
 			if err == nil {
-				err = readEnvelopes(f.envelopes, func(p remote.Envelope) error { got = append(got, p); return nil })
+				err = new(wire.EnvelopeReader).Read(f.envelopes, func(p wire.Envelope) error { got = append(got, p); return nil })
 			}
 			l.pop()
 			if err != nil || len(data) > maxPayload || f.number != l.stored.Load() {
@@ -143,7 +143,7 @@ func FuzzFrames(f *testing.F) {
 				return
 			}
 			size := 0
-			_ = readEnvelopes(got.envelopes, func(p remote.Envelope) error { size += len(p.Body); return nil })
+			_ = new(wire.EnvelopeReader).Read(got.envelopes, func(p wire.Envelope) error { size += len(p.Body); return nil })
 			if size > len(data) {
 				t.Fatalf("%d bytes of messages came out of %d", size, len(data))
 			}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/parley/parley/internal/sim/remote"
+	"github.com/parley/parley/internal/sim/wire"
 	"github.com/parley/parley/topology"
 )
 
@@ -34,9 +34,9 @@ type host struct {
 	state    state
 	changed  chan struct{} // closed, and replaced, when state changes
 	ledger   *ledger
-	outboxes []*outbox        // by member, with nil for this host; fixed from starting on
-	inbox    *remote.Receiver // fixed from running on
-	err      error            // why the run failed; fixed from leaving on
+	outboxes []*outbox      // by member, with nil for this host; fixed from starting on
+	inbox    *wire.Receiver // fixed from running on
+	err      error          // why the run failed; fixed from leaving on
 }
 
 // grace is how long a host that must leave now waits for a connected broker.
@@ -49,10 +49,10 @@ func newHost(nc *nats.Conn, n names, nodes []int, s settings) *host {
 	return h
 }
 
-// Join implements [remote.Host].
+// Join implements [wire.Host].
 func (h *host) Join(ctx context.Context, g topology.Graph, seed uint64, chosen bool) ([]int, uint64, error) {
 	h.all.say(frame{kind: kindJoin, claim: claim{
-		size: g.Len(), graph: fingerprintOf(g), seed: seed, chosen: chosen, lostAfter: h.lostAfter, nodes: spansOf(h.nodes),
+		size: g.Len(), graph: wire.FingerprintOf(g), seed: seed, chosen: chosen, lostAfter: h.lostAfter, nodes: spansOf(h.nodes),
 	}})
 	// The workers outlast ctx, to tell the other hosts that it has ended.
 	work, dismiss := context.WithCancel(context.WithoutCancel(ctx))
@@ -95,8 +95,8 @@ func (h *host) unstarted(err error) error {
 	return fmt.Errorf("%w: %w", err, why)
 }
 
-// Serve implements [remote.Host].
-func (h *host) Serve(in remote.Receiver) {
+// Serve implements [wire.Host].
+func (h *host) Serve(in wire.Receiver) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.inbox = &in
@@ -106,12 +106,18 @@ func (h *host) Serve(in remote.Receiver) {
 	h.advance(running)
 }
 
-// Forward implements [remote.Host].
-func (h *host) Forward(p remote.Envelope) error {
+// MaxMessage implements [wire.Carrier].
+func (h *host) MaxMessage() (bytes int, name string) {
+	limit := h.broker.limit.Load()
+	return limit.bytes, limit.name
+}
+
+// Forward implements [wire.Carrier].
+func (h *host) Forward(p wire.Envelope) error {
 	return h.outboxes[h.ledger.owner[p.To]-1].forward(&p, *h.broker.limit.Load(), h.maxQueue)
 }
 
-// End implements [remote.Host].
+// End implements [wire.Host].
 func (h *host) End(cause error) {
 	if cause != nil {
 		h.failIf(cause)
@@ -124,7 +130,7 @@ func (h *host) End(cause error) {
 	}
 }
 
-// Leave implements [remote.Host].
+// Leave implements [wire.Host].
 func (h *host) Leave(ctx context.Context) error {
 	defer h.close()
 	h.mu.Lock()

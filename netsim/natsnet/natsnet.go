@@ -14,7 +14,7 @@ import (
 
 	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/remote"
+	"github.com/parley/parley/internal/sim/wire"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -30,7 +30,7 @@ var (
 	ErrQueueFull = errors.New("the queue to another host is full")
 	// ErrTooLarge is returned by a Send whose message does not fit in the broker's
 	// max_payload, or in half of [MaxBytes], and fails the run.
-	ErrTooLarge = errors.New("the message is too large")
+	ErrTooLarge = wire.ErrTooLarge
 )
 
 // Host runs the given nodes here; other hosts that name the same run supply the
@@ -56,7 +56,7 @@ func Host(nc *nats.Conn, run string, nodes []int, opts ...Option) netsim.Option 
 				return fmt.Errorf("natsnet: %w", err)
 			}
 		}
-		return remote.Use(c, newHost(nc, names(run), nodes, s))
+		return wire.Use(c, newHost(nc, names(run), nodes, s))
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/parley/parley/internal/sim/remote"
+	"github.com/parley/parley/internal/sim/wire"
 )
 
 // batchBytes is the size at which a data frame takes no more envelopes. It is well
@@ -114,12 +114,12 @@ func (o *outbox) push(f frame) {
 }
 
 // forward queues an envelope.
-func (o *outbox) forward(p *remote.Envelope, limit frameLimit, maxQueue int) error {
+func (o *outbox) forward(p *wire.Envelope, limit frameLimit, maxQueue int) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.scratch = appendAddress(o.scratch[:0], p)
+	o.scratch = wire.AppendAddress(o.scratch[:0], p)
 	address := o.scratch
-	size := len(address) + len(p.Body) + envelopeOverhead
+	size := len(address) + len(p.Body) + wire.EnvelopeOverhead
 	if headerSize+size > limit.bytes {
 		return fmt.Errorf("%w: it takes %d bytes, and %s is %d", ErrTooLarge, headerSize+size, limit.name, limit.bytes)
 	}
@@ -137,7 +137,7 @@ func (o *outbox) forward(p *remote.Envelope, limit frameLimit, maxQueue int) err
 	}
 	last := &o.queue[len(o.queue)-1]
 	before := len(*last)
-	*last = appendEnvelope(*last, address, p)
+	*last = wire.AppendEnvelope(*last, address, p)
 	o.bytes += len(*last) - before
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/parley/parley/internal/sim/remote"
+	"github.com/parley/parley/internal/sim/wire"
 )
 
 // work starts a worker, whose error fails the run.
@@ -68,7 +68,7 @@ func (h *host) act(sender *member, f *frame) error {
 	case f.kind == kindJoin && l.started():
 		h.start()
 	case f.kind == kindData:
-		err := readEnvelopes(f.envelopes, func(p remote.Envelope) error { return h.inbox.Deliver(p) })
+		err := new(wire.EnvelopeReader).Read(f.envelopes, func(p wire.Envelope) error { return h.inbox.Deliver(p) })
 		if err != nil {
 			return fmt.Errorf("receiving from %v: %w", sender, err)
 		}

@@ -14,7 +14,6 @@ const (
 	spareStrangers = 64 // connections that may be greeting, beyond one for each member
 	spareMembers   = 16 // room for the dead connections of members that have dialed again
 	unreadPackets  = 16 // that wait for Recv; after them, senders wait
-	ackPeriod      = 16 // packets from one call of delayAcks to the next
 	acceptPause    = 50 * time.Millisecond
 )
 
@@ -53,28 +52,15 @@ func (t *Transport) receive(a *accepted) {
 	defer t.members.remove(a)
 	_ = a.socket.SetReadBuffer(socketBuffer) // it works without
 
-	// Close does not wait for the reader, which may be in Serve's observer, which may
-	// itself call Close.
-	go func() {
-		defer a.close()
-		t.read(a, conn)
-	}()
-	t.beat(a.ctx, conn)
-	<-a.ctx.Done()
+	t.goroutines.Go(func() { t.beat(a.ctx, conn) })
+	t.read(a.ctx, conn)
 }
 
-func (t *Transport) read(a *accepted, conn net.Conn) {
-	raw, err := a.socket.SyscallConn()
-	if err != nil {
-		return
-	}
+func (t *Transport) read(ctx context.Context, conn net.Conn) {
 	r := bufio.NewReader(&impatient{conn: conn, silence: t.timing.silence})
-	for count := 0; ; count++ {
-		if count%ackPeriod == 0 {
-			delayAcks(raw)
-		}
+	for {
 		packet, err := readPacket(r)
-		if err != nil || !t.inbox.put(a.ctx, packet) {
+		if err != nil || !put(ctx, t.inbox, packet) {
 			return
 		}
 	}

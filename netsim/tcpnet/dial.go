@@ -131,8 +131,6 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	_ = l.socket.SetWriteBuffer(socketBuffer) // it works without
 	if p.tls != nil {
 		l.conn = tls.Client(conn, p.tls)
-	} else {
-		l.raw, _ = l.socket.SyscallConn() // it works without
 	}
 	l.out = bufio.NewWriter(l.conn)
 	stop := context.AfterFunc(ctx, l.close)

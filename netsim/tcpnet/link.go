@@ -3,25 +3,21 @@ package tcpnet
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"net"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
 // A link is a connection that this member dialed.
 type link struct {
 	socket *net.TCPConn
-	conn   net.Conn        // the socket, or TLS on it
-	raw    syscall.RawConn // the socket; nil under TLS, which cannot write without waiting
+	conn   net.Conn // the socket, or TLS on it
 	timing timing
 
 	mu       sync.Mutex // for writing
 	out      *bufio.Writer
 	deadline deadline
-	begun    *byte // the start of a packet that trySend wrote in part, and left the rest of in out
 
 	guard atomic.Pointer[guard] // for the context of the latest send
 }
@@ -56,25 +52,6 @@ func (l *link) send(ctx context.Context, packet []byte) error {
 	return err
 }
 
-// trySend writes a small packet if the socket has room, and reports whether all of it
-// has left. If not, the caller must give the same packet to send.
-func (l *link) trySend(packet []byte) bool {
-	if l.raw == nil || !l.mu.TryLock() {
-		return false
-	}
-	defer l.mu.Unlock()
-	if l.out.Buffered() > 0 || len(packet) == 0 || 4+len(packet) > l.out.Available() {
-		return false
-	}
-	frame := append(binary.BigEndian.AppendUint32(l.out.AvailableBuffer(), uint32(len(packet))), packet...)
-	n := writeNow(l.raw, frame)
-	if 0 < n && n < len(frame) {
-		_, _ = l.out.Write(frame[n:]) // it fits, and so goes ahead of whatever is written next
-		l.begun = &packet[0]
-	}
-	return n == len(frame)
-}
-
 func (l *link) guardFor(ctx context.Context) *guard {
 	if g := l.guard.Load(); g != nil && g.done == ctx.Done() {
 		return g
@@ -100,10 +77,6 @@ func (l *link) write(length uint32, packet []byte) error {
 		if err := l.conn.SetWriteDeadline(at); err != nil {
 			return err
 		}
-	}
-	if len(packet) > 0 && l.begun == &packet[0] {
-		l.begun = nil
-		return l.out.Flush()
 	}
 	return writeFrame(l.out, length, packet)
 }

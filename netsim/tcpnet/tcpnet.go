@@ -9,7 +9,6 @@ import (
 	"net"
 	"sync"
 
-	"github.com/parley/parley/internal/sim/serve"
 	"github.com/parley/parley/netsim"
 )
 
@@ -25,7 +24,7 @@ type Transport struct {
 
 	strangers pool // accepted connections that have yet to greet
 	members   pool // those that have
-	inbox     inbox
+	inbox     chan []byte
 
 	ctx        context.Context // ends at Close
 	cancel     context.CancelFunc
@@ -108,7 +107,7 @@ func listen(addrs []string, self int, s settings) (*Transport, error) {
 		self: self, peers: make([]*peer, len(addrs)), timing: s.timing, dialer: dialer, listener: listener, tls: cfg,
 		strangers: pool{limit: len(addrs) + spareStrangers},
 		members:   pool{limit: len(addrs) + spareMembers},
-		inbox:     inbox{packets: make(chan []byte, unreadPackets)},
+		inbox:     make(chan []byte, unreadPackets),
 	}
 	for i, addr := range addrs {
 		if i != self {
@@ -141,26 +140,12 @@ func (t *Transport) Send(ctx context.Context, to int, packet []byte) error {
 	return nil
 }
 
-// trySend is Send for a packet that can leave without any wait.
-func (t *Transport) trySend(to int, packet []byte) bool {
-	p := t.peers[to]
-	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
-		return t.ctx.Err() == nil && p.link != nil && p.link.trySend(packet)
-	default:
-		return false
-	}
-}
-
 // Recv waits for the next packet. It fails only with the error of ctx or, after
 // Close, with one that wraps [net.ErrClosed].
 func (t *Transport) Recv(ctx context.Context) ([]byte, error) {
-	t.inbox.await(serve.Shortcut(ctx, t, t.trySend))
 	if t.ctx.Err() == nil {
 		select {
-		case packet := <-t.inbox.packets:
-			t.inbox.taken.Add(1)
+		case packet := <-t.inbox:
 			return packet, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()

@@ -3,10 +3,9 @@ package serve_test
 import (
 	"context"
 	"fmt"
-	"reflect"
 
-	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/serve"
+	"github.com/parley/parley/internal/sim/wire"
 )
 
 // A pipe is a transport that leads one way.
@@ -32,12 +31,12 @@ func (p pipe) Recv(ctx context.Context) ([]byte, error) {
 // A reporter is a node that tells what happens to it.
 type reporter chan string
 
-func (r reporter) Deliver(m sim.Arrival) error {
-	var text string
-	if _, err := m.Decode(reflect.ValueOf(&text).Elem()); err != nil {
+func (r reporter) Deliver(h wire.Header, body []byte) error {
+	text, err := wire.Unmarshal[string](body)
+	if err != nil {
 		return err
 	}
-	r <- fmt.Sprintf("%q from %d on %s", text, m.From, m.Name)
+	r <- fmt.Sprintf("%q from %d on %s", text, h.From, h.Name)
 	return nil
 }
 
@@ -45,17 +44,19 @@ func (r reporter) Lost(_ int, _ string, why error) { r <- why.Error() }
 func (r reporter) Fail(err error)                  { r <- err.Error() }
 
 func Example() {
-	wire, news := make(chan []byte, 2), make(reporter, 2)
-	sender := serve.New(context.Background(), pipe{out: wire}, 0, 2, news)
+	line, news := make(chan []byte, 2), make(reporter, 2)
+	sender := serve.New(context.Background(), pipe{out: line}, 0, 2, news)
 	defer sender.Close()
-	receiver := serve.New(context.Background(), pipe{in: wire}, 1, 2, news)
+	receiver := serve.New(context.Background(), pipe{in: line}, 1, 2, news)
 	defer receiver.Close()
 	receiver.Start()
 
-	wire <- []byte("PRLP\x09")
-	if err := sender.Send(1, "greetings", "string", reflect.ValueOf("hello")); err != nil {
+	line <- []byte("PRLP\x09")
+	packet, err := wire.Pack(wire.Header{Size: 2, From: 0, To: 1, Name: "greetings"}, "hello")
+	if err != nil {
 		fmt.Println(err)
 	}
+	sender.Send(1, "greetings", packet)
 	fmt.Println(<-news)
 	fmt.Println(<-news)
 	// Output:

@@ -11,6 +11,8 @@ import (
 	"github.com/parley/parley/internal/test/testenv"
 )
 
+const largestPacket = 1 << 20
+
 func TestNamesTakeTurns(t *testing.T) {
 	var b backlog
 	for _, p := range []string{"a1", "a2", "a3", "b1", "c1", "c2"} {
@@ -28,7 +30,7 @@ func TestNamesTakeTurns(t *testing.T) {
 // Each name's packets leave in order or are reported, the oldest first, and bulk
 // traffic neither displaces a small queue nor makes it wait more than a round.
 func TestBacklogAgainstAModel(t *testing.T) {
-	room := make([]byte, maxPacket)
+	room := make([]byte, largestPacket)
 	testenv.Property(t, func(t *rapid.T) {
 		var b backlog
 		model := map[string][]int{} // lengths
@@ -54,7 +56,7 @@ func TestBacklogAgainstAModel(t *testing.T) {
 				}
 				continue
 			case n >= 0:
-				name, length = fmt.Sprint(n), maxPacket-length
+				name, length = fmt.Sprint(n), largestPacket-length
 			}
 			model[name] = append(model[name], length)
 			for _, lost := range b.push(name, room[:length]) {

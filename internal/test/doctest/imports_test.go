@@ -26,8 +26,8 @@ func TestTheEngineKeepsItsLayers(t *testing.T) {
 		"live":    {"sim", "fault", "queue"},
 		"virtual": {"sim", "fault", "queue"},
 		"choice":  {"sim", "fault", "queue", "topology", "virtual"},
-		"remote":  {"sim", "live", "topology"},
-		"serve":   {"sim", "queue", "live", "remote", "topology"},
+		"wire":    {"sim", "live", "field", "queue", "topology"},
+		"serve":   {"sim", "queue", "live", "wire", "topology"},
 	}
 	for line := range strings.Lines(string(out)) {
 		paths := strings.Fields(line)

@@ -1,4 +1,4 @@
-package remote
+package wire
 
 import (
 	"encoding/binary"
@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"testing"
 	"time"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // A level encodes itself, and is no struct.
@@ -28,7 +30,7 @@ func (l *level) UnmarshalBinary(b []byte) error {
 
 type stamp struct{ time.Time }
 
-// agree puts v in every kind of place, and checks that the inspector refuses just
+// agree puts v in every kind of place, and checks that the inspection refuses just
 // those messages that gob does not bring back as they were.
 func agree[T any](t *testing.T, v T) {
 	t.Helper()
@@ -48,12 +50,9 @@ func agreeOn[M any](t *testing.T, message M) {
 	sent := reflect.ValueOf(&struct{ Body M }{message}).Elem()
 	got := trial(sent)
 	whole := got.IsValid() && reflect.DeepEqual(sent.Interface(), got.Interface())
-	var err error
-	if inspect := Inspector(reflect.TypeFor[M]()); inspect != nil {
-		err = inspect(sent.Field(0))
-	}
+	_, err := codecOf(reflect.TypeFor[M]()).inspect(sent.Field(0), packetBudget)
 	if whole != (err == nil) {
-		t.Errorf("%#v: arrives whole: %t, but the inspector says: %v", message, whole, err)
+		t.Errorf("%#v: arrives whole: %t, but the inspection says: %v", message, whole, err)
 	}
 }
 
@@ -79,4 +78,29 @@ func TestPointersAreRefusedJustWhereGobChangesThem(t *testing.T) {
 	agree[any](t, (*big.Int)(nil))
 	agree[any](t, big.NewInt(7))
 	agreeOn(t, map[*big.Int]int{nil: 1})
+}
+
+type (
+	decodesOnly    struct{ N int }
+	gobDecodesOnly struct{ N int }
+	crossed        struct{ level }
+	borrowed       struct{ *decodesOnly }
+)
+
+func (*decodesOnly) UnmarshalBinary([]byte) error { return nil }
+func (*gobDecodesOnly) GobDecode([]byte) error    { return nil }
+func (*crossed) GobDecode([]byte) error           { return nil }
+
+func TestAnUnmarshalerNeedsItsMarshaler(t *testing.T) {
+	for message, want := range map[reflect.Type]string{
+		reflect.TypeFor[decodesOnly]():               "has UnmarshalBinary but no MarshalBinary",
+		reflect.TypeFor[map[string][]*decodesOnly](): "has UnmarshalBinary but no MarshalBinary",
+		reflect.TypeFor[borrowed]():                  "has UnmarshalBinary but no MarshalBinary",
+		reflect.TypeFor[gobDecodesOnly]():            "has GobDecode but no GobEncode",
+		reflect.TypeFor[crossed]():                   "has GobDecode but no GobEncode",
+	} {
+		refused(t, Carries("name", message), ErrUnsendable, want)
+	}
+	refused(t, CheckMessage(reflect.ValueOf([]any{decodesOnly{1}})), ErrUnsendable, "no MarshalBinary")
+	testenv.Check(t, CheckMessage(reflect.ValueOf(sample())))
 }

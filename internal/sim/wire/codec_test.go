@@ -1,4 +1,4 @@
-package serve
+package wire
 
 import (
 	"bytes"
@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"net/netip"
-	"reflect"
-	"strings"
 	"testing"
 	"time"
 
@@ -79,50 +77,29 @@ var alike = cmp.Options{
 	cmp.Comparer(func(a, b *big.Int) bool { return fmt.Sprint(a) == fmt.Sprint(b) }),
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func mentions(t *testing.T, what string, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("%s: got the error %v, want one with %q", what, err, want)
-	}
-}
-
-func pack[M any](m M) ([]byte, error) {
-	return encode(header{3, 0, 1, "name", "kind"}, reflect.ValueOf(&m).Elem())
-}
+func pack[M any](m M) ([]byte, error) { return Pack(Header{3, 0, 1, "name", "kind"}, m) }
 
 func streamOf[M any](m M) []byte {
-	_, stream, err := parse(must(pack(m)))
-	return must(stream, err)
+	_, stream, err := Parse(testenv.Must(pack(m)))
+	return testenv.Must(stream, err)
 }
 
-func unpack[M any](ds *decoders, stream []byte) (m M, err error) {
-	_, err = ds.decode(stream, reflect.ValueOf(&m).Elem())
-	return m, err
-}
-
-// plainGob is the naive twin of encode, with no checks.
+// plainGob is the naive twin of Marshal, with no checks.
 func plainGob[M any](m M) []byte {
 	var b bytes.Buffer
 	err := gob.NewEncoder(&b).Encode(struct{ Body M }{m})
-	return must(b.Bytes(), err)
+	return testenv.Must(b.Bytes(), err)
 }
 
 type fataler interface{ Fatalf(string, ...any) }
 
-// arrives checks that a packet stands alone, and that ds reads it and its twin.
-func arrives[M any](t fataler, ds *decoders, m M) {
+// arrives checks that a packet stands alone, and that it and its twin are read.
+func arrives[M any](t fataler, m M) {
 	stream := streamOf(m)
 	var alone struct{ Body M }
 	err := gob.NewDecoder(bytes.NewReader(stream)).Decode(&alone)
-	got, gotErr := unpack[M](ds, stream)
-	twin, twinErr := unpack[M](ds, plainGob(m))
+	got, gotErr := Unmarshal[M](stream)
+	twin, twinErr := Unmarshal[M](plainGob(m))
 	if err := errors.Join(err, gotErr, twinErr); err != nil {
 		t.Fatalf("%#v: %v", m, err)
 	}
@@ -132,20 +109,19 @@ func arrives[M any](t fataler, ds *decoders, m M) {
 }
 
 func TestEveryFormArrives(t *testing.T) {
-	var ds decoders
 	for range 3 {
-		arrives(t, &ds, 0)
-		arrives(t, &ds, "text")
-		arrives(t, &ds, struct{}{})
-		arrives(t, &ds, []struct{}{{}, {}})
-		arrives(t, &ds, (*vote)(nil))
-		arrives(t, &ds, &vote{Term: 1})
-		arrives(t, &ds, noon)
-		arrives(t, &ds, tree{{}, {{}}})
-		arrives(t, &ds, everything{})
-		arrives(t, &ds, sample())
+		arrives(t, 0)
+		arrives(t, "text")
+		arrives(t, struct{}{})
+		arrives(t, []struct{}{{}, {}})
+		arrives(t, (*vote)(nil))
+		arrives(t, &vote{Term: 1})
+		arrives(t, noon)
+		arrives(t, tree{{}, {{}}})
+		arrives(t, everything{})
+		arrives(t, sample())
 		for _, v := range []any{nil, 1i, []byte{1}, []string{"s"}, [2]time.Time{noon}, [2]vote{1: {Term: 1}}, [2]any{1: vote{}}, netip.IPv6Loopback(), tree{{}}} {
-			arrives(t, &ds, v)
+			arrives(t, v)
 		}
 	}
 }
@@ -169,13 +145,12 @@ func drawAny(t *rapid.T, depth int) any {
 // Encoders and decoders are kept, yet no packet depends on an earlier one.
 func TestAnyPacketMayBeLost(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
-		var ds decoders
 		for range 4 {
 			m := struct{ A, B any }{drawAny(t, 3), drawAny(t, 1)}
 			if rapid.Bool().Draw(t, "lost") {
-				must(pack(m))
+				testenv.Must(pack(m))
 			} else {
-				arrives(t, &ds, m)
+				arrives(t, m)
 			}
 		}
 	})
@@ -186,38 +161,86 @@ func TestFieldsMayComeAndGo(t *testing.T) {
 		Number uint16
 		Gone   string
 	}
-	var ds decoders
 	newer := sample()
 	newer.Any, newer.Many = vote{Term: 1}, nil
-	if got, err := unpack[older](&ds, streamOf(newer)); err != nil || got != (older{Number: 300}) {
+	if got, err := Unmarshal[older](streamOf(newer)); err != nil || got != (older{Number: 300}) {
 		t.Errorf("got %v and %v", got, err)
 	}
-	if got, err := unpack[everything](&ds, streamOf(older{4, "x"})); err != nil || got.Number != 4 {
+	if got, err := Unmarshal[everything](streamOf(older{4, "x"})); err != nil || got.Number != 4 {
 		t.Errorf("got %v and %v", got, err)
 	}
 }
 
 func TestADecoderIsReusedWithoutItsLastValue(t *testing.T) {
-	var ds decoders
-	first := must(unpack[everything](&ds, streamOf(everything{Number: 1, Bytes: []byte("first")})))
+	first := testenv.Must(Unmarshal[everything](streamOf(everything{Number: 1, Bytes: []byte("first")})))
 	stream := streamOf(everything{Bytes: []byte("other")})
-	second := must(unpack[everything](&ds, stream))
+	second := testenv.Must(Unmarshal[everything](stream))
 	if string(first.Bytes) != "first" || second.Number != 0 {
 		t.Errorf("got %v, then %v", first, second)
 	}
-	if allocs := testing.AllocsPerRun(10, func() { must(unpack[everything](&ds, stream)) }); allocs > 20 {
+	if allocs := testing.AllocsPerRun(10, func() { testenv.Must(Unmarshal[everything](stream)) }); allocs > 20 && !testenv.Race { // under which a sync.Pool forgets
 		t.Errorf("%v allocations: a new decoder must have been made", allocs)
 	}
 }
 
-func TestTheSenderRefusesWhatCannotArrive(t *testing.T) {
-	_, err := pack(make([]byte, maxPacket))
-	mentions(t, "long", err, "the limit is 1048576")
-	_, err = pack(make([]struct{ A, B, C, D string }, 300_000))
-	mentions(t, "heavy", err, "more than 16 MiB")
-	_, err = pack[any](struct{ Unknown int }{})
-	mentions(t, "not registered", err, "not registered")
-	if got := must(unpack[[]byte](new(decoders), streamOf(make([]byte, maxPacket-100)))); len(got) != maxPacket-100 {
-		t.Errorf("%d bytes arrived of a packet just within the limit", len(got))
+// Two peers may number one type differently, or two types alike.
+func TestDescriptionsAreNotMixedUp(t *testing.T) {
+	type first struct{ Term int64 }
+	type second struct{ Reason string }
+	for range 3 {
+		testenv.Same(t, "first", testenv.Must(Unmarshal[vote](streamOf(first{1}))), vote{Term: 1})
+		testenv.Same(t, "second", testenv.Must(Unmarshal[vote](streamOf(second{"r"}))), vote{Reason: "r"})
+	}
+}
+
+func TestWhatGobCannotDecodeIsAnError(t *testing.T) {
+	good := plainGob(1)
+	for want, stream := range map[string][]byte{"EOF": good[:len(good)-1], "wrong type": plainGob("text"), "left over": append(plainGob(1), 0)} {
+		_, err := Unmarshal[int](stream)
+		refused(t, err, ErrUndecodable, want)
+		testenv.Same(t, "the next", testenv.Must(Unmarshal[int](good)), 1)
+	}
+	_, err := Unmarshal[touchy](plainGob(touchy{1}))
+	refused(t, err, ErrUndecodable, "ouch")
+}
+
+func TestAFieldMayJoinOneOfTwoLikeStructs(t *testing.T) {
+	type older struct{ A, B struct{ N int } }
+	var newer struct {
+		A struct{ N int }
+		B struct{ N, Added int }
+	}
+	newer.A.N, newer.B.N = 1, 2
+	got := testenv.Must(Unmarshal[older](streamOf(newer)))
+	testenv.Same(t, "fields", []int{got.A.N, got.B.N}, []int{1, 2})
+}
+
+type native struct{ data []byte }
+
+func (n *native) AppendWire(b Buffer) Buffer { return append(b, n.data...) }
+
+func (n *native) ParseWire(b Buffer) error {
+	if len(b) == 0 {
+		return errors.New("it is empty")
+	}
+	n.data = b
+	return nil
+}
+
+func TestANativeSkipsGob(t *testing.T) {
+	body := streamOf(native{[]byte("raw")})
+	testenv.Same(t, "body", string(body), "raw")
+	testenv.Same(t, "decoded", string(testenv.Must(Unmarshal[native](body)).data), "raw")
+	_, err := Unmarshal[native](nil)
+	refused(t, err, ErrUndecodable, "it is empty")
+	_, err = pack(native{make([]byte, maxPacket)})
+	refused(t, err, ErrTooLarge, "the limit is 1048576")
+}
+
+func refused(t *testing.T, err, kind error, words ...string) {
+	t.Helper()
+	testenv.WantError(t, err, words...)
+	if !errors.Is(err, kind) {
+		t.Errorf("%q does not match %q", err, kind)
 	}
 }

@@ -1,9 +1,8 @@
-package remote
+package wire
 
 import (
 	"bytes"
 	"encoding/gob"
-	"fmt"
 	"reflect"
 	"sync"
 )
@@ -39,7 +38,7 @@ func tryInterface(v reflect.Value) error {
 	}
 	got = got.Elem()
 	if got.Type() != v.Type() {
-		return fmt.Errorf("gob would turn a %v behind an interface into a %v: send the form that was given to gob.Register", v.Type(), got.Type())
+		return refuse(ErrUnsendable, "gob would turn a %v behind an interface into a %v: send the form that was given to gob.Register", v.Type(), got.Type())
 	}
 	wholeInInterface.Store(v.Type(), true)
 	return nil
@@ -76,7 +75,7 @@ func tryEmbedded(v reflect.Value) error {
 		return nil
 	}
 	if arrived, _ := besideMarshaler(got); arrived == "" {
-		return fmt.Errorf("gob would drop the field %s of %v, which has the marshaler of its embedded %s: make that a named field", field, v.Type(), embedded)
+		return refuse(ErrUnsendable, "gob would drop the field %s of %v, which has the marshaler of its embedded %s: make that a named field", field, v.Type(), embedded)
 	}
 	wholeThoughEmbedding.Store(v.Type(), true)
 	return nil

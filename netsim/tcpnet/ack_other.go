@@ -1,7 +1,0 @@
-//go:build !linux
-
-package tcpnet
-
-import "syscall"
-
-func delayAcks(syscall.RawConn) {}
