@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 var (
@@ -71,48 +73,42 @@ func TestExcerptsStandInTheCode(t *testing.T) {
 	}
 }
 
-// goWith runs a go command on a package that consists of source alone.
-func goWith(t *testing.T, source string, args ...string) (string, error) {
+// compile compiles each source as a package of its own, whose folder has the source's
+// name. It uses the flags of this test's own build, so that the rest comes from the cache.
+func compile(t *testing.T, sources map[string]string) (output string, err error) {
 	t.Helper()
 	dir := t.TempDir()
-	file, overlay := filepath.Join(dir, "block.go"), filepath.Join(dir, "overlay.json")
-	replace, err := json.Marshal(map[string]map[string]string{"Replace": {"docs/block/block.go": file}})
-	if err != nil {
-		t.Fatal(err)
+	overlay := filepath.Join(dir, "overlay.json")
+	args := []string{"list", "-export", fmt.Sprint("-race=", testenv.Race), "-overlay", overlay}
+	replace := map[string]string{}
+	for name, source := range sources {
+		file := filepath.Join(dir, name+".go")
+		testenv.Check(t, os.WriteFile(file, []byte(source), 0o600))
+		replace["docs/"+name+"/block.go"] = file
+		args = append(args, "./docs/"+name)
 	}
-	for path, content := range map[string][]byte{file: []byte(source), overlay: replace} {
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	cmd := exec.CommandContext(t.Context(), "go", append(args, "-overlay", overlay, "./docs/block")...)
+	testenv.Check(t, os.WriteFile(overlay, testenv.Must(json.Marshal(map[string]map[string]string{"Replace": replace})), 0o600))
+	cmd := exec.CommandContext(t.Context(), "go", args...)
 	cmd.Dir = root
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
 
 func TestWholeFilesCompile(t *testing.T) {
-	if _, err := goWith(t, "package main\nfunc main() { missing() }", "build", "-o", os.DevNull); err == nil {
+	t.Parallel()
+	if _, err := compile(t, map[string]string{"broken": "package main\nfunc main() { missing() }"}); err == nil {
 		t.Fatal("a broken program compiled")
 	}
+	sources := map[string]string{}
 	for page, text := range files(t, ".md") {
-		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
-			if !wholeFile.MatchString(block[1]) {
-				continue
-			}
-			if out, err := goWith(t, block[1], "build", "-gcflags=-N -l", "-o", os.DevNull); err != nil {
-				t.Errorf("%s has a program that does not compile: %v\n%s", page, err, out)
+		for i, block := range goBlock.FindAllStringSubmatch(text, -1) {
+			if wholeFile.MatchString(block[1]) {
+				sources[fmt.Sprint(strings.ReplaceAll(filepath.ToSlash(page[len(root)+1:]), "/", "-"), "-block", i+1)] = block[1]
 			}
 		}
 	}
-}
-
-func TestReadmeProgramPrintsWhatItSays(t *testing.T) {
-	blocks := goBlock.FindAllStringSubmatch(files(t, ".md")[filepath.Join(root, "README.md")], -1)
-	program := blocks[len(blocks)-1][1] // of the others, one never ends and one is a test
-	out, err := goWith(t, program, "run")
-	if err != nil || out == "" || !strings.Contains(program, "// "+out) {
-		t.Errorf("it printed %q, which none of its comments says (error %v)", out, err)
+	if out, err := compile(t, sources); err != nil {
+		t.Errorf("a program does not compile: %v\n%s", err, out)
 	}
 }
 

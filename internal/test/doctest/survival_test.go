@@ -209,6 +209,7 @@ func (s subject) survival(ctx context.Context, fault string, expectStall bool) (
 var codeSpan = regexp.MustCompile("`(\\w+)`")
 
 func TestWhatSurvivesWhichFault(t *testing.T) {
+	t.Parallel()
 	_, table, _ := strings.Cut(files(t, ".md")[filepath.Join(root, "docs", "crashes.md")], "\n| Algorithm ")
 	table, _, _ = strings.Cut(table, "\n\n")
 	rows := strings.Split("|"+table, "\n")
