@@ -8,58 +8,83 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
 
 // These tests are of runs whose result would mislead, or not explain itself.
 
-func TestARealDeadlineInVirtualTimeIsWarnedOf(t *testing.T) {
-	var where string
-	waitUnder := func(wrap func(context.Context, *netsim.Node) (context.Context, context.CancelFunc)) string {
+func TestVirtualTimeMustNotPassARealDeadline(t *testing.T) {
+	// wait sleeps so often for so long, under a real deadline.
+	wait := func(limit time.Duration, nested bool, times int, each time.Duration) (where string, err error) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour) // that of the whole run is no mistake
 		defer cancel()
-		s, err := runVirtual(ctx, topology.Ring(1), func(ctx context.Context, n *netsim.Node) error {
-			ctx, cancel := wrap(ctx, n)
+		_, err = runVirtual(ctx, topology.Ring(1), func(ctx context.Context, n *netsim.Node) error {
+			limited, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
-			where = nextLine()
-			return n.Sleep(ctx, time.Hour)
+			if nested {
+				limited, _ = n.WithTimeout(limited, 1000*time.Hour)
+			}
+			for range times {
+				where = nextLine()
+				_ = n.Sleep(limited, each)
+				_ = n.Sleep(ctx, each)
+			}
+			return nil
 		})
-		if err != nil {
-			t.Error(err)
-		}
-		return s.Warning
+		return where, err
 	}
 	for _, nested := range []bool{false, true} {
-		warning := waitUnder(func(ctx context.Context, n *netsim.Node) (context.Context, context.CancelFunc) {
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
-			if nested {
-				ctx, _ = n.WithTimeout(ctx, 2*time.Hour)
+		for _, limit := range []time.Duration{10 * time.Minute, 10 * time.Hour} { // before the run's, and behind it
+			for times, each := range map[int]time.Duration{1: 2 * limit, 2: limit * 2 / 3, 20: limit / 10} {
+				where, err := wait(limit, nested, times, each)
+				testenv.WantError(t, err, where, "Node.WithTimeout")
 			}
-			return ctx, cancel
-		})
-		wantError(t, errors.New(warning), where, "Node.WithTimeout")
+			_, err := wait(limit, nested, 1, limit*2/3)
+			testenv.Check(t, err)
+		}
 	}
-	same(t, "the warning of a plain cancellation", waitUnder(func(ctx context.Context, _ *netsim.Node) (context.Context, context.CancelFunc) {
-		return context.WithCancel(ctx)
-	}), "")
 }
 
-func TestAnErrorThatStopHidesIsWarnedOf(t *testing.T) {
+func TestStopHidesNoErrorOfItsNode(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine netsim.Option) {
-		stopping := func(result func(context.Context) error) string {
-			return mustRun(t, 2, func(ctx context.Context, n *netsim.Node) error {
+		stopping := func(p netsim.Process) error {
+			_, err := netsim.Run(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
 				if n.Index() == 1 {
 					return fmt.Errorf("a bystander: %v", listen(ctx, n)) //nolint:errorlint // it hides why
 				}
-				defer n.Stop()
-				return result(ctx)
-			}, engine).Warning
+				return p(ctx, n)
+			}, engine)
+			return err
 		}
-		warning := stopping(func(context.Context) error { return errGaveUp })
-		wantError(t, errors.New(warning), "node 0", "Stop", errGaveUp.Error())
-		same(t, "lines", strings.Count(warning, "\n"), 0)
-		same(t, "the warning of a clean Stop", stopping(func(context.Context) error { return nil }), "")
+		for name, p := range map[string]netsim.Process{
+			"deferred": func(_ context.Context, n *netsim.Node) error {
+				defer n.Stop()
+				return errGaveUp
+			},
+			"joined": func(ctx context.Context, n *netsim.Node) error {
+				n.Stop()
+				return errors.Join(listen(ctx, n), errGaveUp)
+			},
+			"a child stops": func(ctx context.Context, n *netsim.Node) error {
+				_ = n.Go(ctx, "child", func(_ context.Context, n *netsim.Node) error { n.Stop(); return nil })(ctx)
+				return errGaveUp
+			},
+			"a child fails": func(ctx context.Context, n *netsim.Node) error {
+				n.Go(ctx, "child", func(ctx context.Context, n *netsim.Node) error { _ = listen(ctx, n); return errGaveUp })
+				n.Stop()
+				return nil
+			},
+		} {
+			if err := stopping(p); !errors.Is(err, errGaveUp) || !strings.Contains(err.Error(), "node 0") {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+		testenv.Check(t, stopping(func(ctx context.Context, n *netsim.Node) error {
+			n.Stop()
+			return errors.Join(fmt.Errorf("listening: %w", listen(context.Background(), n)), context.Cause(ctx))
+		}))
 	})
 }
 

@@ -61,7 +61,7 @@ func TestTimeoutsEndLikeStandardContexts(t *testing.T) {
 	}
 }
 
-func TestCancellingTheParentOfATimeoutReachesItsChildrenAtOnce(t *testing.T) {
+func TestCancellingTheParentOfATimeoutReachesItsChildrenWithinTheInstant(t *testing.T) {
 	mustRun(t, 1, func(ctx context.Context, n *netsim.Node) error {
 		parent, cancelParent := context.WithCancel(ctx)
 		timeout, cancel := n.WithTimeout(parent, time.Hour)
@@ -69,6 +69,10 @@ func TestCancellingTheParentOfATimeoutReachesItsChildrenAtOnce(t *testing.T) {
 		last, cancel := context.WithCancel(timeout)
 		defer cancel()
 		cancelParent()
+		_, _ = n.Select(last)
+		if n.Now() > 0 {
+			t.Errorf("the wait ended at %v", n.Now())
+		}
 		same(t, "cancelled", errors.Is(last.Err(), context.Canceled), true)
 		return nil
 	}, netsim.Virtual())

@@ -30,7 +30,7 @@ func TestJitterMissesWhatExploreFinds(t *testing.T) {
 	if err := run(t.Context(), &out, diagram); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{": 0 of 1000 runs fail", "Fails after", `explore.Replay("v1:`, "fill v1", "node 1 (cache)", "A check failed after the run", "Holds after"} {
+	for _, want := range []string{": 0 of 1000 runs fail", "Fails after", `explore.Replay("v3:`, "fill v1", "node 1 (cache)", "A check failed after the run", "Holds after"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the output lacks %q:\n%s", want, &out)
 		}
@@ -39,7 +39,7 @@ func TestJitterMissesWhatExploreFinds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"invalidate v2", "the cache is stale: it holds v1", `explore.Replay(\"v1:`, "A look-aside cache goes stale", `"replica"`} {
+	for _, want := range []string{"invalidate v2", "the cache is stale: it holds v1", `explore.Replay(\"v3:`, "A look-aside cache goes stale", `"replica"`} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("the diagram lacks %q", want)
 		}

@@ -57,4 +57,15 @@
 //	C0/1+2@1s-1.5s     its messages to nodes 1 and 2 are lost
 //	S0/1@1s-1.5s~20ms  its messages to node 1 take 20 ms longer
 //	M0@1s-1.5s~20ms    it hears all others 20 ms late, and is not heard
+//
+// # Version 3
+//
+// The run has a [sim.Audit], as it had in the search. There are more settings:
+//
+//	a2.5         node 2 crashes just ahead of its 5th call of Send or Store
+//	o7           the nodes start in the order that follows from 7
+//	w7           waits move the clocks, by the times that follow from 7
+//	h120=00ab12  with "v": the hash of the run's first 120 messages and timers
+//
+// CHECK does not cover "h", so a schedule without it strikes with its faults in any run.
 package schedule

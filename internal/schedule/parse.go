@@ -24,17 +24,17 @@ func parse(text string) (s Schedule, err error) {
 	s.version, _ = number(strings.TrimPrefix(fields[0], "v"))
 	named := fields[0] == "v"+strconv.Itoa(s.version)
 	if named && (s.version < 1 || s.version > latestVersion) {
-		return s, fmt.Errorf("it has version %d, and this release reads only v1 and v2", s.version)
+		return s, fmt.Errorf("it has version %d, and this release reads only v1 to v%d", s.version, latestVersion)
 	}
 	if len(fields) != 4 || !named {
-		return s, errors.New(`want four fields with ":" between, starting with "v1" or "v2", as in a Report`)
+		return s, errors.New(`want four fields with ":" between, starting with a version such as "v3", as in a Report`)
 	}
 	s.check, err = strconv.ParseUint(fields[1], 16, 24)
 	if err != nil || len(fields[1]) != 6 {
 		return s, fmt.Errorf("%.20q is not six hexadecimal digits", fields[1])
 	}
 	for i, word := range list(fields[2]) {
-		if !s.parseSetting(word) || s.version < s.needs() {
+		if !s.has(word, settingsByVersion) || !s.parseSetting(word) {
 			return s, fmt.Errorf("setting %d, %.20q, is not understood", i+1, word)
 		}
 	}
@@ -43,21 +43,22 @@ func parse(text string) (s Schedule, err error) {
 		parseWord = s.parseFault
 	}
 	for i, word := range list(fields[3]) {
-		if !parseWord(word) || s.version < s.needs() {
+		if !s.has(word, stepsByVersion) || !parseWord(word) {
 			return s, fmt.Errorf("step %d, %.20q, is not understood", i+1, word)
 		}
 	}
 	return s, s.checkSettings()
 }
 
-// needs returns the version that brought the flags, the last decision and the last step.
-func (s *Schedule) needs() int {
-	if s.duplicating || s.restarts || s.timed ||
-		len(s.decisions) > 0 && s.decisions[len(s.decisions)-1].Kind > choice.Drop ||
-		len(s.steps) > 0 && s.steps[len(s.steps)-1].kind > choice.Kill {
-		return 2
-	}
-	return 1
+// The first letters of the words that each version brought.
+var (
+	settingsByVersion = [latestVersion]string{"sldc", "uerbpnv", "aowh"}
+	stepsByVersion    = [latestVersion]string{"mgtxr", "b" + faultLetters, ""}
+)
+
+// has reports whether the schedule's version has such a word.
+func (s *Schedule) has(word string, letters [latestVersion]string) bool {
+	return word != "" && strings.Contains(strings.Join(letters[:s.version], ""), word[:1])
 }
 
 func (s *Schedule) checkSettings() error {
@@ -65,8 +66,10 @@ func (s *Schedule) checkSettings() error {
 		return slices.ContainsFunc(s.decisions, func(d Decision) bool { return d.Kind == k })
 	}
 	switch {
-	case s.timed && (s.lossy || s.duplicating || s.restarts || len(s.decisions) > 0):
-		return errors.New(`the setting "v" goes with no other but a seed`)
+	case s.timed && (s.lossy || s.duplicating || s.restarts || s.starts != 0 || s.waits != 0 || len(s.decisions) > 0):
+		return errors.New(`the setting "v" goes with no other but a seed and "h"`)
+	case !s.timed && s.course.Events > 0:
+		return errors.New(`it has the setting "h", but lacks "v"`)
 	case !s.lossy && has(choice.Drop):
 		return errors.New(`it loses a message, but lacks the setting "l"`)
 	case !s.duplicating && has(choice.Duplicate):
@@ -89,10 +92,13 @@ func (s *Schedule) parseSetting(word string) bool {
 		*s.flags()[i] = true
 		return true
 	}
-	if digits, ok := strings.CutPrefix(word, "s"); ok {
-		var err error
-		s.seed, err = strconv.ParseUint(digits, 10, 64)
+	if i := strings.IndexByte(numberLetters, word[0]); i >= 0 {
+		n, err := strconv.ParseUint(word[1:], 10, 64)
+		*s.numbers()[i] = n
 		return err == nil
+	}
+	if rest, ok := strings.CutPrefix(word, "h"); ok {
+		return s.parseCourse(rest)
 	}
 	kind, rest, ok := letter(decisionLetters, word)
 	d := Decision{Question{Kind: choice.FaultKind(kind)}, 1}

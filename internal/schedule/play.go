@@ -34,7 +34,7 @@ func (s Schedule) Play() choice.Chooser {
 	p := &player{Schedule: s, due: map[Question]int{}, mortal: map[int]bool{}}
 	for _, d := range s.decisions {
 		p.due[d.Question] = d.Value
-		p.mortal[d.Node] = p.mortal[d.Node] || d.Kind == choice.Crash
+		p.mortal[d.Node] = p.mortal[d.Node] || d.Kind == choice.Crash || d.Kind == choice.CrashBefore
 	}
 	for _, st := range s.steps {
 		p.mortal[st.node] = p.mortal[st.node] || st.kind == choice.Kill
@@ -69,7 +69,18 @@ func (p *player) Begin(g topology.Graph) (choice.Plan, error) {
 	if highest >= g.Len() {
 		return choice.Plan{}, p.refuse("it names node %d, and the graph has %d nodes", highest, g.Len())
 	}
-	return choice.Plan{Seed: p.seed, Lossy: p.lossy, Duplicating: p.duplicating, Restarts: p.restarts, Halt: p.version > 1}, nil
+	return choice.Plan{
+		Seed: p.seed, Lossy: p.lossy, Duplicating: p.duplicating, Restarts: p.restarts, Starts: p.starts, Waits: p.waits,
+		Halt: p.version >= 2, CrashBefore: p.version >= 3, Audit: p.audit(),
+	}, nil
+}
+
+// audit returns the rules of the search that wrote the schedule.
+func (s Schedule) audit() *sim.Audit {
+	if s.version < 3 {
+		return nil
+	}
+	return &sim.Audit{Course: sim.Course{Limit: s.course.Events}}
 }
 
 func (p *player) Choose(offer []choice.Choice) (int, error) {

@@ -6,7 +6,7 @@ import (
 )
 
 // A Recorder is a Chooser that passes on another's decisions, and notes them. Its
-// schedule is of version 1 unless that would mean another run.
+// schedule is of the latest version, which replays with Halt and an Audit.
 type Recorder struct {
 	choice.Chooser
 	schedule Schedule
@@ -21,17 +21,16 @@ type Recorder struct {
 const kept = 3
 
 // Record returns a Recorder of c, for one run.
-func Record(c choice.Chooser) *Recorder { return &Recorder{Chooser: c, schedule: Schedule{version: 1}} }
-
-// Reseeded notes that the search changed the seed, which only version 2 may do.
-func (r *Recorder) Reseeded() { r.schedule.version = 2 }
+func Record(c choice.Chooser) *Recorder {
+	return &Recorder{Chooser: c, schedule: Schedule{version: latestVersion}}
+}
 
 // Begin implements [choice.Chooser].
 func (r *Recorder) Begin(g topology.Graph) (choice.Plan, error) {
 	plan, err := r.Chooser.Begin(g)
 	s := &r.schedule
 	s.seed, s.lossy, s.duplicating, s.restarts, r.hash = plan.Seed, plan.Lossy, plan.Duplicating, plan.Restarts, uint64(g.Len())
-	s.version = max(s.version, s.needs())
+	s.starts, s.waits = plan.Starts, plan.Waits
 	return plan, err
 }
 
@@ -70,7 +69,6 @@ func (r *Recorder) Fault(f choice.Fault) bool {
 // Pick implements [choice.Chooser].
 func (r *Recorder) Pick(f choice.Fault) int {
 	value := r.Chooser.Pick(f)
-	r.schedule.version = 2
 	if value > 0 {
 		r.schedule.decisions = append(r.schedule.decisions, Decision{Ask(f), value})
 	}
@@ -80,9 +78,6 @@ func (r *Recorder) Pick(f choice.Fault) int {
 // Done implements [choice.Chooser].
 func (r *Recorder) Done(s choice.Step) {
 	r.Chooser.Done(s)
-	if s.Halted || s.Aged {
-		r.schedule.version = 2
-	}
 	if r.choice.Kind == choice.Start {
 		r.hash = fold(r.hash, r.choice, s)
 	} else {

@@ -10,7 +10,7 @@ import (
 	"github.com/parley/parley/internal/sim/fault"
 )
 
-const latestVersion = 2
+const latestVersion = 3
 
 // A Schedule is the parsed form of a schedule string.
 type Schedule struct {
@@ -18,12 +18,15 @@ type Schedule struct {
 	check   uint64
 	seed    uint64
 
+	starts, waits uint64 // as in a choice.Plan
+
 	lossy, duplicating, restarts bool
 	decisions                    []Decision
 	steps                        []step
 
 	timed  bool
 	script []fault.Fault
+	course sim.Course // of the run that was recorded; with no Events, any will do
 }
 
 // A Decision is an answer other than no or 0 to a Chooser's Fault or Pick.
@@ -74,7 +77,7 @@ func Describe(c choice.Choice) string {
 // The letters of the steps, the decisions and the timed faults, by kind.
 const (
 	stepLetters     = " mgrtxb"
-	decisionLetters = " cdebnp"
+	decisionLetters = " cdebnpa"
 	faultLetters    = " RPCISM"
 )
 
@@ -103,10 +106,19 @@ func (s *Schedule) flags() [len(flagLetters)]*bool {
 	return [...]*bool{&s.lossy, &s.duplicating, &s.restarts, &s.timed}
 }
 
+// numberLetters are the letters of the settings that numbers returns.
+const numberLetters = "sow"
+
+func (s *Schedule) numbers() [len(numberLetters)]*uint64 {
+	return [...]*uint64{&s.seed, &s.starts, &s.waits}
+}
+
 func (s Schedule) settings() string {
 	var words []string
-	if s.seed != 0 {
-		words = append(words, fmt.Sprintf("s%d", s.seed))
+	for i, n := range s.numbers() {
+		if *n != 0 {
+			words = append(words, fmt.Sprintf("%c%d", numberLetters[i], *n))
+		}
 	}
 	for i, set := range s.flags() {
 		if *set {
@@ -115,6 +127,9 @@ func (s Schedule) settings() string {
 	}
 	for _, d := range s.decisions {
 		words = append(words, d.word())
+	}
+	if s.course.Events > 0 {
+		words = append(words, courseWord(s.course))
 	}
 	return strings.Join(words, ",")
 }
@@ -140,6 +155,7 @@ func (s step) String() string {
 
 // seal turns the hash of a run's steps into the check.
 func (s Schedule) seal(steps uint64) uint64 {
+	s.course = sim.Course{} // which users may take out
 	if s.version > 1 {
 		steps = sim.Mix(steps, uint64(s.version))
 	}

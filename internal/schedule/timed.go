@@ -13,13 +13,16 @@ import (
 	"github.com/parley/parley/internal/sim/virtual"
 )
 
-// Timed returns the schedule of a run in virtual time, on so many nodes, in which
-// the faults of the script strike in place of those that Chaos would draw.
-func Timed(nodes int, seed uint64, script []fault.Fault) Schedule {
-	s := Schedule{version: 2, timed: true, seed: seed, script: script}
-	s.check = s.seal(foldText(uint64(nodes), s.body()))
+// Timed returns the schedule of a run in virtual time, on so many nodes, in which the
+// faults of the script struck in place of those that Chaos would draw.
+func Timed(nodes int, seed uint64, script []fault.Fault, course sim.Course) Schedule {
+	s := Schedule{version: latestVersion, timed: true, seed: seed, script: script}
+	s.course = sim.Course{Events: course.Events, Hash: course.Hash & checkMask}
+	s.check = s.timedCheck(nodes)
 	return s
 }
+
+func (s Schedule) timedCheck(nodes int) uint64 { return s.seal(foldText(uint64(nodes), s.body())) }
 
 // timedPlayer is the engine that replays a Timed schedule.
 type timedPlayer struct{ Schedule }
@@ -28,8 +31,30 @@ func (p timedPlayer) Drive(ctx context.Context, r *sim.Run) error {
 	if why := p.misfit(r); why != "" {
 		return fmt.Errorf("netsim: %w: %s", errForeign, why)
 	}
-	r.Seed, r.Script = p.seed, &p.script
-	return virtual.Engine{}.Drive(ctx, r)
+	r.Seed, r.Script, r.Audit = p.seed, &p.script, p.audit()
+	err := virtual.Engine{}.Drive(ctx, r)
+	if p.course.Events == 0 || ctx.Err() != nil || r.Abandoned {
+		return err
+	}
+	if got := r.Audit.Course; got.Events == p.course.Events && got.Hash&checkMask == p.course.Hash {
+		return err
+	}
+	differs := fmt.Errorf("%w: this run's messages or timers differ from those that were recorded, so the faults struck at other moments of it; to have them strike all the same, take %q out of the schedule",
+		errForeign, ","+courseWord(p.course))
+	if err != nil {
+		differs = fmt.Errorf("%w; the run ended with: %w", differs, err)
+	}
+	return r.Failure(differs)
+}
+
+func courseWord(c sim.Course) string { return fmt.Sprintf("h%d=%06x", c.Events, c.Hash) }
+
+func (s *Schedule) parseCourse(text string) bool {
+	count, digits, _ := strings.Cut(text, "=")
+	events, errEvents := strconv.ParseUint(count, 10, strconv.IntSize-1)
+	hash, errHash := strconv.ParseUint(digits, 16, 24)
+	s.course = sim.Course{Events: int(events), Hash: hash}
+	return errEvents == nil && errHash == nil && events > 0 && len(digits) == 6
 }
 
 // misfit says why r cannot follow the schedule, if it cannot.
@@ -45,7 +70,7 @@ func (p timedPlayer) misfit(r *sim.Run) string {
 		}
 	}
 	switch {
-	case Timed(r.Graph.Len(), p.seed, p.script).check != p.check:
+	case p.timedCheck(r.Graph.Len()) != p.check:
 		return "the size of the graph differs, or it was changed or cut short in copying"
 	case r.Seeded && r.Seed != p.seed:
 		return fmt.Sprintf("its seed is %d, and the run was given Seed(%d)", p.seed, r.Seed)

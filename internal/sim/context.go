@@ -12,6 +12,8 @@ type Owned struct {
 	external                  context.Context
 	parent, child, prev, next *Owned
 	waits                     *Wait
+	// Announcer, if not nil, is told of the end before the waits are.
+	Announcer interface{ Announce() }
 }
 
 func (o *Owned) owned() *Owned { return o }
@@ -45,9 +47,20 @@ func (o *Owned) Attach(l *Life, parent context.Context) {
 // Owner returns the life that o is attached to.
 func (o *Owned) Owner() *Life { return o.life }
 
+// Source returns the context whose end, if it comes, ends o without a call of Ended.
+func (o *Owned) Source() context.Context {
+	if o.external != nil {
+		return o.external
+	}
+	return o.life.ctx
+}
+
 // Ended tells the scheduler of the waits on o, and on all below it. The context's
 // Err must already say so.
 func (o *Owned) Ended() {
+	if o.Announcer != nil {
+		o.Announcer.Announce()
+	}
 	for w := range chain(o.waits, ofContext) {
 		o.life.run.sched.Cancelled(w)
 	}

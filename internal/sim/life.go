@@ -30,8 +30,9 @@ type Life struct {
 	ctx      context.Context // the run's, unless the life may crash
 	index    int32
 	crashed  atomic.Bool
-	arrivals uint32 // messages delivered so far, modulo 2³²
-	number   int32  // 0 for the first
+	stopped  atomic.Bool // one of its tasks has called Stop
+	arrivals uint32      // messages delivered so far, modulo 2³²
+	number   int32       // 0 for the first
 
 	waits *Wait // the parked tasks, oldest first
 	spare *Wait

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
@@ -141,6 +142,9 @@ func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 		if r.Faults.Restart && e.segment.Seq != Listening {
 			return e.refuseOpened()
 		}
+		if r.Audit != nil && r.Audit.Linked != nil && e.segment.Seq == Listening {
+			r.Audit.Linked(e.segment.Name, reflect.TypeFor[M]())
+		}
 		state.Link = r.Network.Link(l.Index(), int(p), int(k.peer))
 		state.timed = r.Network.Timed(&state.Link)
 		delayed = r.Reorder || r.Delays() || state.Holds()
@@ -161,7 +165,12 @@ func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 // A new life would count its calls from zero, and speak again in an old conversation.
 func (s *sender) refuseOpened() error {
 	err := needsListen(fmt.Sprintf("conversation %q, which came from Open,", s.segment.Name), "to reach other nodes ")
-	s.life.run.Warn(err.Error()) // protocols that tolerate loss often ignore the result of Send
+	// Protocols that tolerate loss often ignore the result of Send.
+	if r := s.life.run; r.Warned != nil {
+		r.Warn(err.Error()) // a service logs it, and serves on
+	} else {
+		r.Reject(s.life.Index(), err)
+	}
 	return err
 }
 

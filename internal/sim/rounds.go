@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parley/parley/internal/sim/deepcopy"
 	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
 )
@@ -112,8 +113,12 @@ func (*Rounds[M]) kind() kind { return kind{reflect.TypeFor[M](), true} }
 
 // Send sends a message, to be read in the next round.
 func (e *Rounds[M]) Send(p topology.Port, body M) error {
+	l := e.life
+	if l.run.Audit != nil {
+		_ = l.run.sched.Checkpoint(l, BeforeEffect)
+	}
 	err := e.send(p, body)
-	if l := e.life; err == nil {
+	if err == nil {
 		_ = l.run.sched.Checkpoint(l, AfterSend)
 	}
 	return err
@@ -149,6 +154,9 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 	copies, id := depart(&e.sender, &rules, p, peer, now, b.round, body)
 	b.lost = b.lost || copies == 0
 	for range copies {
+		if r.Audit != nil && p != Self {
+			body = deepcopy.Of(body)
+		}
 		if m := (traced[M]{Message[M]{l.Index(), back, body}, id}); to.closed {
 			e.discard(to.life, m)
 		} else {

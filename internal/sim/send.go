@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/parley/parley/internal/sim/deepcopy"
 	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
 )
@@ -30,6 +31,9 @@ func (e *Endpoint[M]) SendTo(node int, body M) error {
 func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	l, r := e.life, e.life.run
 	sent := false
+	if r.Audit != nil {
+		_ = r.sched.Checkpoint(l, BeforeEffect)
+	}
 	e.sendMu.Lock()
 	defer func() {
 		e.sendMu.Unlock()
@@ -94,6 +98,9 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 			}
 			continue
 		}
+		if r.Audit != nil && p != Self {
+			body = deepcopy.Of(body)
+		}
 		there, open := k.to.life, false
 		e.lock(there.mu)
 		if h := (header[M]{k.channel, l.index, k.back, id}); rules.carriage.Direct {
@@ -137,6 +144,9 @@ func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now t
 	s.tally.sent++
 	if r.observer != nil {
 		id = observe(s, l, Sent, peer, 0, round, body)
+	}
+	if r.Audit != nil && r.Audit.Sent != nil {
+		reportSent(s, p, body)
 	}
 	if s.rng == nil && r.Network.Draws() {
 		s.rng = l.newRand(s.address())

@@ -64,8 +64,23 @@ func Caller() (where string) {
 	return where
 }
 
+// OnTask reports whether the caller is on a goroutine that Run or Go started.
+func OnTask() bool {
+	var pcs [256]uintptr
+	depth := runtime.Callers(2, pcs[:])
+	frames := runtime.CallersFrames(pcs[:depth])
+	for more := true; more; {
+		var f runtime.Frame
+		f, more = frames.Next()
+		if f.Function == taskRun {
+			return true
+		}
+	}
+	return depth == len(pcs) // too deep to tell
+}
+
 // Inspect returns the runtime's word for what a task's goroutine is doing, such as
-// "chan receive", and at which line outside the engine. It stops the world.
+// "chan receive", and at which line, as [Caller] would name it. It stops the world.
 func Inspect(t *Task) (state, where string) {
 	dump := make([]byte, 1<<16)
 	size := runtime.Stack(dump, true)
@@ -95,13 +110,19 @@ func parseStack(stack string) (state, where string) {
 	if end := strings.IndexAny(state, ",]"); end >= 0 {
 		state = strings.TrimSuffix(state[:end], " (durable)") // as testing/synctest marks it
 	}
-	for i := 2; i < len(lines); i += 2 {
-		where, _, _ := strings.Cut(strings.TrimSpace(lines[i]), " +0x")
-		if file := strings.TrimRight(where, ":0123456789"); authorOf(file) != byEngine && !inStandardLibrary(file) {
-			return state, where
+	where = unknownLine
+	for i := 2; i < len(lines) && !strings.HasPrefix(lines[i-1], taskRun); i += 2 {
+		line, _, _ := strings.Cut(strings.TrimSpace(lines[i]), " +0x")
+		file := strings.TrimRight(line, ":0123456789")
+		switch by := authorOf(file); {
+		case by == byEngine || inStandardLibrary(file):
+		case by == byUser:
+			return state, line
+		case where == unknownLine:
+			where = line
 		}
 	}
-	return state, unknownLine
+	return state, where
 }
 
 var standardRoot = func() string {

@@ -114,7 +114,11 @@ func (l *Life) Report(conn, child string) {
 		r.answer(nil) // reading a million stacks would hold up the end for seconds
 		return
 	}
-	r.answer(&Waiter{Node: l.Index(), Conn: conn, Child: child, Where: Caller()})
+	where := "a line that a replay will name"
+	if r.Audit == nil || !r.Audit.SkipLines || r.ctx.Err() != nil {
+		where = Caller()
+	}
+	r.answer(&Waiter{Node: l.Index(), Conn: conn, Child: child, Where: where})
 }
 
 func (r *Run) answer(w *Waiter) {

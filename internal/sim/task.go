@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"strings"
-	"sync/atomic"
 )
 
 // A Task is one goroutine of a life, and the scope of the names that it opens. It
@@ -21,7 +21,6 @@ type Task struct {
 	process Process
 	rng     *rand.Rand
 	choices uint32
-	stopped atomic.Bool // it has called Stop
 
 	// Guarded by the node's lock.
 	opened   table[string, usage]
@@ -148,13 +147,25 @@ func (t *Task) judge(err error, returned bool) {
 	case !returned:
 		r.FailLoudly(l.Index(), err)
 	case r.Fail(l.Index(), err):
-	case t.stopped.Load() && r.Stopped():
-		if !errors.Is(err, ended) && !errors.Is(err, cause) {
-			r.Warn(fmt.Sprintf("node %d called Stop, so the run succeeds, but it then returned an error: %v", l.index, err))
+	case l.stopped.Load() && r.Stopped():
+		if !onlyCancellation(err, context.Canceled, errStopped, ended, cause) {
+			r.FailLoudly(l.Index(), err)
 		}
 	case !errors.Is(ended, err) && !errors.Is(cause, err) && !errors.Is(r.ctx.Err(), err): // a wrapped one has more to say
 		r.remark(l.Index(), err)
 	}
+}
+
+// onlyCancellation reports whether err wraps one of the errors with which a context has
+// ended. Of errors that were joined, each must.
+func onlyCancellation(err error, endings ...error) bool {
+	if many, ok := err.(interface{ Unwrap() []error }); ok {
+		parts := many.Unwrap()
+		if len(parts) > 0 && err.Error() == errors.Join(parts...).Error() {
+			return !slices.ContainsFunc(parts, func(part error) bool { return !onlyCancellation(part, endings...) })
+		}
+	}
+	return slices.ContainsFunc(endings, func(ending error) bool { return errors.Is(err, ending) })
 }
 
 // reap cancels the task's children and waits for them. Its endpoints stay open

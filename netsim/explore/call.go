@@ -8,6 +8,7 @@ import (
 
 	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/virtual"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -18,6 +19,7 @@ type call struct {
 	misused error      // the run is not the one that the search asked for
 	ending  sim.Ending // of the run
 	err     error      // from the scenario
+	audit   sim.Audit
 }
 
 // A driver decides how one run goes.
@@ -37,6 +39,9 @@ func (x *explorer) invoke(ctx context.Context, c *call, d driver, also []netsim.
 	defer func() { // t.Fatal does not return
 		if v := recover(); v != nil {
 			c.err = fmt.Errorf("the scenario panicked: %v\n\n%s", v, debug.Stack())
+		}
+		if c.err == nil && sim.Rejected(c.ending.Err) {
+			c.err = c.ending.Err
 		}
 		if x.watch != nil {
 			x.watch(c, d)
@@ -67,6 +72,9 @@ func use(c *sim.Config, e sim.Engine) error {
 	}
 	return sim.Use(c, engine{e})
 }
+
+// blocked reports whether a process blocked outside netsim.
+func (c *call) blocked() bool { return virtual.Blocked(c.ending.Err) }
 
 // misuse returns why the call searched nothing, or nil if it did.
 func (c *call) misuse() error {

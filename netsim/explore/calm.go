@@ -169,8 +169,8 @@ func (s *calm) fault(f choice.Fault) (bool, error) {
 	switch f.Kind {
 	case choice.Mortal:
 		return len(s.crashes[f.Node]) > 0, nil
-	case choice.Crash:
-		return s.rand.IntN(2) == 0 && s.crashDue(f.Node, true), nil
+	case choice.Crash, choice.CrashBefore:
+		return s.rand.IntN(3) == 0 && s.crashDue(f.Node, true), nil
 	case choice.Return:
 		if s.rand.IntN(2) == 0 {
 			s.hold(choice.Boot, 0, f.Node)

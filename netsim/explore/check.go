@@ -14,17 +14,15 @@ import (
 	"time"
 )
 
-const (
-	netRuns       = 20 // sampled schedules that follow a search that holds
-	progressEvery = 5 * time.Second
-)
+const progressEvery = 5 * time.Second
 
 // Check is [Exhaust] as a test: any verdict but [Holds] fails t. A failure prints
 // the error, the transcript of the shrunk run, and the line that replays it. Its
 // diagram goes to the test's artifact folder, which go test -artifacts keeps.
 //
-// After a search that holds, Check samples 20 more schedules, as a net for state
-// that nodes share without [netsim.Node.Shared]. A long search logs its progress
+// Check samples first: 1,000 schedules of a small program, and at least 20 of any. That
+// is a net for state that nodes share without [netsim.Node.Shared], and it finds a
+// common failure that a long search would reach late. A long search logs its progress
 // under go test -v, and stops as [Incomplete] shortly before the test's deadline.
 //
 // The scenario should return its error. One that calls t.Error or t.Fatal instead
@@ -32,16 +30,28 @@ const (
 func Check(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	exhaustive.check(t, s, opts, func(ctx context.Context, x *explorer) (r *Report, passes bool) {
-		r = x.exhaust(ctx)
-		if r.Verdict != Holds {
-			return r, false
+		r = x.sampleFirst(ctx)
+		if r == nil {
+			r = x.exhaust(ctx)
 		}
-		if net := x.sample(ctx, netRuns, oneSeed); net.Verdict == Fails || net.Verdict == Diverged {
-			net.note = "Only a sampled schedule showed this, so nodes probably share state without Node.Shared."
-			return net, false
-		}
-		return r, true
+		return r, r.Verdict == Holds
 	})
+}
+
+// firstSample is the size of the sample with which Check begins.
+var firstSample = sampleSize{runs: 1000, least: 20, steps: 12_000}
+
+// sampleFirst returns a Report if a sample settles the test.
+func (x *explorer) sampleFirst(ctx context.Context) *Report {
+	r := x.sample(ctx, firstSample, noRuns)
+	if r.Verdict == Incomplete {
+		x.forget()
+		return nil
+	}
+	if r.page != "" && !x.needsLines && x.seemsToHold(ctx, firstSample.steps) {
+		r.note = "Only a sampled schedule showed this, so nodes probably share state without Node.Shared."
+	}
+	return r
 }
 
 // CheckSample is [Sample] as a test. It passes if nothing has failed when its runs
@@ -53,7 +63,7 @@ func Check(t testing.TB, s Scenario, opts ...Option) {
 func CheckSample(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	sampling.check(t, s, opts, func(ctx context.Context, x *explorer) (*Report, bool) {
-		return x.usedUp(x.sample(ctx, x.runs, someSeeds))
+		return x.usedUp(x.sample(ctx, exactly(x.runs), halfTheRuns))
 	})
 }
 
@@ -85,8 +95,8 @@ func (m method) check(t testing.TB, s Scenario, opts []Option, search func(conte
 	var done *explorer
 	passes := false
 	report := m.explore(s, opts, func(x *explorer) (r *Report) {
-		done, x.progress, x.watch = x, logProgress(t), x.watchTest(t, stop)
-		x.title = cmp.Or(x.title, nameOf(t))
+		done, x.log, x.progress, x.watch = x, t.Logf, logProgress(t, "runs"), x.watchTest(t, stop)
+		x.title = cmp.Or(x.title, t.Name())
 		r, passes = search(ctx, x)
 		return r
 	})
@@ -137,18 +147,8 @@ func (x *explorer) watchTest(t testing.TB, stop context.CancelCauseFunc) func(*c
 	}
 }
 
-func nameOf(t testing.TB) string {
-	defer func() { _ = recover() }() // a stand-in for a test may lack the method
-	return t.Name()
-}
-
 // savePage writes a diagram to the test's artifact folder, and says where it is.
-func savePage(t testing.TB, page string) (text string) {
-	defer func() {
-		if v := recover(); v != nil { // as in nameOf
-			text = "There is no diagram, since the test has no artifact folder."
-		}
-	}()
+func savePage(t testing.TB, page string) string {
 	path, err := writeNew(t.ArtifactDir(), page)
 	if err != nil {
 		return fmt.Sprintf("The diagram could not be written: %v", err)
@@ -194,16 +194,17 @@ func deadlineOf(t testing.TB) (deadline time.Time, ok bool) {
 	return deadline, false
 }
 
-func logProgress(t testing.TB) func(runs int) {
+// logProgress returns the function that logs, now and then, how many of a unit have been tried.
+func logProgress(t testing.TB, unit string) func(count int) {
 	if !testing.Testing() || !testing.Verbose() {
 		return nil
 	}
 	began := time.Now()
 	next := progressEvery
-	return func(runs int) {
+	return func(count int) {
 		if spent := time.Since(began); spent >= next {
 			next = spent + progressEvery
-			t.Logf("explore: %d runs in %v, and no failure yet", runs, spent.Round(time.Second))
+			t.Logf("explore: %d %s in %v, and no failure yet", count, unit, spent.Round(time.Second))
 		}
 	}
 }

@@ -11,10 +11,13 @@
 // other way is outside its guarantee. Writing to one's own element of a slice, to
 // be checked after the run, is not sharing.
 //
+// In every search a receiver gets its own copy of the slices, maps and plain data that a
+// message leads to, and a wait may have no deadline from package context.
+//
 // For Exhaust and Sample, a step is one arrival or timer, and the code that it wakes,
 // up to the next netsim call that waits, or to Go, Shared or Stop. Send never ends a
 // step. Delays are ignored: a message may take any time, so any timer may fire before
-// any arrival, and a node's clock moves only with its own timers. Faults are choices
+// any arrival, and the nodes' clocks are unrelated. Faults are choices
 // too, within [MaxCrashes], [MaxRestarts], [MaxDrops] and [MaxDuplicates], so these
 // two searches refuse netsim's timed and random faults.
 package explore

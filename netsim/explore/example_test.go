@@ -40,7 +40,7 @@ func Example() {
 	// Output:
 	// Fails after 2 runs: node 2 came first
 	// To run it again, pass this option to the scenario:
-	// 	explore.Replay("v1:058362::m2-0,m1-0")
+	// 	explore.Replay("v3:a7ef1c::m2-0,m1-0")
 	// node 2 came first
 }
 

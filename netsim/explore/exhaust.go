@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
@@ -13,9 +14,10 @@ import (
 // schedules are equivalent if they differ only in the order of steps that cannot
 // affect each other. It stops at the first failure, which it confirms and shrinks.
 //
-// Each result of [netsim.Node.Choose] is tried. Draws from [netsim.Node.Rand] are not:
-// if a run made any, the search ends with a [Sample] of 1,000 runs under other seeds,
-// or of [MaxRuns] if that is less, and the Report's text says so.
+// Each result of [netsim.Node.Choose] is tried. Draws from [netsim.Node.Rand] are not,
+// nor are the lengths of waits. So if a node drew, or read its clock after a wait, the
+// search ends with a [Sample] of 1,000 runs under other seeds or with long waits, or of
+// [MaxRuns] if that is less, and the Report's text says so.
 //
 // Given valid arguments, it ends [Incomplete] only because of [MaxRuns], [MaxSteps]
 // or ctx. Its memory follows the length of a run, not the number of runs.
@@ -24,7 +26,9 @@ func Exhaust(ctx context.Context, s Scenario, opts ...Option) Report {
 }
 
 var exhaustive = method{"Exhaust", 1_000_000, map[string]string{
-	"Parallel": "each of its runs depends on the one before, so leave it out or use Sample",
+	"Parallel":  "each of its runs depends on the one before, so leave it out or use Sample",
+	"MaxStates": statesOnly,
+	"MaxMemory": statesOnly,
 }}
 
 func (x *explorer) exhaust(ctx context.Context) *Report {
@@ -39,6 +43,10 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 		if r != nil {
 			return r
 		}
+		noticed := x.growth.add(len(last.choices))
+		if noticed && x.log != nil {
+			x.log("explore: %v", x.growth)
+		}
 	}
 	// Each run checks only the steps that it shares with the one before.
 	if r := x.confirm(ctx, last); r != nil {
@@ -47,28 +55,52 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 	if x.cutRuns > 0 {
 		return x.cutShort()
 	}
-	return x.tryOtherSeeds(ctx)
+	return x.sampleDraws(ctx)
 }
 
-// tryOtherSeeds ends a search in which every schedule has passed under one seed.
-func (x *explorer) tryOtherSeeds(ctx context.Context) *Report {
-	const advice = "Use Node.Choose for a draw whose every value should be tried."
+// sampleDraws ends a search in which every schedule has passed, under one seed and with
+// waits that took no time.
+func (x *explorer) sampleDraws(ctx context.Context) *Report {
 	r := x.report(Holds, nil)
-	if !x.drew {
-		if x.drewSeeded {
-			r.note = "Nodes drew from Rand, and only the scenario's own seed was searched. " + advice
-		}
+	if !x.drew && !x.timed {
+		r.note = x.describeDraws("")
 		return r
 	}
 	runs := min(x.runs, sampling.runs)
-	if other := x.sample(ctx, 1+runs, otherSeeds); other.Verdict != Incomplete || other.Err != nil {
-		other.note = fmt.Sprintf("Nodes drew from Rand. Every schedule passes with seed %d, so other seeds were sampled. %s", x.seed, advice)
+	if other := x.sample(ctx, exactly(1+runs), allRuns); other.Verdict != Incomplete || other.Err != nil {
+		other.note = x.describeDraws("sampled")
 		return other
 	}
-	r.Warning = x.warning
-	r.note = fmt.Sprintf("Nodes drew from Rand. Every schedule passes with seed %d, but other seeds were only sampled, in %s. %s",
-		x.seed, counted(runs, "more run", "more runs"), advice)
+	r.Warning, r.note = x.warning, x.describeDraws("only sampled, in "+counted(runs, "more run", "more runs"))
 	return r
+}
+
+// describeDraws says what no schedule covers, and how that was tried.
+func (x *explorer) describeDraws(how string) string {
+	const advice = "Use Node.Choose for a draw whose every value should be tried."
+	var lines []string
+	if x.drew {
+		lines = append(lines, fmt.Sprintf("Nodes drew from Rand. Every schedule passes with seed %d, and other seeds were %s. %s", x.seed, how, advice))
+	} else if x.drewSeeded {
+		lines = append(lines, "Nodes drew from Rand, and only the scenario's own seed was searched. "+advice)
+	}
+	if x.timed {
+		lines = append(lines, fmt.Sprintf("Nodes read their clocks after a wait. Every schedule passes if waits take no time, and long waits were %s.", how))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// seemsToHold reports whether every schedule passes, if few steps are enough to tell.
+func (x *explorer) seemsToHold(ctx context.Context, steps int) bool {
+	tree := &systematic{Search: search.Search{Unreduced: x.unreduced}}
+	for more := true; more; more = tree.Next() {
+		t := x.try(ctx, x.seed, tree)
+		steps -= len(t.choices)
+		if t.err != nil || t.broken != nil || t.cut || t.blocked() || steps < 0 || ctx.Err() != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // systematic is the strategy that follows a search.Search.

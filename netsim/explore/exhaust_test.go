@@ -31,7 +31,7 @@ func TestEveryOrderIsSeenOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			seen := map[string]bool{}
 			s := gather([]string{"AB", "C"}, func(order string) error { seen[order] = true; return nil }, c.opt)
-			if diff := cmp.Diff(explore.Report{Verdict: explore.Holds, Runs: len(c.want)}, explore.Exhaust(t.Context(), s)); diff != "" {
+			if diff := cmp.Diff(explore.Report{Verdict: explore.Holds, Runs: len(c.want)}, explore.Exhaust(t.Context(), s), sameReport); diff != "" {
 				t.Error(diff)
 			}
 			if diff := cmp.Diff(c.want, slices.Sorted(maps.Keys(seen))); diff != "" {

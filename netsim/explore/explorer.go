@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/sim"
@@ -29,22 +30,36 @@ type explorer struct {
 
 	// A test sets these.
 	progress func(runs int)
+	log      func(format string, args ...any)
 	watch    func(*call, driver) // follows each call of the scenario, however it ends
 
+	totals
+	lines      bool // runs name the lines at which a deadlock's goroutines wait
+	needsLines bool // the scenario tells deadlocks apart by those
+
+	failure *trace.Recorder // of the run that is reported, once it is shrunk
+}
+
+// totals are what the runs of a search have shown.
+type totals struct {
 	tried      int
+	stepsTaken int
 	struck     tally
 	warning    string // the first that a run gave
 	drew       bool   // a node drew from Rand, under a seed that the search gave
 	drewSeeded bool   // or under the scenario's own
+	timed      bool   // a node read its clock after a wait
 	firstCut   *trial
 	cutRuns    int
 	cutSteps   int
+	growth     growth
 	retried    bool // timers fired early so often in one run that they may do so for ever
 	stopped    bool // by the context
 	stuck      bool // in a run that seemed never to end
-
-	failure *trace.Recorder // of the run that is reported, once it is shrunk
 }
+
+// forget starts the totals afresh, for another search of the same scenario.
+func (x *explorer) forget() { x.totals = totals{struck: tally{}} }
 
 const maxCutSteps = 2_000_000
 
@@ -57,13 +72,19 @@ func (m method) explore(s Scenario, opts []Option, search func(*explorer) *Repor
 	if err != nil {
 		return Report{Err: err}
 	}
-	x := &explorer{settings: settings, scenario: s, pools: make([]choice.Pool, settings.workers), struck: tally{}}
+	x := &explorer{settings: settings, scenario: s, pools: make([]choice.Pool, settings.workers)}
+	x.forget()
 	defer func() {
 		for i := range x.pools {
 			x.pools[i].Close()
 		}
 	}()
-	return *search(x)
+	r := search(x)
+	if x.needsLines {
+		x.forget()
+		r = search(x)
+	}
+	return *r
 }
 
 func (x *explorer) report(v Verdict, err error) *Report {
@@ -101,6 +122,8 @@ func (x *explorer) count(ctx context.Context, t *trial) bool {
 		return false
 	}
 	x.struck.addTrial(t)
+	x.stepsTaken += len(t.choices)
+	x.timed = x.timed || t.timed
 	if t.ending.Drew {
 		x.drew, x.drewSeeded = x.drew || !t.ending.Seeded, x.drewSeeded || t.ending.Seeded
 	}
@@ -127,6 +150,9 @@ const manyTimeouts = 10
 
 // unfinished reports a search that ran out of runs or time.
 func (x *explorer) unfinished(why error) *Report {
+	if x.growth.endless() {
+		why = fmt.Errorf("%w; %v", why, x.growth)
+	}
 	if x.retried {
 		why = fmt.Errorf("%w; timers fired early %d times or more in one run, so try bounding them with MaxTimeouts", why, manyTimeouts)
 	}
@@ -137,16 +163,16 @@ func (x *explorer) unfinished(why error) *Report {
 func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 	var d *search.Divergence
 	switch {
+	case t.blocked(): // even if the end of the context has freed it
+		r := x.blocked(&t.call, t.schedule())
+		if slices.ContainsFunc(t.decisions, func(d schedule.Decision) bool { return d.Kind == choice.Crash || d.Kind == choice.CrashBefore }) {
+			r.note = "A node crashed at a Send, Store or Shared, where its goroutine runs only its deferred calls. If it holds a mutex there, unlock that with defer."
+		}
+		return r
 	case ctx.Err() != nil:
 		return x.interrupted(ctx)
 	case t.misuse() != nil:
 		return x.report(Fails, t.misuse())
-	case t.blocked():
-		r := x.blocked(t.err, t.schedule())
-		if slices.ContainsFunc(t.decisions, func(d schedule.Decision) bool { return d.Kind == choice.Crash }) {
-			r.note = "A node crashed at a Send, Store or Shared, where its goroutine runs only its deferred calls. If it holds a mutex there, unlock that with defer."
-		}
-		return r
 	case errors.As(t.broken, &d):
 		if d.Inside {
 			return x.diverged(t, d.Event, "did not send the same messages as before")
@@ -160,9 +186,10 @@ func (x *explorer) judge(ctx context.Context, t *trial) *Report {
 
 // blocked reports a run in which a process blocked outside netsim. Each further run
 // would wait for the watchdog, so it is not shrunk.
-func (x *explorer) blocked(err error, schedule string) *Report {
-	if err == nil {
-		err = errors.New("a process blocked outside netsim, and the scenario ignored the error of the run")
+func (x *explorer) blocked(c *call, schedule string) *Report {
+	err := c.err
+	if err == nil || !strings.Contains(err.Error(), "blocked outside netsim") { // the scenario hid it
+		err = c.ending.Err
 	}
 	r := x.report(Fails, err)
 	r.Schedule = schedule
@@ -198,9 +225,14 @@ const usualCauses = "the usual causes are ranging over a map, the wall clock, gl
 
 // repeat runs the choices of t again, and returns a Report if the run differs.
 func (x *explorer) repeat(ctx context.Context, t *trial) *Report {
-	again := x.try(ctx, t.seed, t.guide())
+	again, strays := x.again(t), new(strayWatch)
+	again.audit.Sent = strays.note
+	x.run(ctx, again)
 	if ctx.Err() != nil {
 		return x.interrupted(ctx)
+	}
+	if err := strays.err(); err != nil {
+		return x.report(Diverged, err)
 	}
 	for i := range max(len(t.digests), len(again.digests)) {
 		if i >= min(len(t.digests), len(again.digests)) || t.choices[i] != again.choices[i] {
@@ -221,11 +253,27 @@ func (x *explorer) fail(ctx context.Context, t *trial) *Report {
 	if r := x.confirm(ctx, t); r != nil && r.Verdict == Diverged {
 		return r
 	}
-	t = x.shrink(ctx, t)
+	t = x.shrink(ctx, x.withLines(ctx, t))
 	r := x.report(Fails, t.err)
 	r.Schedule, r.Warning = t.schedule(), cmp.Or(t.ending.Warning, r.Warning)
-	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.try(ctx, t.seed, t.guide(), record) })
+	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.run(ctx, x.again(t), record) })
 	return r
+}
+
+// withLines returns the failure t with the lines of its deadlock, if it has one. Later
+// runs name their lines too.
+func (x *explorer) withLines(ctx context.Context, t *trial) *trial {
+	x.lines = true
+	if !t.audit.SkipLines || len(t.ending.Waiting) == 0 {
+		return t
+	}
+	// A search that has just run out of time still has a failure to explain.
+	again := x.run(context.WithoutCancel(ctx), x.again(t))
+	if again.err == nil {
+		x.needsLines = true
+		return t
+	}
+	return again
 }
 
 // confirmations is how often a run is repeated where nothing else would show a

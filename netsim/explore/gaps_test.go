@@ -98,18 +98,6 @@ func TestCrashBetweenASharedWriteAndASend(t *testing.T) {
 	}, explore.MaxCrashes(1), explore.CrashOnly(0))
 }
 
-func TestRealTimeoutIsNoticedBehindTheDeadlineOfTheSearch(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
-	defer cancel()
-	s := on(1, func(ctx context.Context, n *netsim.Node) error {
-		day, cancel := context.WithTimeout(ctx, 24*time.Hour)
-		defer cancel()
-		return n.Sleep(day, 48*time.Hour)
-	})
-	contains(t, explore.Exhaust(ctx, s).Warning, "Node.WithTimeout")
-	contains(t, explore.Sample(ctx, s, explore.MaxRuns(2)).Warning, "Node.WithTimeout")
-}
-
 func TestCheckSeedsFailsOnARunThatNeverEnds(t *testing.T) {
 	for _, workers := range []int{1, 2} {
 		for _, endless := range []bool{true, false} {

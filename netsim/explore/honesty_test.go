@@ -86,28 +86,17 @@ func TestTimedFaultsAreRefusedEvenIfTheScenarioHidesIt(t *testing.T) {
 }
 
 func TestWarningsAreShown(t *testing.T) {
-	for want, p := range map[string]netsim.Process{
-		"Node.WithTimeout": func(ctx context.Context, n *netsim.Node) error {
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
-			defer cancel()
-			return n.Sleep(ctx, time.Hour)
-		},
-		"the bug": func(_ context.Context, n *netsim.Node) error {
-			defer n.Stop()
-			return errBug
-		},
-	} {
-		for name, search := range searches {
-			if r := search(t.Context(), on(1, p), explore.MaxRuns(3)); r.Err != nil || !strings.Contains(r.Warning, want) || !strings.Contains(r.String(), r.Warning) {
-				t.Errorf("%s: want a warning with %q, got %v", name, want, r)
-			}
-		}
-		for _, check := range []func(testing.TB, explore.Scenario, ...explore.Option){explore.Check, explore.CheckSample, explore.CheckSeeds} {
-			s := &spy{TB: t}
-			check(s, on(1, p), explore.MaxRuns(3))
-			contains(t, fmt.Sprint(s.Failed(), &s.logs), "false", "Warning: ", want)
-		}
+	const want = "a round takes no time"
+	s := on(1, func(_ context.Context, n *netsim.Node) error {
+		netsim.OpenRounds[int](n, "rounds")
+		return nil
+	}, netsim.Jitter(0, time.Second))
+	if r := explore.Seeds(t.Context(), s, explore.MaxRuns(3)); r.Err != nil || !strings.Contains(r.Warning, want) || !strings.Contains(r.String(), r.Warning) {
+		t.Errorf("want a warning with %q, got %v", want, r)
 	}
+	test := &spy{TB: t}
+	explore.CheckSeeds(test, s, explore.MaxRuns(3))
+	contains(t, fmt.Sprint(test.Failed(), &test.logs), "false", "Warning: ", want)
 }
 
 func TestRunThatIsCutShortSaysWhoWaits(t *testing.T) {

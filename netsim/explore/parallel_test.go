@@ -32,7 +32,7 @@ func TestParallelReportsWhatOneGoroutineWould(t *testing.T) {
 					append([]explore.Option{explore.Seed(seed), explore.Parallel(workers), explore.MaxRuns(map[bool]int{true: 1000, false: 40}[broken])}, b.options...)...)
 			}
 			for _, broken := range []bool{true, false} {
-				if one, many := sample(broken, 1), sample(broken, 5); !one.Equal(many) || broken != (one.Verdict == explore.Fails) {
+				if one, many := sample(broken, 1), sample(broken, 5); one.String() != many.String() || broken != (one.Verdict == explore.Fails) {
 					t.Errorf("%s, seed %d: one goroutine gave\n%v\nand five\n%v", b.name, seed, one, many)
 				}
 			}

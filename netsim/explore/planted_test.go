@@ -12,9 +12,6 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-// These programs use only what release 74cc4bc had, so that its searches can be
-// measured on them too.
-
 // A plantedBug is a program with a bug that can be switched off.
 type plantedBug struct {
 	name    string

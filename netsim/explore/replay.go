@@ -14,7 +14,8 @@ import (
 // time, with its seed and its faults. The option may be used for any number of runs.
 //
 // The run fails, saying why, if the schedule is malformed or belongs to another
-// program, or if the run is already part of a search or a replay. A schedule names
+// program, or if the run is already part of a search or a replay. A change to the
+// messages or timers of the recorded run makes it another program. A schedule names
 // its version, and later releases keep reading it.
 func Replay(schedule string) netsim.Option {
 	s, err := schedules.Parse(schedule)

@@ -89,7 +89,7 @@ func TestBadSchedulesAreRefused(t *testing.T) {
 		schedule, want string
 	}{
 		{s, "", "malformed schedule"},
-		{s, "v3:" + good[3:], "version 3"},
+		{s, "v4:" + good[3:], "version 4"},
 		{s, "v2:" + good[3:], foreign},
 		{s, good + ",", "is not understood"},
 		{s, good[:strings.LastIndex(good, ",")], foreign},

@@ -28,16 +28,16 @@ func seenBy(t *testing.T, program func(context.Context, netsim.Option) string, o
 	return slices.Sorted(maps.Keys(seen))
 }
 
-// failsAndReplays requires both searches to find errBug, with a schedule of version 2 that shows it.
+// failsAndReplays requires both searches to find errBug, with a schedule that shows it.
 func failsAndReplays(t *testing.T, s explore.Scenario, opts ...explore.Option) (schedules []string) {
 	t.Helper()
 	for _, search := range []searchFunc{explore.Exhaust, explore.Sample} {
 		r := search(t.Context(), s, opts...)
 		expect(t, r, explore.Fails, errBug.Error())
-		if err := s(t.Context(), explore.Replay(r.Schedule)); !errors.Is(err, errBug) || !strings.HasPrefix(r.Schedule, "v2:") {
+		if err := s(t.Context(), explore.Replay(r.Schedule)); !errors.Is(err, errBug) || !strings.HasPrefix(r.Schedule, "v3:") {
 			t.Errorf("%q gives %v", r.Schedule, err)
 		}
-		schedules = append(schedules, r.Schedule[len("v2:123456:"):])
+		schedules = append(schedules, r.Schedule[len("v3:123456:"):])
 	}
 	return schedules
 }

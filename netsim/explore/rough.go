@@ -8,16 +8,13 @@ import (
 )
 
 // rough is the strategy of a random run in which timers compete with all other steps.
-//
-// It draws as every run of Sample did in release 74cc4bc, and in the same order. Every
-// second run is rough, so what that release found under a Seed takes at most twice the runs.
 type rough struct {
 	unchecked
 	randomOrder
 	patience, length int
 
-	killAt                           map[int]int // by mortal node: the step at which it crashes, or -1 for the middle of one
-	cutOdds, dropOdds, duplicateOdds float64
+	killAt                             map[int]int // by mortal node: the step at which it crashes, or -1 for the middle of one
+	crashOdds, dropOdds, duplicateOdds float64
 }
 
 func newRough(r *rand.Rand, byPriority bool, b budget, known survey) *rough {
@@ -26,12 +23,9 @@ func newRough(r *rand.Rand, byPriority bool, b budget, known survey) *rough {
 	for range r.IntN(min(b.crashes, len(known.mortal)) + 1) {
 		s.planCrash(known.mortal[r.IntN(len(known.mortal))])
 	}
-	s.cutOdds = float64(nodes) / float64(length+2*nodes)
+	s.crashOdds = float64(nodes) / float64(2*(length+nodes))
 	odds := func(most int) float64 { return min(r.Float64()*2*float64(most)/float64(length), 0.5) }
-	s.dropOdds = odds(b.drops)
-	if b.duplicates > 0 {
-		s.duplicateOdds = odds(b.duplicates)
-	}
+	s.dropOdds, s.duplicateOdds = odds(b.drops), odds(b.duplicates)
 	return s
 }
 
@@ -72,8 +66,8 @@ func (s *rough) fault(f choice.Fault) (bool, error) {
 		return s.comesBack(), nil
 	case choice.Duplicate:
 		return s.rand.Float64() < s.duplicateOdds, nil
-	case choice.Crash:
-		return at < 0 && s.rand.Float64() < s.cutOdds, nil
+	case choice.Crash, choice.CrashBefore:
+		return at < 0 && s.rand.Float64() < s.crashOdds, nil
 	}
 	return s.rand.Float64() < s.dropOdds, nil
 }

@@ -19,12 +19,14 @@ import (
 // PCT (Burckhardt, Kothari, Musuvathi and Nagarakatte, 2010). That finds the bugs
 // that need one link to be slow for long, which even odds almost never do.
 //
-// Once a node has drawn from [netsim.Node.Rand], half the runs get a seed of their own.
+// Each run starts the nodes in an order of its own. Once a node has drawn from
+// [netsim.Node.Rand], half the runs get a seed of their own. Once one has read its clock
+// after a wait, half have waits that move the clocks, by up to weeks.
 func Sample(ctx context.Context, s Scenario, opts ...Option) Report {
-	return sampling.explore(s, opts, func(x *explorer) *Report { return x.sample(ctx, x.runs, someSeeds) })
+	return sampling.explore(s, opts, func(x *explorer) *Report { return x.sample(ctx, exactly(x.runs), halfTheRuns) })
 }
 
-var sampling = method{name: "Sample", runs: 1000}
+var sampling = method{"Sample", 1000, map[string]string{"MaxStates": statesOnly, "MaxMemory": statesOnly}}
 
 // An extent is the size of a run, over which faults are spread.
 type extent struct{ steps, sends int }
@@ -33,10 +35,10 @@ func (t *trial) extent() extent { return extent{t.length() + 1, t.sends + 1} }
 
 // A survey is what the runs so far have shown of a program.
 type survey struct {
-	nodes   int
-	mortal  []int // the nodes that may crash
-	drew    bool
-	extents []extent // of the first run, and then of calm ones; only ever appended to
+	nodes       int
+	mortal      []int    // the nodes that may crash
+	drew, timed bool     // as in totals
+	extents     []extent // of the first run, and then of calm ones; only ever appended to
 }
 
 const surveyed = 256 // the most extents that a survey keeps
@@ -45,20 +47,27 @@ const surveyed = 256 // the most extents that a survey keeps
 // can keep alive a program that would finish under any fair one.
 func (s survey) patience() int { return 4*s.extents[0].steps + 100 }
 
-// A seedPolicy says which runs of a sample get a seed of their own, if nodes draw.
-type seedPolicy int
+// A drawPolicy says which runs of a sample get a seed of their own, if nodes draw, and
+// long waits, if nodes read their clocks.
+type drawPolicy int
 
 const (
-	oneSeed seedPolicy = iota
-	someSeeds
-	otherSeeds // all but the first
+	noRuns drawPolicy = iota
+	halfTheRuns
+	allRuns // but the first
 )
+
+// A sampleSize ends a sample after so many runs, or sooner if it has taken its steps and
+// made its least runs.
+type sampleSize struct{ runs, least, steps int }
+
+func exactly(runs int) sampleSize { return sampleSize{runs: runs, least: runs} }
 
 // nthSeed returns a seed that follows from the option Seed. It is short, for those
 // who read it, and two searches with different Seeds share none.
 func (x *explorer) nthSeed(n int) uint64 { return x.seed*1_000_000_000 + uint64(n) }
 
-func (x *explorer) sample(ctx context.Context, runs int, policy seedPolicy) *Report {
+func (x *explorer) sample(ctx context.Context, size sampleSize, policy drawPolicy) *Report {
 	first, r := x.next(ctx, &guide{})
 	if r == nil {
 		r = x.confirm(ctx, first)
@@ -72,16 +81,17 @@ func (x *explorer) sample(ctx context.Context, runs int, policy seedPolicy) *Rep
 	}
 	// A run learns only from the batches before its own, so that it is the same
 	// however many runs go on at once.
-	for from, to := 1, 0; from < runs; from = to {
-		to = from + min(max(from, 8), runs-from)
+	for from, to := 1, 0; from < size.runs; from = to {
+		affordable := from * size.steps / max(x.stepsTaken, 1)
+		to = min(from+max(from, 8), size.runs, max(size.least, affordable))
+		if to <= from {
+			break
+		}
 		known := latest
-		known.drew = x.drew
+		known.drew, known.timed = x.drew, x.timed
 		last := sweep(ctx, x.workers, from, to, func(ctx context.Context, worker, run int) *trial {
-			seed := x.seed
-			if known.drew && (policy == otherSeeds || policy == someSeeds && run%2 == 1) {
-				seed = x.nthSeed(run)
-			}
-			return x.tryOn(ctx, worker, seed, x.newSampler(run, known))
+			r := rand.New(rand.NewPCG(x.seed, uint64(run)))
+			return x.run(ctx, x.newTrial(worker, x.drawVariant(r, run, known, policy), x.newSampler(r, run, known)))
 		}, func(t *trial) bool {
 			if _, isCalm := t.strategy.(*calm); isCalm && !t.cut && len(latest.extents) < surveyed {
 				latest.extents = append(latest.extents, t.extent())
@@ -98,15 +108,26 @@ func (x *explorer) sample(ctx context.Context, runs int, policy seedPolicy) *Rep
 	return x.report(Incomplete, nil)
 }
 
+// drawVariant returns the variant of a run after the first.
+func (x *explorer) drawVariant(r *rand.Rand, run int, known survey, policy drawPolicy) variant {
+	const most = 1_000_000 // short, for those who read a schedule
+	half := func() bool { return r.IntN(2) == 0 }
+	v := variant{seed: x.seed, starts: 1 + r.Uint64N(most)}
+	if known.drew && (policy == allRuns || policy == halfTheRuns && half()) {
+		v.seed = x.nthSeed(run)
+	}
+	// Other seeds must meet short waits too.
+	if known.timed && (policy == allRuns && !known.drew || policy != noRuns && half()) {
+		v.waits = 1 + r.Uint64N(most)
+	}
+	return v
+}
+
 // newSampler returns the strategy of a run after the first.
-func (x *explorer) newSampler(run int, s survey) strategy {
-	nth := run / 2 // of its kind
+func (x *explorer) newSampler(r *rand.Rand, run int, known survey) strategy {
+	byPriority := run/2%2 == 0
 	if run%2 == 0 {
-		return newRough(rand.New(rand.NewPCG(x.seed, uint64(nth))), nth%2 == 0, x.budget, s)
+		return newRough(r, byPriority, x.budget, known)
 	}
-	r := rand.New(rand.NewPCG(x.seed, ^uint64(nth)))
-	if s.drew && r.IntN(8) == 0 { // so that rough runs meet other seeds too
-		return newRough(r, nth%2 == 0, x.budget, s)
-	}
-	return newCalm(r, nth%2 == 0, x.budget, s)
+	return newCalm(r, byPriority, x.budget, known)
 }

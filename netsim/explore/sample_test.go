@@ -14,7 +14,7 @@ import (
 )
 
 func TestSampleNeverHolds(t *testing.T) {
-	if diff := cmp.Diff(explore.Report{Runs: 30}, explore.Sample(t.Context(), counter(true), explore.MaxRuns(30))); diff != "" {
+	if diff := cmp.Diff(explore.Report{Runs: 30}, explore.Sample(t.Context(), counter(true), explore.MaxRuns(30)), sameReport); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -67,7 +67,7 @@ func TestSampleOfRunsThatEndBeforeAllHaveStarted(t *testing.T) {
 		}
 		return nil
 	}, explore.MaxRuns(10))
-	if diff := cmp.Diff(explore.Report{Runs: 10}, r); diff != "" {
+	if diff := cmp.Diff(explore.Report{Runs: 10}, r, sameReport); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"
@@ -28,6 +30,9 @@ func expect(t *testing.T, r explore.Report, v explore.Verdict, texts ...string) 
 	}
 	contains(t, fmt.Sprint(r.Err), texts...)
 }
+
+// sameReport compares what users can see of two Reports.
+var sameReport = cmp.Transformer("text", explore.Report.String)
 
 func contains(t *testing.T, got string, texts ...string) {
 	t.Helper()

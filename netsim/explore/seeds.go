@@ -20,6 +20,8 @@ import (
 // [netsim.Seed]. Delays and faults are the scenario's to add: [netsim.Jitter], and
 // above all [netsim.Chaos]. It never returns [Holds]; in a test, use [CheckSeeds].
 //
+// Some seeds that pass are run twice, and the verdict is [Diverged] if the two runs differ.
+//
 // A failure is run again to confirm it, and then shrunk. Seeds takes out the faults of
 // Chaos, shortens the rest and tries other seeds, for as long as the first line of the
 // error stays the same apart from its numbers. The Report's text begins with the faults
@@ -41,6 +43,8 @@ var seeding = method{"Seeds", 1000, map[string]string{
 	"MaxDrops":      "give the run netsim.Drop or netsim.Chaos",
 	"MaxDuplicates": "give the run netsim.Duplicate",
 	"Unreduced":     "it does not order steps, so leave that out",
+	"MaxStates":     statesOnly,
+	"MaxMemory":     statesOnly,
 }}
 
 // A timedPlan says how one run in virtual time is to go.
@@ -50,6 +54,8 @@ type timedPlan struct {
 
 	// Shrinking makes Chaos, or the whole run, end early. 0 changes nothing.
 	calmFrom, giveUpAt time.Duration
+
+	sent func(sim.Sending) // optional
 }
 
 func scripted(seed uint64, script []fault.Fault) timedPlan {
@@ -60,10 +66,10 @@ func scripted(seed uint64, script []fault.Fault) timedPlan {
 type timedRun struct {
 	call
 	timedPlan
-	config  sim.Config
-	nodes   int
-	blocked bool          // a process did, outside netsim
-	took    time.Duration // in real time
+	config   sim.Config
+	nodes    int
+	diverged error         // why it would not go the same way again
+	took     time.Duration // in real time
 }
 
 var errOwnSeed = errors.New("explore: the scenario gives its run a netsim.Seed, so every run of Seeds would be the same; give explore.Seed to Seeds instead")
@@ -77,7 +83,7 @@ func (t *timedRun) Drive(ctx context.Context, r *sim.Run) error {
 		return t.misused
 	}
 	t.began, t.nodes = true, r.Graph.Len()
-	r.Seed, r.Script = t.seed, t.script
+	r.Seed, r.Script, r.Audit = t.seed, t.script, &t.audit
 	if t.calmFrom > 0 && r.Chaos != nil {
 		r.Chaos = &fault.Chaos{Period: r.Chaos.Period, Until: min(r.Chaos.Until, t.calmFrom)}
 	}
@@ -85,7 +91,7 @@ func (t *timedRun) Drive(ctx context.Context, r *sim.Run) error {
 		r.MaxTime = &t.giveUpAt
 	}
 	err := virtual.Engine{}.Drive(ctx, r)
-	t.config, t.blocked = r.Config, r.Abandoned
+	t.config = r.Config
 	return err
 }
 
@@ -93,7 +99,7 @@ func (t *timedRun) Drive(ctx context.Context, r *sim.Run) error {
 func (t *timedRun) faults() []fault.Fault { return t.ending.Struck }
 
 func (t *timedRun) schedule() string {
-	return schedule.Timed(t.nodes, t.seed, t.faults()).String()
+	return schedule.Timed(t.nodes, t.seed, t.faults(), t.audit.Course).String()
 }
 
 // again returns the plan that repeats the run, as its schedule would.
@@ -101,6 +107,7 @@ func (t *timedRun) again() timedPlan { return scripted(t.seed, t.faults()) }
 
 func (x *explorer) runTimed(ctx context.Context, p timedPlan, also ...netsim.Option) *timedRun {
 	t, began := &timedRun{timedPlan: p}, time.Now()
+	t.audit.Sent = p.sent
 	x.invoke(ctx, &t.call, t, also)
 	t.took = time.Since(began)
 	return t
@@ -113,26 +120,28 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 	var longest time.Duration
 	began := time.Now()
 	t := sweep(ctx, x.workers, 0, x.runs, func(ctx context.Context, _, n int) *timedRun {
-		return x.runTimed(ctx, timedPlan{seed: x.nthSeed(n)})
+		return x.trySeed(ctx, n)
 	}, func(t *timedRun) bool {
 		if !x.countCall(ctx, &t.call) || t.misuse() != nil {
 			return false
 		}
 		x.struck.addTimed(&t.config, &t.ending)
 		longest = max(longest, t.took)
-		return t.err == nil && !t.blocked
+		return t.err == nil && t.diverged == nil && !t.blocked()
 	})
 	switch {
 	case t == nil:
 		return x.report(Incomplete, nil)
+	case t.blocked(): // even if the end of the context has freed it
+		return x.blocked(&t.call, t.schedule())
 	case ctx.Err() != nil && t.took > max(time.Second, 10*longest, time.Since(began)/10):
 		return x.neverEnded(ctx, t)
 	case ctx.Err() != nil:
 		return x.interrupted(ctx)
 	case t.misuse() != nil:
 		return x.report(Fails, t.misuse())
-	case t.blocked:
-		return x.blocked(t.err, t.schedule())
+	case t.diverged != nil:
+		return x.report(Diverged, t.diverged)
 	}
 	if r := x.confirmSeed(ctx, t); r != nil {
 		return r
@@ -169,7 +178,7 @@ func (x *explorer) confirmSeed(ctx context.Context, t *timedRun) *Report {
 			then = "no error"
 		case wayOf(again.err) != wayOf(t.err):
 			then = fmt.Sprintf("the error %q", firstLine(again.err))
-		case again.ending.Elapsed == t.ending.Elapsed && again.ending.Stats.Sent == t.ending.Stats.Sent:
+		case again.ending.Elapsed == t.ending.Elapsed && again.audit.Course == t.audit.Course:
 			continue
 		}
 		return x.report(Diverged, fmt.Errorf("seed %d failed, but a repeat had %s; %s. The failure was: %w", t.seed, then, usualCauses, t.err))

@@ -70,10 +70,12 @@ func TestSeedsShrinksToTheFaultThatMatters(t *testing.T) {
 		if err := s(t.Context(), explore.Replay(r.Schedule)); fmt.Sprint(err) != r.Err.Error() {
 			t.Errorf("%s gave %v, and the search %v", r.Schedule, err, r.Err)
 		}
-		if err := tickets(false, chaos)(t.Context(), explore.Replay(r.Schedule)); err != nil {
-			t.Errorf("after the fix, %s gave %v", r.Schedule, err)
+		course := regexp.MustCompile(`,h\d+=\w+`).FindString(r.Schedule)
+		testenv.WantError(t, tickets(false, chaos)(t.Context(), explore.Replay(r.Schedule)), "messages or timers differ", course)
+		if err := tickets(false, chaos)(t.Context(), explore.Replay(strings.Replace(r.Schedule, course, "", 1))); err != nil {
+			t.Errorf("after the fix, the faults of %s gave %v", r.Schedule, err)
 		}
-		if many := explore.Seeds(t.Context(), s, explore.Seed(seed), explore.Parallel(3)); !many.Equal(r) {
+		if many := explore.Seeds(t.Context(), s, explore.Seed(seed), explore.Parallel(3)); many.String() != r.String() {
 			t.Errorf("one goroutine gave\n%v\nand three\n%v", r, many)
 		}
 		var page strings.Builder
@@ -116,7 +118,7 @@ func TestCheckSeedsSaysWhatStruck(t *testing.T) {
 	}
 	s := &spy{TB: t}
 	explore.CheckSeeds(s, tie(true))
-	contains(t, s.errors.String(), "the bug", "node 1  return", "The diagram is in", `explore.Replay("v2:`)
+	contains(t, s.errors.String(), "the bug", "node 1  return", "The diagram is in", `explore.Replay("v3:`)
 }
 
 func TestSeedsAreAllDifferent(t *testing.T) {
@@ -137,7 +139,7 @@ func TestSeedsReportsAFailureThatDoesNotRepeat(t *testing.T) {
 	expect(t, explore.Seeds(t.Context(), gather([]string{"A"}, func(string) error {
 		calls++
 		return failsOn("3")(fmt.Sprint(calls))
-	})), explore.Diverged, "seed 2 failed, but a repeat had no error", "the bug")
+	})), explore.Diverged, "seed 1 failed, but a repeat had no error", "the bug")
 }
 
 func TestSeedsStopsWithItsContext(t *testing.T) {

@@ -24,10 +24,8 @@ func (x *explorer) shrink(ctx context.Context, best *trial) *trial {
 	s := &shrinker{x: x, best: best, way: wayOf(best.err)}
 	for before := (*trial)(nil); s.best != before && !s.spent(ctx); {
 		before = s.best
-		if s.best.seed != x.seed {
-			s.try(ctx, x.seed, s.best.guide())
-		}
-		s.try(ctx, s.best.seed, newGuide(nil, s.best.decisions))
+		s.simplifyVariant(ctx)
+		s.try(ctx, s.best.variant, newGuide(nil, s.best.decisions))
 		s.simplifyDecisions(ctx)
 		s.putOffSteps(ctx)
 	}
@@ -46,11 +44,11 @@ func (s *shrinker) spent(ctx context.Context) bool {
 }
 
 // try keeps the run that g gives if it is simpler and fails alike, and reports whether it did.
-func (s *shrinker) try(ctx context.Context, seed uint64, g *guide) bool {
+func (s *shrinker) try(ctx context.Context, v variant, g *guide) bool {
 	if s.spent(ctx) {
 		return false
 	}
-	t := s.x.try(ctx, seed, g)
+	t := s.x.run(ctx, s.x.newTrial(0, v, g))
 	s.runs, s.steps = s.runs+1, s.steps+len(t.choices)
 	if t.blocked() {
 		s.runs = maxShrinkRuns
@@ -62,9 +60,24 @@ func (s *shrinker) try(ctx context.Context, seed uint64, g *guide) bool {
 	return better
 }
 
+// simplifyVariant tries the run without each of its own draws.
+func (s *shrinker) simplifyVariant(ctx context.Context) {
+	for _, undo := range []func(*variant){
+		func(v *variant) { v.starts = 0 },
+		func(v *variant) { v.waits = 0 },
+		func(v *variant) { v.seed = s.x.seed },
+	} {
+		plainer := s.best.variant
+		undo(&plainer)
+		if plainer != s.best.variant {
+			s.try(ctx, plainer, s.best.guide())
+		}
+	}
+}
+
 func (s *shrinker) simplifyDecisions(ctx context.Context) {
 	try := func(decisions []schedule.Decision) bool {
-		return s.try(ctx, s.best.seed, newGuide(s.best.steps(), decisions))
+		return s.try(ctx, s.best.variant, newGuide(s.best.steps(), decisions))
 	}
 	for from, to := range stretches(func() int { return len(s.best.decisions) }) {
 		try(without(s.best.decisions, from, to))
@@ -84,7 +97,7 @@ func (s *shrinker) simplifyDecisions(ctx context.Context) {
 }
 
 func (s *shrinker) putOffSteps(ctx context.Context) {
-	try := func(steps []choice.Choice) { s.try(ctx, s.best.seed, newGuide(steps, s.best.decisions)) }
+	try := func(steps []choice.Choice) { s.try(ctx, s.best.variant, newGuide(steps, s.best.decisions)) }
 	for from, to := range stretches(func() int { return s.best.length() }) {
 		try(without(s.best.steps(), from, to))
 		if s.spent(ctx) {
@@ -112,8 +125,8 @@ func stretches(length func() int) iter.Seq2[int, int] {
 
 func without[T any](s []T, from, to int) []T { return slices.Concat(s[:from], s[to:]) }
 
-// cost orders trials by how hard they are to read: faults, then time-outs, then steps,
-// then the length of the schedule, another seed, and the numbers that were picked.
+// cost orders trials by how hard they are to read: faults, time-outs, shuffled starts and
+// long waits, steps, the length of the schedule, another seed, and the numbers that were picked.
 func (t *trial) cost() []int {
 	var faults, timers, reseeded int
 	var picks []int
@@ -132,7 +145,8 @@ func (t *trial) cost() []int {
 	if t.seed != t.limits.seed {
 		reseeded = 1
 	}
-	return append([]int{faults, timers, len(t.choices), t.recorder.Len(), reseeded, len(picks)}, picks...)
+	draws := int(min(t.starts, 1) + min(t.waits, 1))
+	return append([]int{faults, timers, draws, len(t.choices), t.recorder.Len(), reseeded, len(picks)}, picks...)
 }
 
 var (

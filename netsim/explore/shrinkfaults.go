@@ -67,7 +67,7 @@ func (s *faultShrinker) spent(ctx context.Context) bool {
 // failsAlike counts the work of a run, and reports whether it shows the failure.
 func (s *faultShrinker) failsAlike(ctx context.Context, t *timedRun) bool {
 	s.work += runWork + t.ending.Stats.Sent
-	s.blocked = s.blocked || t.blocked
+	s.blocked = s.blocked || t.blocked()
 	gaveUp := t.giveUpAt > 0 && t.ending.Elapsed >= t.giveUpAt
 	return ctx.Err() == nil && !s.blocked && !gaveUp && t.misuse() == nil && t.err != nil && wayOf(t.err) == s.way
 }

@@ -20,8 +20,10 @@ var (
 	duplicates = noun{"duplicate", "duplicates"}
 	timeouts   = noun{"early time-out", "early time-outs"}
 
-	chosenFaults = map[choice.FaultKind]noun{choice.Crash: crashes, choice.Return: restarts, choice.Drop: losses, choice.Duplicate: duplicates}
-	timedFaults  = map[fault.Kind]noun{
+	chosenFaults = map[choice.FaultKind]noun{
+		choice.Crash: crashes, choice.CrashBefore: crashes, choice.Return: restarts, choice.Drop: losses, choice.Duplicate: duplicates,
+	}
+	timedFaults = map[fault.Kind]noun{
 		fault.Crash:     crashes,
 		fault.Reboot:    restarts,
 		fault.Restart:   restarts,

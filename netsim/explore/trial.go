@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/parley/parley/internal/schedule"
 	"github.com/parley/parley/internal/sim"
@@ -27,12 +26,16 @@ type strategy interface {
 	end() error
 }
 
+// A variant is what one run draws, where there would be too much to choose from. Its
+// fields are those of a choice.Plan.
+type variant struct{ seed, starts, waits uint64 }
+
 // A trial is one run of a scenario: a choice.Chooser that holds a strategy to the
 // limits, and notes what happened.
 type trial struct {
 	call
+	variant
 	limits   *settings
-	seed     uint64
 	strategy strategy
 	recorder *schedule.Recorder
 	pool     *choice.Pool
@@ -49,6 +52,7 @@ type trial struct {
 	digests   []uint64 // of the steps that completed
 	decisions []schedule.Decision
 
+	timed  bool  // a node read its clock after a wait
 	cut    bool  // by MaxSteps
 	broken error // from the strategy
 }
@@ -57,27 +61,22 @@ var errCut = errors.New("the run was cut short by MaxSteps")
 
 // try runs the scenario once, on the goroutine that leads the search.
 func (x *explorer) try(ctx context.Context, seed uint64, s strategy, also ...netsim.Option) *trial {
-	return x.tryOn(ctx, 0, seed, s, also...)
+	return x.run(ctx, x.newTrial(0, variant{seed: seed}, s), also...)
 }
 
-func (x *explorer) tryOn(ctx context.Context, worker int, seed uint64, s strategy, also ...netsim.Option) *trial {
-	t := &trial{limits: &x.settings, seed: seed, strategy: s, left: x.budget, pool: &x.pools[worker]}
-	t.recorder = schedule.Record(t)
-	if seed != x.seed {
-		t.recorder.Reseeded()
-	}
-	if _, limited := ctx.Deadline(); limited {
-		ctx = withoutDeadline{ctx}
-	}
-	x.invoke(ctx, &t.call, t, also)
+// again returns a trial that will repeat t.
+func (x *explorer) again(t *trial) *trial { return x.newTrial(0, t.variant, t.guide()) }
+
+func (x *explorer) newTrial(worker int, v variant, s strategy) *trial {
+	t := &trial{limits: &x.settings, variant: v, strategy: s, left: x.budget, pool: &x.pools[worker]}
+	t.recorder, t.audit.SkipLines = schedule.Record(t), !x.lines
 	return t
 }
 
-// withoutDeadline still ends at its deadline, but does not tell it. Package context would
-// let that stand in for any later one of the program's, and the run could not warn of those.
-type withoutDeadline struct{ context.Context }
-
-func (withoutDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (x *explorer) run(ctx context.Context, t *trial, also ...netsim.Option) *trial {
+	x.invoke(ctx, &t.call, t, also)
+	return t
+}
 
 func (t *trial) engine() sim.Engine { return choice.Engine{Chooser: t.recorder} }
 
@@ -85,9 +84,6 @@ func (t *trial) schedule() string { return t.recorder.String() }
 
 // length is the number of steps, besides the nodes' starts.
 func (t *trial) length() int { return max(len(t.choices)-t.nodes, 0) } // a run may end before all have started
-
-// blocked reports whether a step never ended, because it waited outside netsim.
-func (t *trial) blocked() bool { return len(t.digests) < len(t.choices) }
 
 func (t *trial) Begin(g topology.Graph) (choice.Plan, error) {
 	l := t.limits
@@ -97,7 +93,9 @@ func (t *trial) Begin(g topology.Graph) (choice.Plan, error) {
 	}
 	t.nodes, t.began = g.Len(), true
 	return choice.Plan{
-		Seed: t.seed, Lossy: l.drops > 0, Duplicating: l.duplicates > 0, Restarts: l.restarts > 0, Halt: true, Pool: t.pool,
+		Seed: t.seed, Starts: t.starts, Waits: t.waits,
+		Lossy: l.drops > 0, Duplicating: l.duplicates > 0, Restarts: l.restarts > 0,
+		Halt: true, CrashBefore: true, Audit: &t.audit, Pool: t.pool,
 		// A broadcast is no endless loop, however few steps are allowed.
 		Burst: min(max(l.steps, 100_000), math.MaxInt-t.nodes) + t.nodes,
 	}, nil
@@ -188,7 +186,7 @@ func (t *trial) Pick(f choice.Fault) (value int) {
 func (t *trial) Done(s choice.Step) {
 	c := t.choices[len(t.choices)-1]
 	t.digests = append(t.digests, digest(c, s))
-	t.cut = t.cut || s.Burst
+	t.cut, t.timed = t.cut || s.Burst, s.Timed
 	// Whether a timer is early depends on every other step.
 	s.Global = s.Global || c.Kind == choice.Fire && t.limits.timeouts != unlimited
 	if t.broken == nil {
@@ -199,7 +197,7 @@ func (t *trial) Done(s choice.Step) {
 func digest(c choice.Choice, s choice.Step) uint64 { return sim.Mix(sim.Mix(c.ID, s.Shape), s.Content) }
 
 func (t *trial) End() error {
-	if t.broken == nil && !t.cut && !t.blocked() {
+	if t.broken == nil && !t.cut && len(t.digests) == len(t.choices) { // a step that blocked never ends
 		t.broken = t.strategy.end()
 	}
 	return nil

@@ -10,6 +10,13 @@ import (
 
 // Checkpoint implements [sim.Scheduler].
 func (s *scheduler) Checkpoint(l *sim.Life, at sim.Point) error {
+	if at == sim.AtClock {
+		s.readClock(l.Index())
+		return nil
+	}
+	if at == sim.BeforeEffect && !s.plan.CrashBefore {
+		return nil
+	}
 	if err := s.Loop.Checkpoint(l, at); err != nil {
 		return err
 	}
@@ -20,7 +27,6 @@ func (s *scheduler) Checkpoint(l *sim.Life, at sim.Point) error {
 		s.reach(l, at)
 	}
 	halt := s.plan.Halt && wasUp && l.Crashed() && at != sim.AtWait && at != sim.AtPoll
-	s.step.Halted = s.step.Halted || halt
 	s.Unlock()
 	if halt {
 		runtime.Goexit()
@@ -40,6 +46,11 @@ func (s *scheduler) reach(l *sim.Life, at sim.Point) {
 		s.Yield()
 	case at == sim.AtAct || at == sim.AtWait || at == sim.AtPoll:
 		s.Yield() // the Chooser may put other steps before what the task does next
+	case n.mortal && at == sim.BeforeEffect:
+		n.attempts++
+		if s.chooser.Fault(Fault{Kind: CrashBefore, Node: l.Index(), Seq: n.attempts}) {
+			s.crash(l)
+		}
 	case n.mortal && (at == sim.AfterSend || at == sim.AfterShared || at == sim.AfterStore):
 		n.effects++
 		if s.chooser.Fault(Fault{Kind: Crash, Node: l.Index(), Seq: n.effects}) {
@@ -101,7 +112,7 @@ func (s *scheduler) Sleep(ctx context.Context, l *sim.Life, d time.Duration) err
 func (s *scheduler) Flush(ctx context.Context, l *sim.Life, d time.Duration) error {
 	if _ = s.Checkpoint(l, sim.AtWait); d > 0 {
 		s.Lock()
-		s.nodes[l.Index()].epoch++
+		s.age(l.Index())
 		s.Unlock()
 	}
 	return l.Interrupted(ctx)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/virtual"
 	"github.com/parley/parley/topology"
 )
@@ -41,9 +42,15 @@ type Plan struct {
 	// Halt makes a task whose node crashes at a Send, a Store, Shared or before its start
 	// run only its deferred calls. Without it the task runs on, as schedules of v1 expect.
 	// They also expect no time to pass in a wait that another node cancels, as it does with Halt.
-	Halt  bool
-	Burst int   // if not 0, a step that sends more ends the run with ErrBurst
-	Pool  *Pool // optional
+	Halt        bool
+	CrashBefore bool // offer to crash a mortal node before each Send and Store too
+
+	Starts uint64 // if not 0, the nodes start in an order that follows from it
+	Waits  uint64 // if not 0, waits of unknown length move their nodes' clocks, by times that follow from it
+
+	Audit *sim.Audit // optional
+	Burst int        // if not 0, a step that sends more ends the run with ErrBurst
+	Pool  *Pool      // optional
 }
 
 // A Pool lets the runs of one search share their coroutines.
@@ -57,7 +64,7 @@ type Kind uint8
 
 // The kinds of step. IDs hash them, so new ones go last.
 const (
-	Start   Kind = iota // a node's first; these come first, in order, each offered alone
+	Start   Kind = iota // a node's first; these come first, in the Plan's order, each offered alone
 	Arrive              // a message arrives, and the task that waits for it runs
 	Resume              // a task that is ready runs
 	Advance             // a round ends
@@ -87,8 +94,7 @@ type Step struct {
 	Shared bool // it called Shared
 	Global bool // it depends on every other step, as one that ends the run does
 	Burst  bool // it passed Plan.Burst
-	Halted bool // Plan.Halt stopped a task in it
-	Aged   bool // Plan.Halt let time pass on another node, which has timers
+	Timed  bool // in it or before it, a node read its clock after a wait of unknown length
 
 	Shape   uint64 // a hash of the conversations and ports on which it sent
 	Content uint64 // a hash of what it sent; not stable between builds
@@ -99,13 +105,14 @@ type FaultKind uint8
 
 // The kinds of fault.
 const (
-	Mortal    FaultKind = iota // asked before each life of a node, which has had Seq crashes: may it crash?
-	Crash                      // a mortal node crashes just after its Seq-th Send, Shared or Store, counted over all its lives; 0: before it starts
-	Drop                       // the node's Seq-th message, from 1, is lost
-	Duplicate                  // that message, which is not lost, arrives twice
-	Return                     // the node comes back after its Seq-th crash, from 1
-	Number                     // for Pick: the result of the node's Seq-th Choose, from 1
-	Prefix                     // for Pick: how many unsynced stores survive the node's Seq-th crash
+	Mortal      FaultKind = iota // asked before each life of a node, which has had Seq crashes: may it crash?
+	Crash                        // a mortal node crashes just after its Seq-th Send, Shared or Store, counted over all its lives; 0: before it starts
+	Drop                         // the node's Seq-th message, from 1, is lost
+	Duplicate                    // that message, which is not lost, arrives twice
+	Return                       // the node comes back after its Seq-th crash, from 1
+	Number                       // for Pick: the result of the node's Seq-th Choose, from 1
+	Prefix                       // for Pick: how many unsynced stores survive the node's Seq-th crash
+	CrashBefore                  // a mortal node crashes just before its Seq-th call of Send or Store, from 1, counted over all its lives
 )
 
 // A Fault is one that could happen now.

@@ -13,6 +13,9 @@ const (
 	hashedDepth = 6
 )
 
+// HashContent folds a message into h, as it is folded into the Content of a [Step].
+func HashContent(h uint64, body reflect.Value) uint64 { return hashValue(h, body, 0, false) }
+
 // hashValue folds the contents of a message into h, so that two runs can be
 // compared. It reads no address, and follows only one pointer in a chain:
 // further on lie shared things, such as a logger, that rightly differ between runs.

@@ -112,7 +112,7 @@ func (s *scheduler) arrive(p pendingStep) {
 		s.step.Void, s.step.Closer = true, int(gone.Step)
 		return
 	default:
-		n.epoch++
+		s.age(p.Node)
 	}
 	if !gone.Closed {
 		p.to.Happen(p.slot)

@@ -36,20 +36,22 @@ type scheduler struct {
 	poller   *virtual.Coroutine // it has just yielded, and goes on offer through its node's outbox
 
 	index   atomic.Int32 // of the current step
+	timed   atomic.Bool  // a node has read its clock after a wait of unknown length
 	step    Step
 	burst   int
 	running bool // inside a step
 }
 
 type node struct {
-	clock  atomic.Int64 // moves only with the node's own timers
+	clock  atomic.Int64 // moves with the node's own timers, and with its long waits
 	epoch  int          // rises whenever an unknown time has passed
+	waited atomic.Bool  // such a time has passed in a wait
 	mortal bool         // in this life
 	boots  bool         // it is to come back, once its outbox is empty
 
-	sends, effects, crashes, picks int
-	timers                         uint64
-	outbox                         queue.Ring[pendingStep] // a message to Self that is on offer, and all that was sent after it
+	sends, attempts, effects, crashes, picks int
+	timers                                   uint64
+	outbox                                   queue.Ring[pendingStep] // a message to Self that is on offer, and all that was sent after it
 }
 
 // Drive implements [sim.Engine].
@@ -75,6 +77,7 @@ func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 		for s.Ready.Len() > 0 {
 			s.starts = append(s.starts, s.Ready.Pop())
 		}
+		s.shuffleStarts()
 	})
 	var elapsed time.Duration
 	for i := range s.nodes {
@@ -95,6 +98,7 @@ func (s *scheduler) attach(r *sim.Run) error {
 	if !r.Seeded {
 		r.Seed = s.plan.Seed
 	}
+	r.Audit = s.plan.Audit
 	r.Jitter, r.Delay, r.Bandwidth = nil, nil, 0 // any delay is among the schedules
 	r.Faults.Drop, r.Faults.Duplicate, r.Faults.Restart = s.plan.Lossy, s.plan.Duplicating, s.plan.Restarts
 	s.carriage.Copies = s.decide

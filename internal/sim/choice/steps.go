@@ -46,6 +46,7 @@ func (s *scheduler) Next() bool {
 		s.ageWoken(node)
 	}
 	s.step.Global = reached || s.step.Global || s.Run.Context().Err() != nil
+	s.step.Timed = s.timed.Load()
 	s.chooser.Done(s.step)
 	s.index.Add(1)
 	return true
@@ -113,7 +114,7 @@ func (s *scheduler) takePending(i int) {
 		s.Give(p.coroutine)
 	case Boot:
 		n := &s.nodes[p.Node]
-		n.epoch++
+		s.age(p.Node)
 		n.mortal = s.chooser.Fault(Fault{Kind: Mortal, Node: p.Node, Seq: n.crashes})
 		s.Unlocked(func() { s.Run.Restart(p.Node) })
 		s.giveIfAlone()
@@ -150,7 +151,7 @@ func (s *scheduler) advance(choice Choice) {
 		if choiceAt(Advance, 0, b.Address()) == choice {
 			for node, step := range b.Steps() {
 				s.because(step)
-				s.nodes[node].epoch++
+				s.age(node)
 			}
 			s.Unlocked(b.Advance)
 		}

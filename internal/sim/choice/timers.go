@@ -49,10 +49,8 @@ func (a *pendingTimer) precedes(b *pendingTimer) bool {
 // the node by, has ended a wait by cancelling its context.
 func (s *scheduler) ageWoken(by int) {
 	for _, p := range s.pending {
-		woken := p.Kind == Resume && p.cause == s.Step() && p.Node != by
-		if woken && slices.ContainsFunc(s.timers, func(t pendingTimer) bool { return t.Node == p.Node && !t.timer.Gone().Closed }) {
-			s.nodes[p.Node].epoch++
-			s.step.Aged = true
+		if p.Kind == Resume && p.cause == s.Step() && p.Node != by {
+			s.age(p.Node)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package virtual
 
 import (
-	"context"
 	"time"
 )
 
@@ -107,17 +106,4 @@ func (l *Loop) awaitOutside() bool {
 		l.cancels.distrust()
 	}
 	return false
-}
-
-// firstDeadline returns the context of the wait whose own deadline comes first.
-func (l *Loop) firstDeadline() (first context.Context) {
-	var soonest time.Time
-	for _, c := range l.all {
-		if w := c.watch.wait; w != nil && !c.watch.found {
-			if at, ok := w.Deadline(); ok && (first == nil || at.Before(soonest)) {
-				first, soonest = w.Ctx, at
-			}
-		}
-	}
-	return first
 }

@@ -48,8 +48,9 @@ type timeline struct {
 	// an observer could change how a heap breaks the ties among the others.
 	passive, notices queue.Heap[event]
 
-	pauses map[int]*pause // by node
-	storm  storm
+	deadlines map[time.Time]*realDeadline
+	pauses    map[int]*pause // by node
+	storm     storm
 }
 
 // Now implements [sim.Scheduler].
@@ -84,13 +85,20 @@ func (t *timeline) Carry(m sim.Transit) {
 	}
 	if r := t.rank(m.Due, m.Port == sim.Self); m.Due != fault.Forever || m.Port == sim.Self {
 		t.messages.Push(r, event{m.To, m.Slot})
+		if audit := t.Run.Audit; audit != nil {
+			audit.Course.Add(int(m.From), m.To.Address()+uint64(m.To.Life().Index()), time.Duration(r.At))
+		}
 	}
 }
 
 // Arm implements [Driver].
 func (t *timeline) Arm(tm *Timer) {
 	t.timers.Prune(func(e queue.Entry[event]) bool { return e.Value.Gone().Closed })
-	t.timers.Push(t.rank(tm.life.After(t.Now(0), tm.Length), true), event{Scheduled: tm})
+	due := tm.life.After(t.Now(0), tm.Length)
+	t.timers.Push(t.rank(due, true), event{Scheduled: tm})
+	if audit := t.Run.Audit; audit != nil {
+		audit.Course.Add(tm.life.Index(), 0, due)
+	}
 }
 
 // Post implements [sim.Scheduler].
@@ -184,6 +192,9 @@ func (t *timeline) happen(q *queue.Heap[event]) {
 // Park implements [sim.Scheduler].
 func (t *timeline) Park(w *sim.Wait) {
 	if c := t.beginWait(w); c != nil {
+		if w.Watching() && w.External != nil {
+			t.raceDeadline(w)
+		}
 		if !t.goesOn(c) {
 			c.yield()
 		}

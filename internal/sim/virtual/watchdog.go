@@ -1,6 +1,7 @@
 package virtual
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -86,7 +87,11 @@ func (l *Loop) watch(drive func()) {
 		lookAt = min(2*held, held+patience/10)
 		b, going := &blockage{node: task.Index()}, r.Context().Err() == nil
 		b.state, b.where = sim.Inspect(task)
+		b.held = held
 		forget()
+		if !b.busy() || held >= grace {
+			l.derived.catchUp(nil) // the task may be waiting for just that, outside netsim
+		}
 		if going && b.onOthers() {
 			seen = b
 		}
@@ -102,11 +107,20 @@ func (l *Loop) watch(drive func()) {
 type blockage struct {
 	node         int
 	state, where string
+	held         time.Duration // how long the turn had lasted
+	givenUp      bool
 }
 
 func (b *blockage) Error() string {
 	return fmt.Sprintf("blocked outside netsim (%s) at %s; under Virtual, a process must wait for other goroutines of the run only through netsim",
 		b.state, b.where)
+}
+
+// Blocked reports whether err, the error of a run, tells of a task that blocked outside
+// netsim for longer than a call to the world outside usually takes.
+func Blocked(err error) bool {
+	b, ok := errors.AsType[*blockage](err)
+	return ok && (b.givenUp || b.held >= grace)
 }
 
 // busy reports whether the task is computing, or held up only by the runtime.
@@ -128,6 +142,7 @@ func (l *Loop) abandon(watched uint64, b *blockage) bool {
 		return false
 	}
 	l.free, l.ended, l.inShared = true, true, false
+	b.givenUp = true
 	l.Run.FailLoudly(b.node, b)
 	for _, c := range l.all {
 		if c != l.current {
@@ -144,6 +159,7 @@ func (l *Loop) abandon(watched uint64, b *blockage) bool {
 func (l *Loop) awaitFreed(driven <-chan struct{}) {
 	r := l.Run
 	r.Interrupt()
+	l.derived.catchUp(nil)
 	for alive := int64(0); alive != r.Alive(); {
 		alive = r.Alive()
 		select {

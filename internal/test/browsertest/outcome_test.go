@@ -47,7 +47,7 @@ func TestThePageOfFindbug(t *testing.T) {
 	p := visit(t, fileURL(path), 1000)
 	p.wantText("title", "cache")
 	p.wantText("outcomes", "failed", "the cache is stale")
-	p.wantText("replay", `explore.Replay("v1:`)
+	p.wantText("replay", `explore.Replay("v3:`)
 	p.wantPainted("node 0 (reader)", "node 1 (cache)", "invalidate v2", "fill v1")
 }
 

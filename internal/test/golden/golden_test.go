@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,6 +70,10 @@ func (c *randomChooser) Done(s choice.Step) {
 func (*randomChooser) Pick(choice.Fault) int { return 0 }
 func (*randomChooser) End() error            { return nil }
 
+// In these runs a node calls Stop and then returns an error. They must fail, and be in
+// all else as recorded, which was without that error.
+var failAfterStop = []int{357, 721, 1313, 1587, 1759, 2226, 2975}
+
 // transcript returns all that can be seen of a run. Runs take turns: in virtual
 // time, the same with no observer, and under a Chooser.
 func transcript(run int) string {
@@ -100,6 +105,9 @@ func transcript(run int) string {
 		}
 	} else {
 		first, _, _ := strings.Cut(fmt.Sprint(err), "\n")
+		if slices.Contains(failAfterStop, run) {
+			first = map[bool]string{true: "<nil>", false: "Stop hid the error"}[err != nil]
+		}
 		log("error", first)
 	}
 	return b.String()

@@ -124,6 +124,9 @@ func stop(t tester) {
 				n.Stop()
 			}
 		})(ctx, n), context.Canceled)
+		if n.Index() == 1 {
+			return ctx.Err()
+		}
 		return errBroken
 	})
 	t.is("Run", err, nil)
