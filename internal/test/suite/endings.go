@@ -188,7 +188,8 @@ func (t tester) unreached(context.Context, *netsim.Node) error {
 
 func messageLimit(t tester) {
 	stats, err := t.try(pair, chatter(func(*netsim.Node, int) {}), netsim.MaxMessages(100))
-	t.endedBy(err, netsim.ErrLimit)
+	t.is("Run", err, netsim.ErrLimit)
+	t.mentions(err, "too many messages")
 	equal(t, "Sent", stats.Sent, 100)
 
 	var refused atomic.Int32
@@ -198,7 +199,8 @@ func messageLimit(t tester) {
 		}
 		return nil
 	}, netsim.MaxMessages(0))
-	t.endedBy(err, netsim.ErrLimit)
+	t.is("Run", err, netsim.ErrLimit)
+	t.mentions(err, "too many messages")
 	equal(t, "sends refused", refused.Load(), 2)
 
 	t.run(pair, greet[int], netsim.MaxMessages(2))
