@@ -58,7 +58,7 @@ func Drift(max float64) Option {
 // It needs [Virtual], and nodes must talk through [Listen].
 //
 // Each seed picks some of these: a restart of one node, a restart of many, a pause, a
-// one-way cut, a node cut off both ways, a slow link, and a node that hears late and is
+// one-way cut, a node isolated both ways, a slow link, and a node that hears late and is
 // not heard. A fault lasts up to a fiftieth of a period, half of one, or three. Half
 // of them strike a node just after it has sent a message, and one [Node.Sync] in eight
 // draws another, though no more than about one a period. Each is an [EventFault].

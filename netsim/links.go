@@ -53,7 +53,7 @@ func probability(name string, p float64) error {
 	return unless(0 <= p && p <= 1, "%s(%v): want a probability from 0 to 1", name, p)
 }
 
-// Partition cuts the nodes of side off from the rest. A message across the cut that
+// Partition parts the nodes of side from the rest. A message between the two that
 // would arrive at or after from waits until it heals, at until. Nothing is lost. If
 // until is [math.MaxInt64], it never heals. Its beginning is an [EventFault].
 func Partition(side []int, from, until time.Duration) Option {

@@ -17,14 +17,14 @@ import (
 // hears of aborts, and starts Task.Go functions.
 type computation[M any] struct {
 	// What every message touches comes first, to share cache lines.
-	seat[M] // of the handlers
-	degree  int
-	handler Handler[M]
-	conn    *netsim.Conn[message[M]]
-	numbers *numbering
-	caller  context.Context
-	ctx     context.Context // of the tasks
-	halted  atomic.Bool     // ctx has been cancelled here
+	runner[M] // of the handlers
+	degree    int
+	handler   Handler[M]
+	conn      *netsim.Conn[message[M]]
+	numbers   *numbering
+	caller    context.Context
+	ctx       context.Context // of the tasks
+	halted    atomic.Bool     // ctx has been cancelled here
 
 	// Only the caller's goroutine touches these three.
 	spare          []Task[M]                   // allocated in batches, and never reused
@@ -59,7 +59,7 @@ func open[M any](n *netsim.Node, h Handler[M]) *computation[M] {
 		conn:    netsim.Open[message[M]](n, mainConn),
 		control: netsim.Open[order](n, controlConn),
 	}
-	c.seat = seat[M]{c, n}
+	c.runner = runner[M]{c, n}
 	c.agreement = joinAgreement(n, c.conn)
 	if c.agreement.spansHosts && !n.Faults().Restart { // where all refuse, none need be told
 		c.roll = openRollCall(n)
@@ -141,7 +141,7 @@ func (c *computation[M]) handle(from int, m M) bool {
 		c.spare = make([]Task[M], taskBatch)
 	}
 	t := &c.spare[0]
-	t.seat, t.from, c.spare = &c.seat, int32(from), c.spare[1:]
+	t.runner, t.from, c.spare = &c.runner, int32(from), c.spare[1:]
 	c.handling = t
 	if !c.succeeded(t, c.handler(c.ctx, t, m)) {
 		return false

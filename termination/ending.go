@@ -122,18 +122,18 @@ func (c *computation[M]) stop(cause error) {
 func (c *computation[M]) stopped() bool { return c.halted.Load() || c.caller.Err() != nil }
 
 // succeeded reports whether a task whose function returned err has finished its
-// work, and otherwise ends the computation. One that was cut short by its context
+// work, and otherwise ends the computation. One that was stopped by its context
 // may have left work undone even if it returned nil.
 func (c *computation[M]) succeeded(t *Task[M], err error) bool {
-	cut := c.stopped()
-	if err == nil && !cut {
+	interrupted := c.stopped()
+	if err == nil && !interrupted {
 		return true
 	}
 	c.books.abandon(&t.piece)
-	if !cut && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
-		cut = runHasEnded(t.seat.node)
+	if !interrupted && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
+		interrupted = runHasEnded(t.runner.node)
 	}
-	if !cut {
+	if !interrupted {
 		c.fail(err)
 		return false
 	}

@@ -33,7 +33,7 @@ func mayShow(n *netsim.Node, root bool) bool {
 }
 
 // explain returns the error of an interrupted node. Its tasks have returned, but
-// those that were cut short are still on the books.
+// those that were interrupted are still on the books.
 func (c *computation[M]) explain(why error, runEnded bool) error {
 	n, b := c.node, c.books.balance()
 	owed := b.owed.describe(func(p topology.Port) string {

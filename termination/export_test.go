@@ -43,6 +43,6 @@ func SendTwice[M any](t *Task[M], p topology.Port, m M) error {
 	if err := t.Send(p, m); err != nil {
 		return err
 	}
-	c := t.seat.computation
+	c := t.runner.computation
 	return c.conn.Send(p, message[M]{head(kindWork, c.numbers.last[p]), m})
 }

@@ -47,7 +47,7 @@ func (c *computation[M]) supervise(ctx context.Context, n *netsim.Node) {
 
 func (c *computation[M]) perform(j job[M]) netsim.Process {
 	return func(ctx context.Context, n *netsim.Node) error {
-		j.task.seat.node = n
+		j.task.runner.node = n
 		err := j.f(ctx, j.task)
 		if c.succeeded(j.task, cmp.Or(err, ctx.Err())) { // netsim may have cancelled this one alone
 			if c.jobs.finish() {

@@ -14,20 +14,20 @@ import (
 // [ErrTaskDone]. Until then they are safe for concurrent use and never block, and
 // once the task's context has ended they return its cause.
 type Task[M any] struct {
-	seat  *seat[M] // each message needs a Task of its own, so a Task is kept small
-	from  int32
-	piece piece
+	runner *runner[M] // each message needs a Task of its own, so a Task is kept small
+	from   int32
+	piece  piece
 }
 
-// A seat is a goroutine that tasks run on.
-type seat[M any] struct {
+// A runner is a goroutine that tasks run on.
+type runner[M any] struct {
 	computation *computation[M]
 	node        *netsim.Node
 }
 
 // Node returns the Node of the goroutine that this task runs on. Its Index says
 // where the task is.
-func (t *Task[M]) Node() *netsim.Node { return t.seat.node }
+func (t *Task[M]) Node() *netsim.Node { return t.runner.node }
 
 // From returns the sender of the message, or -1 for first work. A [Task.Go]
 // function has the From of the task that started it.
@@ -37,7 +37,7 @@ func (t *Task[M]) From() int { return int(t.from) }
 // [netsim.Self]. As with [netsim.Conn.Send], the sender gives up m. A port that does
 // not exist is an error, which by itself aborts nothing.
 func (t *Task[M]) Send(p topology.Port, m M) error {
-	c := t.seat.computation
+	c := t.runner.computation
 	if c.stopped() {
 		return t.refusal()
 	}
@@ -53,7 +53,7 @@ func (t *Task[M]) Send(p topology.Port, m M) error {
 
 // SendTo is [Task.Send] to a neighbour, or to this node.
 func (t *Task[M]) SendTo(node int, m M) error {
-	g, here := t.seat.computation.node.Graph(), t.seat.computation.node.Index()
+	g, here := t.runner.computation.node.Graph(), t.runner.computation.node.Index()
 	if node == here {
 		return t.Send(netsim.Self, m)
 	}
@@ -70,7 +70,7 @@ func (t *Task[M]) SendTo(node int, m M) error {
 // f overlaps the node's handlers and other such functions, so state that they share
 // needs a lock. Under [netsim.Virtual], do not hold it while waiting in netsim.
 func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
-	c := t.seat.computation
+	c := t.runner.computation
 	if f == nil {
 		return errors.New("termination: the function given to Task.Go is nil")
 	}
@@ -78,7 +78,7 @@ func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
 		return t.refusal()
 	}
 	return t.reworded(c.books.fork(&t.piece, func() error {
-		if c.jobs.add(job[M]{&Task[M]{seat: &seat[M]{computation: c}, from: t.from}, f}) {
+		if c.jobs.add(job[M]{&Task[M]{runner: &runner[M]{computation: c}, from: t.from}, f}) {
 			return c.callSupervisor()
 		}
 		return nil
@@ -87,7 +87,7 @@ func (t *Task[M]) Go(f func(ctx context.Context, t *Task[M]) error) error {
 
 // refusal says why nothing more can be done, once the computation has stopped.
 func (t *Task[M]) refusal() error {
-	c := t.seat.computation
+	c := t.runner.computation
 	if c.books.hasEnded(&t.piece) {
 		return ErrTaskDone
 	}
@@ -97,7 +97,7 @@ func (t *Task[M]) refusal() error {
 
 // reworded hides that the end of a computation closes its conversations.
 func (t *Task[M]) reworded(err error) error {
-	if err != nil && t.seat.computation.stopped() {
+	if err != nil && t.runner.computation.stopped() {
 		return t.refusal()
 	}
 	return err

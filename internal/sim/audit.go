@@ -24,6 +24,12 @@ type Audit struct {
 	Course Course
 }
 
+func (a *Audit) linked(conversation string, message reflect.Type) {
+	if a != nil && a.Linked != nil {
+		a.Linked(conversation, message)
+	}
+}
+
 // A Sending is a call of Send.
 type Sending struct {
 	Node         int

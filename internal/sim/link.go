@@ -28,68 +28,7 @@ type linkState struct {
 	carriage *Carriage
 	wire     Wire // to another host
 	timed    bool // its messages carry a due time
-}
-
-// links holds an endpoint's links. Past denseDegree it is a map, so that memory
-// follows the links used and not the square of a complete graph.
-type links[M any] struct {
-	firstPort topology.Port
-	first     link[M] // the first to be used, which on a ring is often the only one
-	rest      *moreLinks[M]
-}
-
-type moreLinks[M any] struct {
-	dense  []link[M] // by port+1, which puts Self first
-	sparse map[topology.Port]link[M]
-	found  link[M] // a copy of the one last asked for; a map of pointers would double the allocations
-}
-
-const denseDegree = 512
-
-// get returns nil, or a link that leads nowhere, for a port that has none yet.
-func (ls *links[M]) get(p topology.Port) *link[M] {
-	if p == ls.firstPort {
-		return &ls.first
-	}
-	return ls.rest.get(p)
-}
-
-//go:noinline
-func (ls *moreLinks[M]) get(p topology.Port) *link[M] {
-	if ls == nil {
-		return nil
-	}
-	if i := uint(p + 1); i < uint(len(ls.dense)) {
-		return &ls.dense[i]
-	}
-	ls.found = ls.sparse[p]
-	return &ls.found
-}
-
-func (ls *links[M]) put(p topology.Port, k *link[M], degree int) *link[M] {
-	if ls.first.to == nil {
-		ls.firstPort, ls.first = p, *k
-		return &ls.first
-	}
-	return ls.add(p, k, degree)
-}
-
-// add is apart from put to keep its frame off the stack of a new goroutine.
-//
-//go:noinline
-func (ls *links[M]) add(p topology.Port, k *link[M], degree int) (kept *link[M]) {
-	if ls.rest == nil && degree > denseDegree {
-		ls.rest = &moreLinks[M]{sparse: map[topology.Port]link[M]{}}
-	} else if ls.rest == nil {
-		ls.rest = &moreLinks[M]{dense: make([]link[M], degree+1)}
-	}
-	if ls.rest.sparse != nil {
-		kept, ls.rest.sparse[p] = &ls.rest.found, *k
-	} else {
-		kept = &ls.rest.dense[p+1]
-	}
-	*kept = *k
-	return kept
+	copied   bool // the receiver gets a deep copy of each
 }
 
 // peer returns the other end of the link at port p, and this node's degree.
@@ -135,21 +74,15 @@ func (e *Endpoint[M]) connect(p topology.Port) (*link[M], error) {
 
 // route decides, once, all that a Send on a new link has to do.
 func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
-	l, r := e.life, e.life.run
-	var state linkState
-	delayed := false
-	if p != Self {
-		if r.Faults.Restart && e.segment.Seq != Listening {
-			return e.refuseOpened()
-		}
-		if r.Audit != nil && r.Audit.Linked != nil && e.segment.Seq == Listening {
-			r.Audit.Linked(e.segment.Name, reflect.TypeFor[M]())
-		}
-		state.Link = r.Network.Link(l.Index(), int(p), int(k.peer))
-		state.timed = r.Network.Timed(&state.Link)
-		delayed = r.Reorder || r.Delays() || state.Holds()
+	r := e.life.run
+	switch listening := e.segment.Seq == Listening; {
+	case p == Self:
+	case r.Faults.Restart && !listening:
+		return e.refuseOpened()
+	case listening:
+		r.Audit.linked(e.segment.Name, reflect.TypeFor[M]())
 	}
-	state.carriage = r.sched.Connect(delayed)
+	state := e.stateOf(p, int(k.peer))
 	if r.nodes[k.peer].remote {
 		k.to, state.wire = e, e.dial(k)
 	} else if state.carriage.Channel {
@@ -159,6 +92,18 @@ func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 		k.state = new(state)
 	}
 	return nil
+}
+
+// stateOf asks the Network and the scheduler about the link at port p. No rule applies to Self.
+func (s *sender) stateOf(p topology.Port, peer int) (state linkState) {
+	r, delayed := s.life.run, false
+	if p != Self {
+		state.Link = r.Network.Link(s.life.Index(), int(p), peer)
+		state.timed, state.copied = r.Network.Timed(&state.Link), r.Audit != nil
+		delayed = r.Reorder || r.Delays() || state.Holds()
+	}
+	state.carriage = r.sched.Connect(delayed)
+	return state
 }
 
 // refuseOpened is the error for a link of a conversation from Open, where nodes may restart.

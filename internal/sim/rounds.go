@@ -39,7 +39,6 @@ type traced[M any] struct {
 type barrier[M any] struct {
 	Barrier
 	endpoints []Rounds[M]
-	carriage  *Carriage
 }
 
 // OpenRounds returns the task's endpoint of its next conversation under name.
@@ -84,7 +83,7 @@ func createBarrier[M any](t *Task, s Segment) (own *Rounds[M], err error) {
 	if r.Delays() {
 		r.Warn(fmt.Sprintf("the messages of Rounds %q ignore Jitter, Delay and Bandwidth: a round takes no time", s.Name))
 	}
-	b := &barrier[M]{endpoints: make([]Rounds[M], len(r.nodes)), carriage: r.sched.Connect(false)}
+	b := &barrier[M]{endpoints: make([]Rounds[M], len(r.nodes))}
 	b.run, b.address, b.round, b.parties = r, s.hash(t.address), 1, make([]party, len(r.nodes))
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -114,9 +113,7 @@ func (*Rounds[M]) kind() kind { return kind{reflect.TypeFor[M](), true} }
 // Send sends a message, to be read in the next round.
 func (e *Rounds[M]) Send(p topology.Port, body M) error {
 	l := e.life
-	if l.run.Audit != nil {
-		_ = l.run.sched.Checkpoint(l, BeforeEffect)
-	}
+	_ = l.run.sched.Checkpoint(l, BeforeEffect)
 	err := e.send(p, body)
 	if err == nil {
 		_ = l.run.sched.Checkpoint(l, AfterSend)
@@ -145,16 +142,16 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 	case r.MaxMessages != nil && r.sent.Add(1) > *r.MaxMessages:
 		return l.exceeded()
 	}
-	rules := linkState{Link: r.Network.Link(l.Index(), int(p), peer), carriage: b.carriage}
+	rules := e.stateOf(p, peer)
 	var now time.Duration
-	if r.Network.Timed(&rules.Link) {
+	if rules.timed {
 		now = r.sched.Now(l.Index())
 	}
 	to := &b.endpoints[peer]
 	copies, id := depart(&e.sender, &rules, p, peer, now, b.round, body)
 	b.lost = b.lost || copies == 0
 	for range copies {
-		if r.Audit != nil && p != Self {
+		if rules.copied {
 			body = deepcopy.Of(body)
 		}
 		if m := (traced[M]{Message[M]{l.Index(), back, body}, id}); to.closed {

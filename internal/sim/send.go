@@ -2,11 +2,9 @@ package sim
 
 import (
 	"fmt"
-	"reflect"
 	"time"
 
 	"github.com/parley/parley/internal/sim/deepcopy"
-	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
 )
 
@@ -89,7 +87,7 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 	copies, id := depart(&e.sender, rules, p, int(k.peer), now, 0, body)
 	for range copies {
 		due := now
-		if rules.timed && p != Self {
+		if rules.timed {
 			due = e.due(k, now, body)
 		}
 		if k.state.wire != nil {
@@ -98,7 +96,7 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 			}
 			continue
 		}
-		if r.Audit != nil && p != Self {
+		if rules.copied {
 			body = deepcopy.Of(body)
 		}
 		there, open := k.to.life, false
@@ -135,110 +133,4 @@ func (e *Endpoint[M]) keep(h header[M], body M) (slot int32) {
 		return 0
 	}
 	return e.slots.put(h, body)
-}
-
-// depart is the one place that decides whether a message is lost or repeated. It
-// returns how many copies travel on, and the ID that observers know them by.
-func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now time.Duration, round int64, body M) (copies int, id uint64) {
-	l, r := s.life, s.life.run
-	s.tally.sent++
-	if r.observer != nil {
-		id = observe(s, l, Sent, peer, 0, round, body)
-	}
-	if r.Audit != nil && r.Audit.Sent != nil {
-		reportSent(s, p, body)
-	}
-	if s.rng == nil && r.Network.Draws() {
-		s.rng = l.newRand(s.address())
-	}
-	copies = 1
-	if rules.carriage.Copies != nil {
-		copies = decide(s, rules.carriage, p, body)
-	} else if p != Self && (r.Faults.Drop || r.Faults.Duplicate) {
-		copies = r.Network.Copies(&rules.Link, l.Index(), peer, now, s.rng)
-	}
-	if copies == 1 {
-		return 1, id
-	}
-	what := Duplicated
-	if copies == 0 {
-		what = Dropped
-		s.tally.dropped++
-		r.lost.Add(1)
-	} else {
-		s.tally.duplicated++
-	}
-	if r.observer != nil {
-		observe(s, l, what, peer, id, round, body)
-	}
-	return copies, id
-}
-
-// decide is kept out of line, so that body does not escape in runs whose links are not shown it.
-//
-//go:noinline
-func decide[M any](s *sender, c *Carriage, p topology.Port, body M) int {
-	return c.Copies(s.life, s.address(), p, reflect.ValueOf(body))
-}
-
-// due returns when a message that leaves now arrives.
-func (e *Endpoint[M]) due(k *link[M], now time.Duration, body M) time.Duration {
-	r, from, to := e.life.run, e.life.Index(), int(k.peer)
-	if r.Bandwidth > 0 {
-		size := Size(body)
-		if size < 0 {
-			refuseNegative(e.life, "WireSize gave %d for a message to node %d, and a size cannot be negative", size, to)
-		}
-		now = r.Network.Sent(&k.state.Link, now, max(size, 0))
-	}
-	lag := r.Network.Lag(from, to, e.rng)
-	if lag < 0 {
-		refuseNegative(e.life, "the Delay function gave %v for a message to node %d, and a delay cannot be negative", lag, to)
-	}
-	due := r.Network.Due(&k.state.Link, from, to, fault.Later(now, max(lag, 0)))
-	if due == fault.Forever {
-		r.never.Add(1)
-	}
-	return due
-}
-
-//go:noinline
-func refuseNegative[N ~int64](l *Life, format string, value N, to int) {
-	l.run.Fail(l.Index(), fmt.Errorf(format, value, to))
-}
-
-// Size returns the bytes that a message takes under Bandwidth.
-//
-//go:noinline
-func Size[M any](body M) int64 {
-	if s, ok := any(body).(interface{ WireSize() int64 }); ok {
-		return s.WireSize()
-	}
-	v := reflect.ValueOf(body)
-	if v.Kind() == reflect.String || v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8 {
-		return int64(v.Len())
-	}
-	return 0
-}
-
-// A tally counts the fates of messages at one endpoint. Counting there, and adding
-// up when it closes, keeps the nodes from contending for one counter.
-type tally struct{ sent, dropped, duplicated, discarded int64 }
-
-func (r *Run) addUp(t tally, received int64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.stats.Sent += t.sent
-	r.stats.Dropped += t.dropped
-	r.stats.Duplicated += t.duplicated
-	r.stats.Discarded += t.discarded
-	r.stats.Received += received
-}
-
-func (r *Run) countSent(name string, sent int64) {
-	if sent > 0 {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.stats.ByConn[name] += sent
-	}
 }

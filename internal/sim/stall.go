@@ -12,20 +12,20 @@ import (
 	"github.com/parley/parley/internal/sim/fault"
 )
 
-// A stall gathers who waits for what, in a run that deadlocks or is cut off. Each
+// A stall gathers who waits for what, in a run that deadlocks or is interrupted. Each
 // task reads its own stack when it is woken for that: noting the line at every
 // wait would cost more than the wait.
 type stall struct {
-	keepAlives atomic.Int64 // those that are held
-	cutOff     atomic.Int64 // waits that the end of the run has ended
-	answered   sync.WaitGroup
+	keepAlives  atomic.Int64 // those that are held
+	interrupted atomic.Int64 // waits that the end of the run has ended
+	answered    sync.WaitGroup
 
 	// Guarded by Run.mu.
 	asked   int // probes that are not answered yet
 	waiters []Waiter
 }
 
-// How many waiters an error shows, and how many are looked up when a run is cut off.
+// How many waiters an error shows, and how many are looked up when a run is interrupted.
 const shownWaiters, keptWaiters = 20, 1024
 
 // KeptAlive reports whether a KeepAlive is held.
@@ -94,7 +94,7 @@ func (r *Run) setbacks() (causes []string) {
 	return causes
 }
 
-// Stalled reports whether the run has been cut off, by its caller or by FailStalled.
+// Stalled reports whether the run has been interrupted, by its caller or by FailStalled.
 func (r *Run) Stalled() bool {
 	if r.ctx.Err() == nil {
 		return false
@@ -110,7 +110,7 @@ func (r *Run) Stalled() bool {
 //go:noinline
 func (l *Life) Report(conn, child string) {
 	r := l.run
-	if r.ctx.Err() != nil && r.stall.cutOff.Add(1) > keptWaiters && l.index >= shownWaiters {
+	if r.ctx.Err() != nil && r.stall.interrupted.Add(1) > keptWaiters && l.index >= shownWaiters {
 		r.answer(nil) // reading a million stacks would hold up the end for seconds
 		return
 	}
@@ -141,12 +141,12 @@ func (s *stall) sorted() []Waiter {
 	return s.waiters
 }
 
-// addWaiters adds, to the error of a run that was cut off, who was waiting.
+// addWaiters adds, to the error of a run that was interrupted, who was waiting.
 func (s *stall) addWaiters(err error) error {
 	if len(s.waiters) == 0 {
 		return err
 	}
-	return &reworded{err.Error() + "\nwhen the run ended:" + ListWaiters(s.sorted(), max(len(s.waiters), int(s.cutOff.Load()))), err}
+	return &reworded{err.Error() + "\nwhen the run ended:" + ListWaiters(s.sorted(), max(len(s.waiters), int(s.interrupted.Load()))), err}
 }
 
 // ListWaiters gives a line to each of the first few of so many waiters.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
-	"slices"
-	"strings"
 )
 
 // A Task is one goroutine of a life, and the scope of the names that it opens. It
@@ -129,43 +127,6 @@ func (t *Task) finish(err error, returned bool) {
 	if t.parent == nil && !l.Crashed() {
 		l.Note(Returned, err)
 	}
-}
-
-// judge decides what the error of a task means for the run.
-func (t *Task) judge(err error, returned bool) {
-	l, r := t.life, t.life.run
-	ended, cause := t.context().Err(), context.Cause(t.context())
-	if returned && ended != nil && r.ctx.Err() == nil && (errors.Is(err, ended) || errors.Is(err, cause)) {
-		return
-	}
-	_ = r.sched.Checkpoint(l, AtWait) // what the task sent may be handled before its error ends the run
-	switch {
-	case l.Crashed() && !returned && !errors.Is(err, errGoexit):
-		value, _, _ := strings.Cut(err.Error(), "\n")
-		r.Warn(fmt.Sprintf("node %d had crashed, so its result is ignored, but it ended in a %s", l.index, value))
-	case l.Crashed():
-	case !returned:
-		r.FailLoudly(l.Index(), err)
-	case r.Fail(l.Index(), err):
-	case l.stopped.Load() && r.Stopped():
-		if !onlyCancellation(err, context.Canceled, errStopped, ended, cause) {
-			r.FailLoudly(l.Index(), err)
-		}
-	case !errors.Is(ended, err) && !errors.Is(cause, err) && !errors.Is(r.ctx.Err(), err): // a wrapped one has more to say
-		r.remark(l.Index(), err)
-	}
-}
-
-// onlyCancellation reports whether err wraps one of the errors with which a context has
-// ended. Of errors that were joined, each must.
-func onlyCancellation(err error, endings ...error) bool {
-	if many, ok := err.(interface{ Unwrap() []error }); ok {
-		parts := many.Unwrap()
-		if len(parts) > 0 && err.Error() == errors.Join(parts...).Error() {
-			return !slices.ContainsFunc(parts, func(part error) bool { return !onlyCancellation(part, endings...) })
-		}
-	}
-	return slices.ContainsFunc(endings, func(ending error) bool { return errors.Is(err, ending) })
 }
 
 // reap cancels the task's children and waits for them. Its endpoints stay open

@@ -184,14 +184,14 @@ func (*Scheduler) Connect(delayed bool) *sim.Carriage {
 // Carry implements [sim.Scheduler].
 func (s *Scheduler) Carry(m sim.Transit) {
 	if m.Slot != 0 && m.Due != fault.Forever {
-		s.pacer.post(m.Due, event{m.To, m.Slot}, m.Port == sim.Self)
+		s.pacer.post(m.Due, sim.Item{Scheduled: m.To, Slot: m.Slot}, m.Port == sim.Self)
 	}
 }
 
 // Post implements [sim.Scheduler].
 func (s *Scheduler) Post(at time.Duration, a *sim.Action) {
 	if at != fault.Forever {
-		s.pacer.post(at, event{Scheduled: a}, true)
+		s.pacer.post(at, sim.Item{Scheduled: a}, true)
 	}
 }
 

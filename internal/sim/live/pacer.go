@@ -11,24 +11,19 @@ import (
 )
 
 const (
-	// Waking costs far more than delivering, so the more events wait, the longer the
+	// Waking costs far more than delivering, so the more items wait, the longer the
 	// pacer lets them gather. With no such gap a full ring costs twice the CPU.
-	gapPerEvent = 2 * time.Microsecond
-	longestGap  = 250 * time.Microsecond
+	gapPerItem = 2 * time.Microsecond
+	longestGap = 250 * time.Microsecond
 
-	// While an event is this near, the pacer counts as active. That spares a look
+	// While an item is this near, the pacer counts as active. That spares a look
 	// for a deadlock at every hop, and delays the report of one by no more.
 	soon = 20 * time.Millisecond
 )
 
-type event struct {
-	sim.Scheduled
-	slot int32
-}
+type entry = queue.Entry[sim.Item]
 
-type entry = queue.Entry[event]
-
-// A pacer makes the events of a live run happen on time. Its goroutine starts with the first.
+// A pacer makes the items of a live run happen on time. Its goroutine starts with the first.
 type pacer struct {
 	scheduler *Scheduler
 	running   sync.WaitGroup
@@ -36,14 +31,14 @@ type pacer struct {
 	// Senders only append to posted, and the goroutine sorts. Under one lock they
 	// would queue up behind the heap.
 	sorting sync.Mutex // taken before mu
-	events  queue.Heap[event]
+	items   queue.Heap[sim.Item]
 	spare   []entry  // changes places with posted
 	_       [64]byte // keeps the heap off the cache line that senders write
 
 	mu      sync.Mutex // taken after a node's lock, so it is released before delivering
 	posted  []entry
 	count   uint64
-	waiting int           // in posted and events
+	waiting int           // in posted and items
 	first   time.Duration // when the first of those is due, if there is one
 	alarm   alarm
 	wakeAt  time.Duration // when the alarm rings; 0 while the goroutine is awake
@@ -52,7 +47,7 @@ type pacer struct {
 	closed  bool
 }
 
-func (p *pacer) post(at time.Duration, e event, exact bool) {
+func (p *pacer) post(at time.Duration, e sim.Item, exact bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -80,7 +75,7 @@ func (p *pacer) nextWake() time.Duration {
 	if !p.alarm.costly() {
 		return p.first
 	}
-	return max(p.first, p.woke+min(time.Duration(p.waiting)*gapPerEvent, longestGap))
+	return max(p.first, p.woke+min(time.Duration(p.waiting)*gapPerItem, longestGap))
 }
 
 func (p *pacer) setAlarm(now time.Duration) {
@@ -104,7 +99,7 @@ func (p *pacer) setActive(active bool) {
 
 func (p *pacer) run() {
 	defer p.leave() // even if an observer calls Goexit, which has failed the run
-	var due []event
+	var due []sim.Item
 	for more := true; more; {
 		due, more = p.takeDue(due[:0])
 		if len(due) == 0 && more {
@@ -114,7 +109,7 @@ func (p *pacer) run() {
 			mu := e.Life().Lock()
 			mu.Lock()
 			if !e.Gone().Closed {
-				e.Happen(e.slot)
+				e.Happen(e.Slot)
 			}
 			mu.Unlock()
 		}
@@ -122,8 +117,8 @@ func (p *pacer) run() {
 	}
 }
 
-// takeDue appends the events whose time has come, or else sets the alarm.
-func (p *pacer) takeDue(due []event) (_ []event, more bool) {
+// takeDue appends the items whose time has come, or else sets the alarm.
+func (p *pacer) takeDue(due []sim.Item) (_ []sim.Item, more bool) {
 	p.sorting.Lock()
 	defer p.sorting.Unlock()
 	p.mu.Lock()
@@ -144,22 +139,22 @@ func (p *pacer) takeDue(due []event) (_ []event, more bool) {
 	due = p.sort(now, due)
 	p.mu.Lock()
 
-	p.waiting = len(p.posted) + p.events.Len()
-	if p.events.Len() > 0 {
-		p.first = min(p.first, time.Duration(p.events.First().At))
+	p.waiting = len(p.posted) + p.items.Len()
+	if p.items.Len() > 0 {
+		p.first = min(p.first, time.Duration(p.items.First().At))
 	}
 	return due, true
 }
 
-// sort moves the spare list into the heap, and appends the events that are due.
-func (p *pacer) sort(now time.Duration, due []event) []event {
+// sort moves the spare list into the heap, and appends the items that are due.
+func (p *pacer) sort(now time.Duration, due []sim.Item) []sim.Item {
 	for _, e := range p.spare {
-		p.events.Push(e.Rank, e.Value)
+		p.items.Push(e.Rank, e.Value)
 	}
 	clear(p.spare)
 	p.spare = p.spare[:0]
-	for p.events.Len() > 0 && p.events.First().At <= int64(now) {
-		due = append(due, p.events.Pop().Value)
+	for p.items.Len() > 0 && p.items.First().At <= int64(now) {
+		due = append(due, p.items.Pop().Value)
 	}
 	return due
 }
@@ -169,34 +164,34 @@ func (p *pacer) leave() {
 	defer p.sorting.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closed, p.events, p.posted = true, queue.Heap[event]{}, nil
+	p.closed, p.items, p.posted = true, queue.Heap[sim.Item]{}, nil
 	p.alarm.close()
 	p.alarm = nil
 	p.setActive(true) // so that a look for a deadlock follows
 	p.setActive(false)
 }
 
-// pending reports whether an event is waiting that could end a deadlock.
+// pending reports whether an item is waiting that could end a deadlock.
 func (p *pacer) pending() bool {
 	// The first is nearly always enough.
 	return slices.ContainsFunc(p.some(1), matters) || slices.ContainsFunc(p.some(-1), matters)
 }
 
-// some copies so many events, or all. Looking at one takes its node's lock.
-func (p *pacer) some(count int) (events []event) {
+// some copies so many items, or all. Looking at one takes its node's lock.
+func (p *pacer) some(count int) (items []sim.Item) {
 	p.sorting.Lock()
 	defer p.sorting.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	enough := func(e event) bool {
-		events = append(events, e)
-		return len(events) == count
+	enough := func(e sim.Item) bool {
+		items = append(items, e)
+		return len(items) == count
 	}
-	_ = p.events.Any(enough) || slices.ContainsFunc(p.posted, func(e entry) bool { return enough(e.Value) })
-	return events
+	_ = p.items.Any(enough) || slices.ContainsFunc(p.posted, func(e entry) bool { return enough(e.Value) })
+	return items
 }
 
-func matters(e event) bool {
+func matters(e sim.Item) bool {
 	if a, ok := e.Scheduled.(*sim.Action); ok && a.Passive {
 		return false
 	}
@@ -206,7 +201,7 @@ func matters(e event) bool {
 	return !e.Gone().Closed
 }
 
-// close drops the events, and those to come. The endpoints count the messages among them.
+// close drops the items, and those to come. The endpoints count the messages among them.
 func (p *pacer) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

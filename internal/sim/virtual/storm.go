@@ -10,7 +10,7 @@ import (
 	"github.com/parley/parley/internal/sim/fault"
 )
 
-// A storm is the state of Chaos. Its events come after all others of their instant,
+// A storm is the state of Chaos. Its actions come after all others of their instant,
 // healing first, and are not counted among them. So a run that is given the faults
 // that struck, as a script, is the same run, and one fault can be taken out of it.
 type storm struct {

@@ -28,25 +28,20 @@ func (Engine) Drive(_ context.Context, r *sim.Run) error {
 	return r.Finish(t.Now(0))
 }
 
-type event struct {
-	sim.Scheduled
-	slot int32
-}
-
-// A timeline orders the events of a run by time, and those of one instant by when
+// A timeline orders the items of a run by time, and those of one instant by when
 // they were caused.
 type timeline struct {
 	Loop
 	sim.Seeded
 	now   atomic.Int64
-	count uint64 // of events so far; under Reorder, seeds depend on it
+	count uint64 // of items so far; under Reorder, seeds depend on it
 
 	// Messages and timers are kept apart, since each tend to come due in the order of
 	// their posting, and only timers go stale in numbers.
-	messages, timers queue.Heap[event]
-	// These move the clock only on the way to another event. Notices are kept apart, or
+	messages, timers queue.Heap[sim.Item]
+	// These move the clock only on the way to another item. Notices are kept apart, or
 	// an observer could change how a heap breaks the ties among the others.
-	passive, notices queue.Heap[event]
+	passive, notices queue.Heap[sim.Item]
 
 	deadlines map[time.Time]*realDeadline
 	pauses    map[int]*pause // by node
@@ -84,7 +79,7 @@ func (t *timeline) Carry(m sim.Transit) {
 		return
 	}
 	if r := t.rank(m.Due, m.Port == sim.Self); m.Due != fault.Forever || m.Port == sim.Self {
-		t.messages.Push(r, event{m.To, m.Slot})
+		t.messages.Push(r, sim.Item{Scheduled: m.To, Slot: m.Slot})
 		if audit := t.Run.Audit; audit != nil {
 			audit.Course.Add(int(m.From), m.To.Address()+uint64(m.To.Life().Index()), time.Duration(r.At))
 		}
@@ -93,9 +88,9 @@ func (t *timeline) Carry(m sim.Transit) {
 
 // Arm implements [Driver].
 func (t *timeline) Arm(tm *Timer) {
-	t.timers.Prune(func(e queue.Entry[event]) bool { return e.Value.Gone().Closed })
+	t.timers.Prune(func(e queue.Entry[sim.Item]) bool { return e.Value.Gone().Closed })
 	due := tm.life.After(t.Now(0), tm.Length)
-	t.timers.Push(t.rank(due, true), event{Scheduled: tm})
+	t.timers.Push(t.rank(due, true), sim.Item{Scheduled: tm})
 	if audit := t.Run.Audit; audit != nil {
 		audit.Course.Add(tm.life.Index(), 0, due)
 	}
@@ -119,11 +114,11 @@ func (t *timeline) post(r queue.Rank, a *sim.Action) {
 	switch {
 	case r.At == int64(fault.Forever):
 	case a.Order == sim.Notice:
-		t.notices.Push(r, event{Scheduled: a})
+		t.notices.Push(r, sim.Item{Scheduled: a})
 	case a.Passive:
-		t.passive.Push(r, event{Scheduled: a})
+		t.passive.Push(r, sim.Item{Scheduled: a})
 	default:
-		t.timers.Push(r, event{Scheduled: a})
+		t.timers.Push(r, sim.Item{Scheduled: a})
 	}
 }
 
@@ -150,8 +145,8 @@ func (t *timeline) Next() bool {
 	return true
 }
 
-// soonest returns the heap that has the next event, or nil.
-func (t *timeline) soonest() *queue.Heap[event] {
+// soonest returns the heap that has the next item, or nil.
+func (t *timeline) soonest() *queue.Heap[sim.Item] {
 	q := earlier(&t.messages, &t.timers)
 	for q != nil && q.First().Value.Gone().Closed {
 		q.Pop()
@@ -170,8 +165,8 @@ func (t *timeline) soonest() *queue.Heap[event] {
 	return nil
 }
 
-// earlier returns the heap whose first event comes first: a in a tie, and nil if both are empty.
-func earlier(a, b *queue.Heap[event]) *queue.Heap[event] {
+// earlier returns the heap whose first item comes first: a in a tie, and nil if both are empty.
+func earlier(a, b *queue.Heap[sim.Item]) *queue.Heap[sim.Item] {
 	switch {
 	case b.Len() > 0 && (a.Len() == 0 || b.First().Before(a.First().Rank)):
 		return b
@@ -181,12 +176,12 @@ func earlier(a, b *queue.Heap[event]) *queue.Heap[event] {
 	return nil
 }
 
-func (t *timeline) happen(q *queue.Heap[event]) {
+func (t *timeline) happen(q *queue.Heap[sim.Item]) {
 	e := q.Pop()
 	if e.At != t.now.Load() {
 		t.now.Store(e.At)
 	}
-	e.Value.Happen(e.Value.slot)
+	e.Value.Happen(e.Value.Slot)
 }
 
 // Park implements [sim.Scheduler].

@@ -70,7 +70,7 @@ type record[K comparable] struct {
 	undecided bool // in Core.undecided, and not decided since
 	flight    *Flight[K]
 
-	place seat[record[K]]   // in Core.timers or link.queue
+	place handle[record[K]] // in Core.timers or link.queue
 	claim *entry[record[K]] // in receiver.claims; most records never have one
 
 	item             Item[K]

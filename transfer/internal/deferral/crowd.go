@@ -19,9 +19,9 @@ type side[K comparable] struct {
 }
 
 // A portSet's members each keep their index in it, plus one; 0 is no member.
-type portSet[K comparable] []member[K]
+type portSet[K comparable] []listed[K]
 
-type member[K comparable] struct {
+type listed[K comparable] struct {
 	port  *port[K]
 	index *int
 }
@@ -29,7 +29,7 @@ type member[K comparable] struct {
 func (s *portSet[K]) keep(p *port[K], index *int, in bool) {
 	switch {
 	case in && *index == 0:
-		*s = append(*s, member[K]{p, index})
+		*s = append(*s, listed[K]{p, index})
 		*index = len(*s)
 	case !in && *index != 0:
 		last := (*s)[len(*s)-1]

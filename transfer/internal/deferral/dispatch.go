@@ -32,7 +32,7 @@ type link[K comparable] struct {
 	from  *port[K]
 	to    *receiver[K]
 	queue heap[record[K]] // requested items in order of request, then due ones by rank
-	place seat[link[K]]
+	place handle[link[K]]
 	in    *heap[link[K]] // the queue that place is in, or was in last
 	gaps  gaps
 	wire  wireModel

@@ -1,10 +1,10 @@
 package deferral
 
-// A seat is one value's membership of one heap at a time.
-type seat[T any] struct {
+// A handle is one value's membership of one heap at a time.
+type handle[T any] struct {
 	order order
 	index int
-	value *T // nil while the seat is in no heap
+	value *T // nil while the handle is in no heap
 }
 
 // A heap knows its lowest member, and no more of their order. Unlike a [queue] it need
@@ -15,8 +15,8 @@ type seat[T any] struct {
 type heap[T any] struct{ members []heapEntry[T] }
 
 type heapEntry[T any] struct {
-	order order
-	seat  *seat[T]
+	order  order
+	handle *handle[T]
 }
 
 const (
@@ -27,14 +27,14 @@ const (
 	keptRoom = 64
 )
 
-func (h *heap[T]) add(s *seat[T], v *T, at order) {
-	*s = seat[T]{order: at, value: v}
+func (h *heap[T]) add(s *handle[T], v *T, at order) {
+	*s = handle[T]{order: at, value: v}
 	h.members = append(h.members, heapEntry[T]{})
 	h.fill(len(h.members)-1, heapEntry[T]{at, s})
 }
 
 // remove takes out s, which is either in h or in no heap.
-func (h *heap[T]) remove(s *seat[T]) {
+func (h *heap[T]) remove(s *handle[T]) {
 	if s.value == nil {
 		return
 	}
@@ -44,18 +44,18 @@ func (h *heap[T]) remove(s *seat[T]) {
 	if s.index < end {
 		h.fill(s.index, last)
 	}
-	*s = seat[T]{order: s.order}
+	*s = handle[T]{order: s.order}
 	if room := cap(h.members); room > keptRoom && end < room/4 {
 		h.members = append(make([]heapEntry[T], 0, room/2), h.members...)
 	}
 }
 
-// first returns the lowest seat, or nil.
-func (h *heap[T]) first() *seat[T] {
+// first returns the lowest handle, or nil.
+func (h *heap[T]) first() *handle[T] {
 	if len(h.members) == 0 {
 		return nil
 	}
-	return h.members[0].seat
+	return h.members[0].handle
 }
 
 // fill puts m in a hole, or as far above or below it as it belongs.
@@ -81,4 +81,4 @@ func (h *heap[T]) fill(hole int, m heapEntry[T]) {
 	h.put(hole, m)
 }
 
-func (h *heap[T]) put(i int, m heapEntry[T]) { h.members[i], m.seat.index = m, i }
+func (h *heap[T]) put(i int, m heapEntry[T]) { h.members[i], m.handle.index = m, i }

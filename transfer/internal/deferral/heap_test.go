@@ -14,9 +14,9 @@ func TestHeapAgreesWithAScan(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, size := range []int{1, 3, 10, 100} {
 		var h heap[int]
-		seats := make([]seat[int], size)
+		handles := make([]handle[int], size)
 		for step := range 5000 {
-			switch s := &seats[random.IntN(size)]; {
+			switch s := &handles[random.IntN(size)]; {
 			case random.IntN(8) == 0 && h.first() != nil:
 				h.remove(h.first())
 			case s.value != nil || random.IntN(8) == 0:
@@ -24,14 +24,14 @@ func TestHeapAgreesWithAScan(t *testing.T) {
 			default:
 				h.add(s, new(int), order{major: random.Int64N(20), serial: int64(step)})
 			}
-			var want *seat[int]
-			for i := range seats {
-				if s := &seats[i]; s.value != nil && (want == nil || s.order.less(want.order)) {
+			var want *handle[int]
+			for i := range handles {
+				if s := &handles[i]; s.value != nil && (want == nil || s.order.less(want.order)) {
 					want = s
 				}
 			}
 			if got := h.first(); got != want {
-				t.Fatalf("%d seats, step %d: the first is %+v, want %+v", size, step, got, want)
+				t.Fatalf("%d handles, step %d: the first is %+v, want %+v", size, step, got, want)
 			}
 		}
 	}
@@ -39,16 +39,16 @@ func TestHeapAgreesWithAScan(t *testing.T) {
 
 func TestHeapKeepsItsOrderAsItShrinks(t *testing.T) {
 	var h heap[int]
-	seats := make([]seat[int], 1000)
-	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(len(seats)) {
-		h.add(&seats[i], new(int), order{major: int64(i)})
+	handles := make([]handle[int], 1000)
+	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(len(handles)) {
+		h.add(&handles[i], new(int), order{major: int64(i)})
 	}
-	for i := range len(seats) / 2 {
-		if got := h.first(); got != &seats[i] {
-			t.Fatalf("the first is %+v, want seat %d", got, i)
+	for i := range len(handles) / 2 {
+		if got := h.first(); got != &handles[i] {
+			t.Fatalf("the first is %+v, want handle %d", got, i)
 		}
-		h.remove(&seats[i])
-		h.remove(&seats[len(seats)-1-i])
+		h.remove(&handles[i])
+		h.remove(&handles[len(handles)-1-i])
 	}
 	if got := h.first(); got != nil {
 		t.Errorf("%+v is left", got)

@@ -32,12 +32,12 @@ var (
 
 // A pass is the state of a receiver's review.
 type pass[K comparable] struct {
-	review  seat[receiver[K]] // in Core.reviews
-	cursor  order             // in unsent: how far the pass has got
-	headEnd order             // the last place in the first batch; afterAll if unknown, or the queue is short
-	rested  time.Duration     // when the head of the queue may have a batch again
-	turn    time.Duration     // when the pass may go on
-	reviews uint              // for changesPerTurn
+	review  handle[receiver[K]] // in Core.reviews
+	cursor  order               // in unsent: how far the pass has got
+	headEnd order               // the last place in the first batch; afterAll if unknown, or the queue is short
+	rested  time.Duration       // when the head of the queue may have a batch again
+	turn    time.Duration       // when the pass may go on
+	reviews uint                // for changesPerTurn
 
 	stale     bool // something changed after this pass began
 	headStale bool // and after its last batch
