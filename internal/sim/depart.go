@@ -27,19 +27,18 @@ func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now t
 	} else if p != Self && (r.Faults.Drop || r.Faults.Duplicate) {
 		copies = r.Network.Copies(&rules.Link, l.Index(), peer, now, s.rng)
 	}
-	if copies == 1 {
-		return 1, id
-	}
-	what := Duplicated
 	if copies == 0 {
-		what = Dropped
 		s.tally.dropped++
 		r.lost.Add(1)
-	} else {
-		s.tally.duplicated++
+		if r.observer != nil {
+			observe(s, l, Dropped, peer, id, round, body)
+		}
 	}
-	if r.observer != nil {
-		observe(s, l, what, peer, id, round, body)
+	for range copies - 1 {
+		s.tally.duplicated++
+		if r.observer != nil {
+			observe(s, l, Duplicated, peer, id, round, body)
+		}
 	}
 	return copies, id
 }
