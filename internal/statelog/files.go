@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // makeDir is [os.MkdirAll] for an absolute path, made durable: a new folder survives
@@ -34,4 +35,17 @@ func writeFile(path string, data []byte) error {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
+}
+
+// syncDir makes the names in a folder durable. Package os cannot do that on Windows,
+// where the log is flushed after each rename, and the name is left to NTFS's journal.
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }

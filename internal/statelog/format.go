@@ -24,11 +24,7 @@ import (
 // covers the bytes before it.
 //
 // The first base bytes were flushed before the file got its name, so no crash can
-// have torn them. After those, a crash can leave a last record that stops early, or
-// that turns into zeros if the file had grown before its data was written. Two things
-// keep a changed byte from passing for such a tear. The length has its own checksum,
-// so it cannot be made to point past the end of the file. And a record ends in two
-// bytes that are not zero, of which a tear must have lost both.
+// have torn them. After those, a crash can tear the last record: see torn.go.
 const (
 	magic   = "PARLEYKV"
 	version = 1
@@ -41,7 +37,11 @@ const (
 
 var (
 	errDamaged = errors.New("damaged")
-	errTorn    = errors.New("is cut short")
+
+	// What can be wrong with a record.
+	errShort   = errors.New("is cut short")
+	errLength  = errors.New("has a length that fails its checksum")
+	errChanges = errors.New("fails its checksum")
 
 	order      = binary.BigEndian
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -76,13 +76,17 @@ func appendRecord(data []byte, offset int64, changes []Change) []byte {
 		length += uint64(encodedSize(c))
 	}
 	data = slices.Grow(data, prefixSize+int(length)+suffixSize)
-	data = order.AppendUint32(order.AppendUint64(data, length), prefixChecksum(offset, length))
+	data = appendPrefix(data, offset, length)
 	start := len(data)
 	for _, c := range changes {
 		data = append(binary.AppendUvarint(data, uint64(len(c.Key))), c.Key...)
 		data = append(binary.AppendUvarint(data, valueTag(c)), c.Value...)
 	}
 	return append(order.AppendUint32(data, checksum(data[start:])), endMark...)
+}
+
+func appendPrefix(data []byte, offset int64, length uint64) []byte {
+	return order.AppendUint32(order.AppendUint64(data, length), prefixChecksum(offset, length))
 }
 
 func valueTag(c Change) uint64 {
@@ -108,7 +112,7 @@ func decode(data []byte) (state map[string][]byte, size int, err error) {
 	size = headerSize
 	for size < len(data) || uint64(size) < base {
 		changes, err := readRecord(data, size)
-		if errors.Is(err, errTorn) && uint64(size) >= base {
+		if err != nil && uint64(size) >= base && torn(data, size, err) {
 			break
 		}
 		if err == nil {
@@ -138,34 +142,35 @@ func readHeader(data []byte) (base uint64, err error) {
 	return order.Uint64(rest[4:]), nil
 }
 
-// readRecord returns the encoded changes of the record at offset. The error is
-// errTorn if a crash during the record's writing explains what is wrong with it.
+// readLength returns the length of the changes of the record at offset, which may
+// reach past the end of the file.
+func readLength(data []byte, offset int) (uint64, error) {
+	if len(data)-offset < prefixSize+suffixSize {
+		return 0, errShort
+	}
+	length := order.Uint64(data[offset:])
+	if order.Uint32(data[offset+8:]) != prefixChecksum(int64(offset), length) {
+		return 0, errLength
+	}
+	return length, nil
+}
+
+// readRecord returns the encoded changes of the record at offset.
 func readRecord(data []byte, offset int) ([]byte, error) {
-	data = data[offset:]
-	if len(data) < prefixSize+suffixSize {
-		return nil, errTorn
+	length, err := readLength(data, offset)
+	if err != nil {
+		return nil, err
 	}
-	length, rest := order.Uint64(data), data[prefixSize:]
-	if order.Uint32(data[8:]) != prefixChecksum(int64(offset), length) {
-		if zeros(rest) {
-			return nil, errTorn
-		}
-		return nil, errors.New("has a length that fails its checksum")
-	}
+	rest := data[offset+prefixSize:]
 	if length > uint64(len(rest)-suffixSize) {
-		return nil, errTorn
+		return nil, errShort
 	}
 	changes, sum, end := rest[:length], order.Uint32(rest[length:]), rest[length+4:]
-	if zeros(end) {
-		return nil, errTorn
-	}
 	if sum != checksum(changes) || !bytes.HasPrefix(end, []byte(endMark)) {
-		return nil, errors.New("fails its checksum")
+		return nil, errChanges
 	}
 	return changes, nil
 }
-
-func zeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
 
 // apply copies the values, so that state does not keep the whole file in memory.
 func apply(state map[string][]byte, changes []byte) error {

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // history is what testdata/v1 holds: a compacted state, then three commits. That
@@ -37,13 +39,14 @@ func sample() (data []byte, sizes []int, states []contents) {
 }
 
 func TestStoredFolderStillOpens(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	testenv.Check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
 	data, _, states := sample()
 	stored, err := os.ReadFile(open(t, dir, states[len(states)-1]).path)
-	must(t, err)
+	testenv.Check(t, err)
 	if !bytes.Equal(data, stored) {
-		t.Errorf("version 1 is now written as\n%q, and was\n%q", data, stored)
+		t.Errorf("version 1 is written as\n%q, and was\n%q", data, stored)
 	}
 }
 
@@ -51,15 +54,16 @@ func TestStoredFolderStillOpens(t *testing.T) {
 func refused(t *testing.T, dir string, data []byte, words ...string) {
 	t.Helper()
 	path := filepath.Join(dir, logName)
-	must(t, os.WriteFile(path, data, 0o600))
+	testenv.Check(t, os.WriteFile(path, data, 0o600))
 	_, _, err := Open(dir)
-	wantError(t, err, append(words, path)...)
+	testenv.WantError(t, err, append(words, path)...)
 	if after, err := os.ReadFile(path); !bytes.Equal(after, data) {
 		t.Fatalf("the damaged file was changed (error %v)", err)
 	}
 }
 
 func TestTailCutAtEveryByte(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	data, sizes, states := sample()
 	for cut := range len(data) + 1 {
@@ -68,20 +72,21 @@ func TestTailCutAtEveryByte(t *testing.T) {
 			refused(t, dir, data[:cut], "damaged")
 			continue
 		}
-		must(t, os.WriteFile(filepath.Join(dir, logName), data[:cut], 0o600))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, logName), data[:cut], 0o600))
 		want := maps.Clone(states[whole-1])
 		l := open(t, dir, want)
 
 		// What is left of the torn record must not get in the way of the next.
 		want["z"] = []byte{1}
-		must(t, l.Commit([]Change{{"z", want["z"]}}))
-		must(t, l.Close())
-		must(t, open(t, dir, want).Close())
+		testenv.Check(t, l.Commit([]Change{{"z", want["z"]}}))
+		testenv.Check(t, l.Close())
+		testenv.Check(t, open(t, dir, want).Close())
 	}
 }
 
 // After a power cut, a file may have its new size without all of its new data.
 func TestTailOfZerosFromEveryByte(t *testing.T) {
+	t.Parallel()
 	data, sizes, states := sample()
 	for step := 1; step < len(sizes); step++ {
 		for from := sizes[step-1]; from <= sizes[step]-len(endMark); from++ {
@@ -96,6 +101,7 @@ func TestTailOfZerosFromEveryByte(t *testing.T) {
 }
 
 func TestEveryChangedByteIsAnError(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	data, _, _ := sample()
 	for i := range data {
@@ -113,6 +119,7 @@ func TestEveryChangedByteIsAnError(t *testing.T) {
 }
 
 func TestOtherDamageIsAnError(t *testing.T) {
+	t.Parallel()
 	data, sizes, _ := sample()
 	later := slices.Clone(data)
 	later[len(magic)+3] = 2

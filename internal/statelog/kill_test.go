@@ -46,21 +46,21 @@ func commitForEver(dir string) error {
 // returns the last that it confirmed.
 func killWriter(t *testing.T, dir string, commits int) (confirmed int) {
 	self, err := os.Executable()
-	must(t, err)
+	testenv.Check(t, err)
 	child := exec.CommandContext(t.Context(), self)
 	child.Env, child.Stderr = append(os.Environ(), childDir+"="+dir), os.Stderr
 	out, err := child.StdoutPipe()
-	must(t, err)
-	must(t, child.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, child.Start())
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		confirmed, err = strconv.Atoi(lines.Text())
-		must(t, err)
+		testenv.Check(t, err)
 		commits--
 		if commits == 0 {
 			if _, _, err := Open(dir); !errors.Is(err, errLocked) {
 				t.Errorf("a second process got error %v, want %v", err, errLocked)
 			}
-			must(t, child.Process.Kill())
+			testenv.Check(t, child.Process.Kill())
 		}
 	}
 	if err := child.Wait(); commits > 0 {
@@ -71,11 +71,11 @@ func killWriter(t *testing.T, dir string, commits int) (confirmed int) {
 
 func TestKilledWriterLosesNothingConfirmed(t *testing.T) {
 	dir := t.TempDir()
-	for round := range testenv.Size(20, 500) {
+	for round := range testenv.Size(testenv.Quick(7, 20), 500) {
 		confirmed := killWriter(t, dir, 2+round%7)
 		l, got, err := Open(dir)
-		must(t, err)
-		must(t, l.Close())
+		testenv.Check(t, err)
+		testenv.Check(t, l.Close())
 		count, err := strconv.Atoi(string(got["count"]))
 		if err != nil || count < confirmed || count > confirmed+1 {
 			t.Fatalf("commit %d was confirmed, and the disk is at %q", confirmed, got["count"])

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -18,19 +19,12 @@ import (
 
 type contents = map[string][]byte
 
-func must(t rapid.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // open opens dir, which must hold want, until the test ends or the log is closed.
 func open(t testing.TB, dir string, want contents) *Log {
 	t.Helper()
 	l, got, err := Open(dir)
-	must(t, err)
-	t.Cleanup(func() { must(t, l.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, l.Close()) })
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("the stored state (-want +got):\n%s", diff)
 	}
@@ -47,19 +41,10 @@ func model(state contents, changes []Change) {
 	}
 }
 
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Fatalf("got error %v, want one with %q", err, word)
-		}
-	}
-}
-
 func names(t *testing.T, dir string) []string {
 	t.Helper()
 	found, err := fs.Glob(os.DirFS(dir), "*")
-	must(t, err)
+	testenv.Check(t, err)
 	return found
 }
 
@@ -87,14 +72,15 @@ func TestRecordsAgreeWithAMap(t *testing.T) {
 }
 
 func TestKeysAreAnyTextAndNeverPaths(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	dir := filepath.Join(root, "new", "folder")
 	l, want := open(t, dir, contents{}), contents{}
 	for _, key := range []string{"", "../up", "a/b", `c:\d`, "NUL", "\x00\n", "\xff", "é", "É", logName, strings.Repeat("k", 70_000)} {
 		want[key] = []byte(key)
-		must(t, l.Commit([]Change{{key, want[key]}}))
+		testenv.Check(t, l.Commit([]Change{{key, want[key]}}))
 	}
-	must(t, l.Close())
+	testenv.Check(t, l.Close())
 	open(t, dir, want)
 	got := [][]string{names(t, root), names(t, filepath.Dir(dir)), names(t, dir)}
 	if diff := cmp.Diff([][]string{{"new"}, {"folder"}, {lockName, logName}}, got); diff != "" {
@@ -103,13 +89,14 @@ func TestKeysAreAnyTextAndNeverPaths(t *testing.T) {
 }
 
 func TestGrowthIsBounded(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	l, want := open(t, dir, contents{}), contents{}
 	commit := func(changes ...Change) {
-		must(t, l.Commit(changes))
+		testenv.Check(t, l.Commit(changes))
 		model(want, changes)
 		info, err := os.Stat(l.path)
-		must(t, err)
+		testenv.Check(t, err)
 		if limit := int64(2*len(encode(want)) + slack); info.Size() > limit {
 			t.Fatalf("the log has %d bytes, over the limit of %d", info.Size(), limit)
 		}
@@ -119,30 +106,32 @@ func TestGrowthIsBounded(t *testing.T) {
 	for i := range 120 {
 		commit(Change{fmt.Sprint(i), bytes.Repeat([]byte{byte(i)}, 5000)}, Change{Key: fmt.Sprint(i - 3)})
 		if i%10 == 0 { // sooner than a log fills, so what earlier runs wrote must count
-			must(t, l.Close())
+			testenv.Check(t, l.Close())
 			l = open(t, dir, want)
 		}
 	}
 }
 
 func TestLiveDataIsNotRewritten(t *testing.T) {
+	t.Parallel()
 	l := open(t, t.TempDir(), contents{})
 	for i := range 20 {
-		must(t, l.Commit([]Change{{fmt.Sprint(i), make([]byte, slack)}}))
+		testenv.Check(t, l.Commit([]Change{{fmt.Sprint(i), make([]byte, slack)}}))
 	}
 	data, err := os.ReadFile(l.path)
-	must(t, err)
+	testenv.Check(t, err)
 	if base, err := readHeader(data); base != uint64(headerSize) {
 		t.Errorf("%d bytes were compacted, though none was out of date (error %v)", base, err)
 	}
 }
 
 func TestUnfinishedCompactionIsDiscarded(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	l := open(t, dir, contents{})
-	must(t, l.Commit([]Change{{"a", []byte("1")}}))
-	must(t, l.Close())
-	must(t, os.WriteFile(l.nextPath(), []byte(magic), 0o600))
+	testenv.Check(t, l.Commit([]Change{{"a", []byte("1")}}))
+	testenv.Check(t, l.Close())
+	testenv.Check(t, os.WriteFile(l.nextPath(), []byte(magic), 0o600))
 	open(t, dir, contents{"a": []byte("1")})
 	if diff := cmp.Diff([]string{lockName, logName}, names(t, dir)); diff != "" {
 		t.Errorf("the files (-want +got):\n%s", diff)
@@ -150,57 +139,81 @@ func TestUnfinishedCompactionIsDiscarded(t *testing.T) {
 }
 
 func TestEveryCommitFailsAfterOneHas(t *testing.T) {
+	t.Parallel()
 	stored := contents{"a": []byte("1")}
 	for name, spoil := range map[string]func(*Log) (mend func()){
 		"write": func(l *Log) func() {
 			good := l.file
 			readOnly, err := os.Open(l.path)
-			must(t, err)
+			testenv.Check(t, err)
 			l.file = readOnly
-			return func() { l.file = good; must(t, readOnly.Close()) }
+			return func() { l.file = good; testenv.Check(t, readOnly.Close()) }
 		},
 		"compaction": func(l *Log) func() {
-			must(t, os.Mkdir(l.nextPath(), 0o700))
-			return func() { must(t, os.Remove(l.nextPath())) }
+			testenv.Check(t, os.Mkdir(l.nextPath(), 0o700))
+			return func() { testenv.Check(t, os.Remove(l.nextPath())) }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			l := open(t, dir, contents{})
-			must(t, l.Commit([]Change{{"a", stored["a"]}}))
+			testenv.Check(t, l.Commit([]Change{{"a", stored["a"]}}))
 			mend := spoil(l)
-			wantError(t, l.Commit([]Change{{"b", make([]byte, 2*slack)}, {Key: "b"}}), l.path)
+			testenv.WantError(t, l.Commit([]Change{{"b", make([]byte, 2*slack)}, {Key: "b"}}), l.path)
 			mend()
-			wantError(t, l.Commit([]Change{{Key: "a"}}), l.path)
-			wantError(t, l.Commit(nil), l.path)
-			must(t, l.Close())
+			testenv.WantError(t, l.Commit([]Change{{Key: "a"}}), l.path)
+			testenv.WantError(t, l.Commit(nil), l.path)
+			testenv.Check(t, l.Close())
 			open(t, dir, stored)
 		})
 	}
 }
 
 func TestCompactionDoesNotHideLostCommits(t *testing.T) {
+	t.Parallel()
 	l := open(t, t.TempDir(), contents{})
-	must(t, l.Commit([]Change{{"a", []byte("1")}}))
-	must(t, os.Truncate(l.path, l.size-1))
-	wantError(t, l.fail(l.compact()), l.path, "damaged")
+	testenv.Check(t, l.Commit([]Change{{"a", []byte("1")}}))
+	testenv.Check(t, os.Truncate(l.path, l.size-1))
+	testenv.WantError(t, l.fail(l.compact()), l.path, "damaged")
+}
+
+func TestCommitFailsOnceTheFileIsOutOfPlace(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file can be neither removed nor moved")
+	}
+	for name, displace := range map[string]func(dir string) error{
+		"folder removed": os.RemoveAll,
+		"file removed":   func(dir string) error { return os.Remove(filepath.Join(dir, logName)) },
+		"folder moved":   func(dir string) error { return os.Rename(dir, dir+".old") },
+		"folder replaced": func(dir string) error {
+			return errors.Join(os.Rename(dir, dir+".old"), os.CopyFS(dir, os.DirFS(dir+".old")))
+		},
+	} {
+		dir := filepath.Join(t.TempDir(), name)
+		l := open(t, dir, contents{})
+		testenv.Check(t, displace(dir))
+		testenv.WantError(t, l.Commit([]Change{{"a", []byte("1")}}), l.path, errDisplaced.Error())
+	}
 }
 
 func TestCommitAfterClose(t *testing.T) {
+	t.Parallel()
 	l := open(t, t.TempDir(), contents{})
-	must(t, l.Close())
+	testenv.Check(t, l.Close())
 	if err := l.Commit([]Change{{Key: "a"}}); !errors.Is(err, fs.ErrClosed) {
 		t.Errorf("got %v, want %v", err, fs.ErrClosed)
 	}
 }
 
 func TestBadFoldersAreRefused(t *testing.T) {
+	t.Parallel()
 	file, busy := filepath.Join(t.TempDir(), "file"), t.TempDir()
-	must(t, os.WriteFile(file, nil, 0o600))
+	testenv.Check(t, os.WriteFile(file, nil, 0o600))
 	open(t, busy, contents{})
 	for dir, want := range map[string]string{"": "no name", file: file, filepath.Join(file, "below"): file, busy: errLocked.Error()} {
 		_, _, err := Open(dir)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
@@ -208,6 +221,6 @@ func BenchmarkCommit(b *testing.B) {
 	l := open(b, b.TempDir(), contents{})
 	changes := []Change{{"key", make([]byte, 100)}}
 	for b.Loop() {
-		must(b, l.Commit(changes))
+		testenv.Check(b, l.Commit(changes))
 	}
 }

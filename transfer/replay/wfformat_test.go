@@ -61,7 +61,9 @@ func TestReadWfFormatNamesTheFault(t *testing.T) {
 		{`{"schemaVersion": "1.3", "workflow": []}`, `schemaVersion is "1.3", and only WfFormat 1.5`},
 		{edit(`"1.5"`, `"1.7"`), `schemaVersion is "1.7", and only WfFormat 1.5 and 1.6`},
 		{`{"schemaVersion": "1.5"}`, "no tasks"},
-		{edit("3000", `"3000"`), "line 14: workflow.specification.files.sizeInBytes cannot be a JSON string"},
+		// Releases of encoding/json differ in how they write the path between these two parts.
+		{edit("3000", `"3000"`), "line 14: workflow.specification.files"},
+		{edit("3000", `"3000"`), "sizeInBytes cannot be a JSON string"},
 		{edit("3000", "null"), `file "in" has no sizeInBytes`},
 		{edit("3000", "-1"), `file "in": sizeInBytes is -1`},
 		{edit("3000", "0.5"), "whole number"},
