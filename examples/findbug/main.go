@@ -42,15 +42,16 @@ func main() {
 
 func run(ctx context.Context, w io.Writer, diagram string) error {
 	const runs = 1000
-	jittered, stale := scenario(false, netsim.Virtual(), netsim.Jitter(time.Millisecond, 2500*time.Microsecond)), 0
+	jittered := scenario(false, netsim.Virtual(), netsim.Jitter(time.Millisecond, 2500*time.Microsecond))
+	failed := 0
 	for seed := range uint64(runs) {
 		if err := jittered(ctx, netsim.Seed(seed)); errors.Is(err, errStale) {
-			stale++
+			failed++
 		} else if err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(w, "With 1 to 2.5 ms of jitter: %d of %d runs fail.\n\n", stale, runs)
+	fmt.Fprintf(w, "With 1 to 2.5 ms of jitter: %d of %d runs fail.\n\n", failed, runs)
 
 	found := explore.Exhaust(ctx, scenario(false), explore.Caption("A look-aside cache goes stale", roles...))
 	fmt.Fprintf(w, "Under every schedule: %v\n\n", found)
@@ -77,7 +78,6 @@ func show(ctx context.Context, w io.Writer, found explore.Report, diagram string
 		return errors.Join(errors.New("the replay did not show the bug"), err)
 	}
 	recorder.SetNames(roles...)
-	recorder.Fail(err)
 	fmt.Fprintln(w, "That run:")
 	if err := recorder.WriteText(w); err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,7 +18,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func Example() {
-	fmt.Println(explore.Exhaust(context.Background(), scenario(false)).Err)
+	fmt.Println(errors.Unwrap(explore.Exhaust(context.Background(), scenario(false)).Err))
 	fmt.Println(explore.Exhaust(context.Background(), scenario(true)).Verdict)
 	// Output:
 	// the cache is stale: it holds v1, and the store v2
@@ -25,12 +26,13 @@ func Example() {
 }
 
 func TestJitterMissesWhatExploreFinds(t *testing.T) {
+	t.Parallel()
 	var out strings.Builder
 	diagram := filepath.Join(t.TempDir(), "bug.html")
 	if err := run(t.Context(), &out, diagram); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{": 0 of 1000 runs fail", "Fails after", `explore.Replay("v3:`, "fill v1", "node 1 (cache)", "A check failed after the run", "Holds after"} {
+	for _, want := range []string{": 0 of 1000 runs fail", "Fails after", `explore.Replay("v3:`, "fill v1", "node 1 (cache)", "node 1: the cache is stale", "Holds after"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the output lacks %q:\n%s", want, &out)
 		}
@@ -47,6 +49,7 @@ func TestJitterMissesWhatExploreFinds(t *testing.T) {
 }
 
 func TestUnwritableDiagram(t *testing.T) {
+	t.Parallel()
 	found := explore.Exhaust(t.Context(), scenario(false))
 	path := filepath.Join(t.TempDir(), "missing", "bug.html")
 	if err := show(t.Context(), io.Discard, found, path); err == nil || !strings.Contains(err.Error(), path) {

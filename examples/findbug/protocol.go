@@ -38,7 +38,8 @@ type system struct {
 }
 
 // scenario has a reader miss the cache while a writer updates the store, and
-// checks that the cache does not end up stale.
+// checks that the cache does not end up stale. The cache checks too, as it fills, so
+// that a diagram marks the step that is at fault.
 func scenario(guarded bool, more ...netsim.Option) explore.Scenario {
 	return func(ctx context.Context, opt netsim.Option) error {
 		s := &system{guarded: guarded, stored: 1}
@@ -46,13 +47,17 @@ func scenario(guarded bool, more ...netsim.Option) explore.Scenario {
 			return err
 		}
 		if s.cached != 0 && s.cached != s.stored {
-			return fmt.Errorf("%w: it holds v%d, and the store v%d", errStale, s.cached, s.stored)
+			return stale(s.cached, s.stored)
 		}
 		return nil
 	}
 }
 
 var errStale = errors.New("the cache is stale")
+
+func stale(cached, stored int) error {
+	return fmt.Errorf("%w: it holds v%d, and the store v%d", errStale, cached, stored)
+}
 
 func (s *system) process(ctx context.Context, n *netsim.Node) (err error) {
 	c := netsim.Open[message](n, "kv")
@@ -82,6 +87,9 @@ func (s *system) handle(c *netsim.Conn[message], m message) error {
 	case "fill":
 		if !s.guarded || m.Version >= s.floor {
 			s.cached = m.Version
+		}
+		if s.cached != 0 && s.cached < s.floor {
+			return stale(s.cached, s.floor)
 		}
 	case "put":
 		s.stored = m.Version

@@ -21,6 +21,7 @@ func logOf(terms ...int64) []entry {
 func gives(count int64) func() (int64, error) { return func() (int64, error) { return count, nil } }
 
 func TestTheCheckerSeesEachBrokenPromise(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		history func(c *checker, n *netsim.Node) error
 		want    error
@@ -60,6 +61,7 @@ func TestTheCheckerSeesEachBrokenPromise(t *testing.T) {
 }
 
 func TestOnlyAMajorityServes(t *testing.T) {
+	t.Parallel()
 	check := newChecker()
 	if _, err := simulate(t.Context(), check, correct, netsim.Virtual(), netsim.Seed(1), netsim.Crash(0, 0)); err != nil || check.highest < 50 {
 		t.Errorf("two servers answered %d calls, and gave the error %v", check.highest, err)

@@ -13,7 +13,7 @@ func (c call) String() string {
 	if c.Count == 0 {
 		return fmt.Sprintf("call %04x.%d", uint16(c.Session), c.Seq)
 	}
-	return fmt.Sprintf("call %04x.%d gave %d", uint16(c.Session), c.Seq, c.Count)
+	return fmt.Sprintf("answer %04x.%d is %d", uint16(c.Session), c.Seq, c.Count)
 }
 
 // An entry of the log adds one to the counter, unless it repeats an earlier call.
@@ -48,15 +48,16 @@ type message struct {
 	OK      bool    // replies
 }
 
+// String begins with the kind of message, which gives it its colour in a diagram.
 func (m message) String() string {
 	switch m.Kind {
 	case voteRequest:
-		return fmt.Sprintf("term %d: vote for me, my log ends at %d of term %d", m.Term, m.Index, m.IndexTerm)
+		return fmt.Sprintf("vote for me in term %d, my log ends at %d of term %d", m.Term, m.Index, m.IndexTerm)
 	case voteReply:
-		return fmt.Sprintf("term %d: vote granted %t", m.Term, m.OK)
+		return fmt.Sprintf("voted %t in term %d", m.OK, m.Term)
 	case appendRequest:
-		return fmt.Sprintf("term %d: append %d after %d, commit %d", m.Term, len(m.Entries), m.Index, m.Commit)
+		return fmt.Sprintf("append %d after %d in term %d, commit %d", len(m.Entries), m.Index, m.Term, m.Commit)
 	default:
-		return fmt.Sprintf("term %d: appended %t, up to %d", m.Term, m.OK, m.Index)
+		return fmt.Sprintf("appended %t up to %d in term %d", m.OK, m.Index, m.Term)
 	}
 }

@@ -43,6 +43,7 @@ const voter = 2
 var voterRestarts = []explore.Option{explore.MaxCrashes(1), explore.MaxRestarts(1), explore.CrashOnly(voter)}
 
 func TestOneElectionOnEverySchedule(t *testing.T) {
+	t.Parallel()
 	if raceDetector && !long {
 		t.Skip("too slow under the race detector")
 	}
@@ -50,6 +51,7 @@ func TestOneElectionOnEverySchedule(t *testing.T) {
 }
 
 func TestExhaustFindsTheUnsyncedVote(t *testing.T) {
+	t.Parallel()
 	report := explore.Exhaust(t.Context(), oneElection(unsyncedVote), voterRestarts...)
 	t.Log(report)
 	if report.Verdict != explore.Fails || !errors.Is(report.Err, errElectionSafety) {

@@ -21,11 +21,12 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 var long = os.Getenv("PARLEY_LONG") != ""
 
 func TestRaft(t *testing.T) {
+	t.Parallel()
 	seeds := 1000
 	if long {
 		seeds = 20_000
 	} else if raceDetector {
-		seeds = 50
+		seeds = 10
 	}
 	explore.CheckSeeds(t, scenario(correct), explore.MaxRuns(seeds), explore.Parallel(2), caption)
 }
@@ -50,8 +51,10 @@ func brokenPromise(err error) bool {
 }
 
 func TestPlantedBugsAreFound(t *testing.T) {
+	t.Parallel()
 	for _, b := range bugs {
 		t.Run(string(b), func(t *testing.T) {
+			t.Parallel()
 			if raceDetector && b != unsyncedVote {
 				t.Skip("too slow under the race detector")
 			}

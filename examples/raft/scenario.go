@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	title = "Raft under Chaos"
+
 	clients = 2
 	think   = 100 * time.Millisecond // between a client's calls
 
@@ -25,14 +27,15 @@ var (
 	jitter = netsim.Jitter(0, 30*time.Millisecond)
 	chaos  = netsim.Chaos(200*time.Millisecond, storm)
 
-	caption = explore.Caption("Raft under Chaos", "server", "server", "server", "client", "client")
+	roles   = []string{"server", "server", "server", "client", "client"}
+	caption = explore.Caption(title, roles...)
 )
 
 // scenario is the test: a cluster under Chaos must keep its promises, and serve
 // again once the faults have healed.
-func scenario(b bug) explore.Scenario {
+func scenario(b bug, more ...netsim.Option) explore.Scenario {
 	return func(ctx context.Context, opt netsim.Option) error {
-		_, err := simulate(ctx, newChecker(), b, opt, chaos)
+		_, err := simulate(ctx, newChecker(), b, append([]netsim.Option{opt, chaos}, more...)...)
 		return err
 	}
 }
