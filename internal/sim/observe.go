@@ -13,7 +13,6 @@ type observer struct {
 	run    *Run
 	mu     sync.Mutex
 	lastID uint64
-	phase  Phase
 	closed bool
 }
 
@@ -23,9 +22,6 @@ func (o *observer) emit(l *Life, e Event) uint64 {
 	defer o.mu.Unlock()
 	if o.closed {
 		return 0
-	}
-	if o.run.ctx.Err() != nil {
-		o.enter(Aftermath)
 	}
 	e.Time, e.Node = o.run.sched.Now(l.Index()), l.Index()
 	if e.Kind == Sent {

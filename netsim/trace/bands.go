@@ -29,17 +29,17 @@ type lastingBand struct {
 
 // addFault marks a fault on a node's lane, and begins its band. Both edges of a
 // band begin a row, so that it holds just the events of its time.
-func (l *layout) addFault(f fault.Fault, node int, at time.Duration) {
+func (l *layout) addFault(f fault.Fault, a actor, at time.Duration) {
 	p := point{Kind: netsim.EventFault.String(), Fault: faultNames[f.Kind], Text: describeLocal(f).text}
 	if f.Kind == fault.Drift { // it lasts a whole life, and would shade everything
-		l.add(p, node, at)
+		l.add(p, a, at)
 		return
 	}
 	l.floor = l.Rows
-	b := band{Point: l.add(p, node, at), Lanes: make([]int, len(f.Nodes))}
+	b := band{Point: l.add(p, a, at)}
 	l.floor = l.Rows // its label is long, and would hide other lanes' marks
-	for i, node := range f.Nodes {
-		b.Lanes[i] = l.laneOf[node]
+	for _, node := range f.Nodes {
+		b.Lanes = append(b.Lanes, l.lanesOn(node)...)
 	}
 	i, _ := slices.BinarySearchFunc(l.lasting, f.Until, func(b lastingBand, t time.Duration) int { return cmp.Compare(b.until, t) })
 	l.lasting = slices.Insert(l.lasting, i, lastingBand{len(l.Bands), f.Until})
@@ -52,5 +52,21 @@ func (l *layout) endBands(now time.Duration) {
 		l.floor = l.Rows
 		l.Bands[l.lasting[0].band].Bottom = l.floor
 		l.lasting = l.lasting[1:]
+	}
+}
+
+// beginCycle begins the band of a livelock. It holds one lap, and no other event.
+func (l *layout) beginCycle(rec *record) {
+	l.endCycle()
+	l.floor = l.Rows
+	p := point{Kind: cyclePoint, Text: rec.text, Bad: true}
+	l.Cycles = append(l.Cycles, band{Point: l.add(p, rec.actor(), rec.Time)})
+	l.floor, l.cycling = l.Rows, true
+}
+
+func (l *layout) endCycle() {
+	if l.cycling {
+		l.floor, l.cycling = l.Rows, false
+		l.Cycles[len(l.Cycles)-1].Bottom = l.floor
 	}
 }

@@ -62,6 +62,7 @@ func checkBand(d *diagram, b band, f fault.Fault) error {
 }
 
 func TestABandCoversItsFault(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		option netsim.Option
 		want   fault.Fault
@@ -87,6 +88,7 @@ func TestABandCoversItsFault(t *testing.T) {
 }
 
 func TestEveryFaultOfChaosIsDrawn(t *testing.T) {
+	t.Parallel()
 	seen := make(map[fault.Kind]bool)
 	for seed := range uint64(20) {
 		r := recordFaults(t, seed, netsim.Chaos(4*ms, 30*ms), netsim.Drift(0.1))
@@ -118,6 +120,7 @@ func TestEveryFaultOfChaosIsDrawn(t *testing.T) {
 }
 
 func TestARestartBeginsAnotherLife(t *testing.T) {
+	t.Parallel()
 	d := layOut(recordFaults(t, 1, netsim.Crash(1, 5*ms), netsim.Restart(1, 11*ms)).snapshot())
 	row := func(kind netsim.EventKind) int {
 		return d.Points[slices.IndexFunc(d.Points, func(p point) bool { return p.Lane == 1 && p.is(kind) })].Row

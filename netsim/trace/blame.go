@@ -4,96 +4,140 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"slices"
 	"strings"
+	"time"
 
-	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 )
 
-// The kinds of point that show a node's part in the outcome, and are no event.
+// The kinds of point that tell of the outcome, and are no kind of event.
 const (
-	failurePoint = "failure" // it ended the run with an error that its process did not return
+	failurePoint = "failure" // the node ended the run with an error that its process did not return at once
 	waitPoint    = "wait"    // one of its goroutines was waiting when the run ended
 	stopPoint    = "stop"    // it called Stop
+	cyclePoint   = "cycle"   // the steps of a livelock begin here
 )
 
-// A blame says where a run's outcome shows on the lanes. Indices count from the
-// run's first record.
-type blame struct {
-	causes map[int]bool    // the returns whose error ended the run
-	before map[int][]point // by return: the points that go just above it
-	last   map[int][]point // by node that has not returned: the points that end its lane
-
-	effects map[int]bool // the returns whose error only follows from the run's end
+// A step is one thing to lay out: a record, or a node's part in the outcome.
+type step struct {
+	record int  // absent for a part in the outcome
+	cause  bool // the record is why the run failed
+	part
 }
 
-// blame finds the cause of the run's end among its records. The other nodes'
-// errors only follow from it, whatever they say, and are not marked.
-func (r *run) blame(records []record) blame {
-	b := blame{make(map[int]bool), make(map[int][]point), make(map[int][]point), make(map[int]bool)}
-	returns := make(map[int]int) // by node: the return of its last life
-	for i := range records {
-		switch rec := &records[i]; rec.Kind {
+// A part is a point that shows what an actor had to do with the outcome.
+type part struct {
+	actor actor
+	point point
+	time  time.Duration
+}
+
+// steps returns the run in the order in which it is drawn: the records as they were
+// observed, with each host's outcome at the moment at which it ended. The errors that
+// follow the end are no cause, whatever they say, and are not marked.
+func (r *run) steps() []step {
+	b := newBlame(r)
+	for i := range r.endings {
+		b.addEnding(&r.endings[i])
+	}
+	steps := make([]step, 0, len(r.records))
+	for i := range r.records {
+		steps = append(steps, b.before[i]...)
+		if !b.moved[i] {
+			steps = append(steps, step{record: i, cause: i == b.firstError})
+		}
+	}
+	return append(steps, b.before[len(r.records)]...)
+}
+
+// A blame says where among a run's records its outcome shows.
+type blame struct {
+	*run
+	returns    map[actor]int // the return of the last life
+	firstLate  map[actor]int // the first record after the end, but for discards
+	firstError int           // the return that will end a run which is still unwinding, or absent
+	cyclic     bool
+
+	before map[int][]step // by record: the steps that come just before it
+	moved  map[int]bool   // the records that are among those steps
+}
+
+func newBlame(r *run) *blame {
+	b := &blame{
+		run: r, returns: make(map[actor]int), firstLate: make(map[actor]int), firstError: absent,
+		before: make(map[int][]step), moved: make(map[int]bool),
+	}
+	for i := range r.records {
+		rec := &r.records[i]
+		if _, seen := b.firstLate[rec.actor()]; !seen && rec.late && rec.Kind != netsim.EventDiscard {
+			b.firstLate[rec.actor()] = i
+		}
+		b.cyclic = b.cyclic || rec.beginsCycle()
+		switch rec.Kind {
 		case netsim.EventRestart:
-			delete(returns, rec.Node)
+			delete(b.returns, rec.actor())
 		case netsim.EventReturn:
-			returns[rec.Node] = i
-			// The run is still unwinding, and the first error is what will end it.
-			if err := rec.err(); len(r.endings) == 0 && len(b.causes) == 0 && err != nil && !errors.Is(err, context.Canceled) {
-				b.causes[i] = true
+			b.returns[rec.actor()] = i
+			if len(r.endings) == 0 && b.firstError == absent && rec.endsRun() {
+				b.firstError = i
 			}
 		}
-	}
-	for node, p := range r.parts() {
-		i, returned := returns[node]
-		switch {
-		case !returned:
-			b.last[node] = append(b.last[node], p)
-		case p.Kind == failurePoint && r.failedWith(records[i].err()):
-			b.causes[i] = true
-		default:
-			b.before[i] = append(b.before[i], p)
-		}
-	}
-	for _, i := range returns {
-		b.effects[i] = records[i].err() != nil && !b.causes[i]
 	}
 	return b
 }
 
-func (rec *record) err() error {
-	err, _ := rec.Body.(error)
-	return err
+// endsRun reports whether a return has an error of its own. That of a job's node
+// ends only an attempt.
+func (rec *record) endsRun() bool {
+	return rec.Job == "" && rec.err() != nil && !errors.Is(rec.err(), context.Canceled)
 }
 
-func (r *run) failedWith(err error) bool {
-	return err != nil && slices.ContainsFunc(r.endings, func(e ending) bool { return errors.Is(e.Err, err) })
-}
-
-// parts yields each node that had a part in the outcome, with a point that shows it.
-func (r *run) parts() iter.Seq2[int, point] {
-	return func(yield func(int, point) bool) {
-		for _, e := range r.endings {
-			culprit := e.culprit()
-			for _, w := range e.Waiting {
-				// Where one node is at fault, the waiters are bystanders.
-				if !yield(w.Node, waiting(w, e.Err != nil && culprit == nobody)) {
-					return
-				}
-			}
-			if culprit != nobody && !yield(culprit, failing(culprit, e.text)) {
-				return
-			}
-		}
-		if node, _ := r.stopper(); node != nobody {
-			yield(node, point{Kind: stopPoint, Text: "called Stop"})
+func (b *blame) addEnding(e *ending) {
+	culprit := e.culprit()
+	if culprit != nobody {
+		b.addFailure(e, actor{node: culprit})
+	} else if e.Stopped && e.Node != nobody {
+		b.addPart(e.at, actor{node: e.Node}, point{Kind: stopPoint, Text: "called Stop"})
+	}
+	// Where one node or a livelock is at fault, the waiters are bystanders.
+	bad := e.Err != nil && culprit == nobody && !b.cyclic
+	for _, w := range e.Waiting {
+		if !carriesJob(w.Conn) {
+			b.addPart(e.at, actorOf(w.Node, w.Job, w.JobNode), waiting(w, bad))
 		}
 	}
 }
 
-func waiting(w sim.Waiter, bad bool) point {
+// addFailure marks the culprit's return if that is the failure itself. A process that
+// did more after the run had ended gets a point of its own, at the end.
+func (b *blame) addFailure(e *ending, culprit actor) {
+	i, returned := b.returns[culprit]
+	at := e.at
+	if returned && (e.Late || i < at) {
+		at = i
+	}
+	prompt := at == i || b.firstLate[culprit] == i
+	if returned && prompt && errors.Is(e.Err, b.records[i].err()) {
+		b.before[at], b.moved[i] = append(b.before[at], step{record: i, cause: true}), true
+		return
+	}
+	p := failing(culprit.node, e.text)
+	p.Late = e.Late
+	b.addPart(at, culprit, p)
+}
+
+// addPart puts p before a record. It takes its time from the actor's own clock, if it can.
+func (b *blame) addPart(before int, a actor, p point) {
+	var now time.Duration
+	if i, ok := b.firstLate[a]; ok {
+		now = b.records[i].Time
+	} else if len(b.records) > 0 {
+		now = b.records[min(before, len(b.records)-1)].Time
+	}
+	b.before[before] = append(b.before[before], step{record: absent, part: part{a, p, now}})
+}
+
+func waiting(w netsim.Waiter, bad bool) point {
 	text := "waits"
 	if w.Child != "" {
 		text = fmt.Sprintf("waits for its goroutine %q", w.Child)

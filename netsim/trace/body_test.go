@@ -30,6 +30,7 @@ func (explodes) String() string { panic("boom\n") }
 func (p phase) String() string  { return [...]string{"prepare", "commit"}[p] }
 
 func TestDescribe(t *testing.T) {
+	t.Parallel()
 	ring := &entry{Term: 1}
 	ring.Next, ring.Extra = ring, ring
 	large := make(map[int]bool)
@@ -73,6 +74,7 @@ func TestDescribe(t *testing.T) {
 }
 
 func TestHugeAndCyclicBodiesAreCut(t *testing.T) {
+	t.Parallel()
 	slice, table := make([]any, 2), make(map[int]any)
 	slice[0], slice[1], table[0], table[1] = slice, slice, table, table
 	for _, body := range []any{

@@ -25,7 +25,7 @@ func (r *Recorder) SetTitle(title string) {
 func (r *Recorder) SetNames(names ...string) {
 	short := make([]string, len(names))
 	for i, name := range names {
-		short[i] = brief.Text(name, maxName)
+		short[i] = shortName(name)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -33,7 +33,8 @@ func (r *Recorder) SetNames(names ...string) {
 }
 
 // SetReplay gives the page a line that repeats the run, such as a command or a
-// call of explore.Replay. The page shows it whole, ready to be copied.
+// call of explore.Replay. The page shows it whole, ready to be copied, and says
+// what to do with it.
 func (r *Recorder) SetReplay(line string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -53,9 +54,9 @@ func (r *Recorder) Fail(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.runs) == 0 {
-		r.runs = append(r.runs, run{})
+		r.runs = append(r.runs, new(run))
 	}
-	latest := &r.runs[len(r.runs)-1]
+	latest := r.runs[len(r.runs)-1]
 	latest.failures = append(latest.failures, text)
 }
 
@@ -66,10 +67,15 @@ func (c *caption) name(node int) string {
 	return ""
 }
 
-// who gives a node's number and its name, as in "node 1 (cache)".
-func (c *caption) who(node int) string {
-	s := "node " + strconv.Itoa(node)
-	if name := c.name(node); name != "" {
+func shortName(name string) string { return brief.Text(name, maxName) }
+
+// who names an actor, as in "node 1 (cache)" or "crawl node 4 on node 1".
+func (c *caption) who(a actor) string {
+	s := "node " + strconv.Itoa(a.node)
+	if a.job != "" {
+		return shortName(a.job) + " node " + strconv.Itoa(a.jobNode) + " on " + s
+	}
+	if name := c.name(a.node); name != "" {
 		s += " (" + name + ")"
 	}
 	return s

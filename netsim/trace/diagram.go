@@ -15,18 +15,21 @@ type diagram struct {
 	Points []point  `json:"points,omitzero"` // in causal order
 	Arrows []arrow  `json:"arrows,omitzero"`
 	Bands  []band   `json:"bands,omitzero"`
-	Rules  []rule   `json:"rules,omitzero"` // from the top down
+	Cycles []band   `json:"cycles,omitzero"` // of livelocks, across all lanes
+	Rules  []rule   `json:"rules,omitzero"`  // from the top down
 }
 
 // absent stands for a point or a row that the trace does not have.
 const absent = -1
 
-// A lane is the line of one node.
+// A lane is the line of one node, or of a job's node that runs on it.
 type lane struct {
-	Node   int    `json:"node"`
-	Name   string `json:"name,omitzero"`
-	Lives  []life `json:"lives,omitzero"`
-	Unseen bool   `json:"unseen,omitzero"` // none of its own events was recorded
+	Node    int    `json:"node"`
+	Name    string `json:"name,omitzero"`
+	Job     string `json:"job,omitzero"`
+	JobNode int    `json:"jobNode"`
+	Lives   []life `json:"lives,omitzero"`
+	Unseen  bool   `json:"unseen,omitzero"` // none of its own events was recorded
 }
 
 // A life is the rows from a node's start, or restart, to its crash or return.
@@ -47,6 +50,10 @@ type point struct {
 	Lines string `json:"lines,omitzero"` // all of that text, if there is more to it
 	Fault string `json:"fault,omitzero"` // the kind of fault, for the legend
 	Bad   bool   `json:"bad,omitzero"`   // it is why the run failed
+
+	Run     int  `json:"run,omitzero"`     // the index of its outcome
+	Late    bool `json:"late,omitzero"`    // it follows the end of its run
+	Repeats bool `json:"repeats,omitzero"` // it is in a cycle
 }
 
 // An arrow is the way of a message, or of its copy.
@@ -65,10 +72,10 @@ type arrow struct {
 	LinkTime string `json:"linkTime,omitzero"` // when the link dropped or copied it
 }
 
-// A band is a fault that lasts, on the lanes of the nodes that it strikes.
+// A band is a fault that lasts, on the lanes of the nodes that it strikes, or a cycle.
 type band struct {
 	Point  int   `json:"point"` // where it begins
-	Lanes  []int `json:"lanes"`
+	Lanes  []int `json:"lanes,omitzero"`
 	Bottom int   `json:"bottom"` // the first row after it
 }
 

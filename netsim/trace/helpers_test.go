@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -48,12 +49,15 @@ func recordRun(t testing.TB, g topology.Graph, p netsim.Process, opts ...netsim.
 // replay records events that a test has made up, as a run that has not ended.
 func replay(events ...netsim.Event) *Recorder {
 	r := new(Recorder)
-	r.join()
+	r.join(false)
 	for _, e := range events {
 		r.observe(e)
 	}
 	return r
 }
+
+// observe adds a made-up event to the first run.
+func (r *Recorder) observe(e netsim.Event) { (&host{recorder: r, run: r.runs[0]}).observe(e, false) }
 
 // msg is an event in the life of a message.
 func msg(kind netsim.EventKind, node, peer int, id uint64, body any) netsim.Event {
@@ -95,7 +99,7 @@ func chatter(steps int) netsim.Process {
 func eachRandomTrace(t *testing.T, check func(t *testing.T, r *Recorder)) {
 	t.Helper()
 	seen := make(map[netsim.EventKind]bool)
-	for seed := range uint64(20) {
+	for seed := range uint64(testenv.Quick(8, 40)) {
 		nodes := 1 + int(seed%5)
 		opts := []netsim.Option{netsim.Seed(seed), netsim.Jitter(0, time.Millisecond), netsim.Reorder(),
 			netsim.Drop(0.15), netsim.Duplicate(0.2), netsim.Crash(0, 2*time.Millisecond)}

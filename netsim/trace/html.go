@@ -13,8 +13,8 @@ var pageFiles embed.FS
 
 // scripts are the parts of the page's one script, in the order in which they run.
 var scripts = []string{
-	"model.js", "words.js", "grid.js", "shapes.js", "labels.js", "draw.js", "details.js",
-	"select.js", "search.js", "legend.js", "outcome.js", "input.js", "main.js",
+	"model.js", "words.js", "grid.js", "shapes.js", "labels.js", "headings.js", "draw.js",
+	"details.js", "select.js", "legend.js", "search.js", "outcome.js", "input.js", "main.js",
 }
 
 // pagePart joins files of the page.

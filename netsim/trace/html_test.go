@@ -45,6 +45,7 @@ func pageData(t *testing.T, page string) *diagram {
 }
 
 func TestUsersTextStaysTextInThePage(t *testing.T) {
+	t.Parallel()
 	want, _ := elements(t, written(t, new(Recorder).WriteHTML))
 	for _, text := range []string{"</script><b>x</b>", "<!--<script>", `"'&amp;%s\`, "]]></style>${x}`"} {
 		send := msg(netsim.EventSend, 0, 1, 1, says(text))
@@ -66,6 +67,7 @@ func TestUsersTextStaysTextInThePage(t *testing.T) {
 }
 
 func TestPageIsSelfContained(t *testing.T) {
+	t.Parallel()
 	page := written(t, new(Recorder).WriteHTML)
 	if found := regexp.MustCompile(`https?:|\b(src|href)=|url\(|@import|fetch\(`).FindString(page); found != "" {
 		t.Errorf("the page has %q", found)

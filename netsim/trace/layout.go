@@ -2,7 +2,6 @@ package trace
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,19 +12,22 @@ import (
 // A layout is a diagram in the making.
 type layout struct {
 	diagram
-	records []record
-	laneOf  map[int]int // by node
-	kindOf  func(*record) int
+	laneOf map[actor]int
+	tracks []track // by lane
+	kindOf func(*record) int
+	floor  int // no further point goes above this row
+	runLayout
+}
+
+// A runLayout is the part of a layout that begins again with each run.
+type runLayout struct {
+	run     *run
 	timed   bool
-	axis    *timeAxis // nil if the nodes share no clock
-
-	floor    int         // no further point goes above this row
-	free     []int       // by lane: the row after its last point
-	justRead []bool      // by lane: that point is a receive
-	arrowOf  map[int]int // by send: its latest arrow
-
+	axis    *timeAxis        // nil if the nodes share no clock
+	arrowOf map[int]int      // by send: its latest arrow
 	rounds  map[string]int64 // by conversation: the round that it is in
 	lasting []lastingBand    // bands that have not ended, the earliest first
+	cycling bool             // the last of the Cycles has not ended
 }
 
 // layOut puts each event on the first row that is below its node's last event,
@@ -33,126 +35,107 @@ type layout struct {
 // But a send that directly follows a receive may share its row, so that a chain
 // of replies reads as one line.
 func layOut(r *recording) *diagram {
-	l := &layout{
-		diagram: diagram{Title: r.title, Replay: r.replay, Events: len(r.records)},
-		records: r.records,
-		timed:   slices.ContainsFunc(r.records, func(rec record) bool { return rec.Time != 0 }),
-		axis:    newTimeAxis(r.records),
-		arrowOf: make(map[int]int),
+	l := &layout{diagram: diagram{Title: r.title, Replay: r.replay}}
+	steps := make([][]step, len(r.runs))
+	for i := range r.runs {
+		steps[i] = r.runs[i].steps()
 	}
 	l.Kinds, l.kindOf = classify(r.records)
-	l.addLanes(r)
+	l.addLanes(r, steps)
 	for i := range r.runs {
 		if len(r.runs) > 1 {
 			l.addRule(fmt.Sprint("run ", i+1))
 		}
-		first, end := r.span(i)
-		l.addRun(&r.runs[i], first, end)
-	}
-	if l.axis != nil {
-		for _, t := range l.axis.begins {
-			l.Times = append(l.Times, clock(t))
-		}
+		l.addRun(&r.runs[i], steps[i])
 	}
 	return &l.diagram
 }
 
-// addLanes makes a lane for every node that the recording mentions.
-func (l *layout) addLanes(r *recording) {
-	seen := make(map[int]bool)
-	mention := func(nodes ...int) {
-		for _, node := range nodes {
-			if !seen[node] {
-				seen[node] = false
-			}
-		}
-	}
-	for i := range r.records {
-		rec := &r.records[i]
-		seen[rec.Node] = true
-		if isMessage(rec.Kind) {
-			mention(rec.Peer)
-		} else if f, ok := rec.Body.(fault.Fault); ok {
-			mention(f.Nodes...)
-		}
-	}
-	for i := range r.runs {
-		for node := range r.runs[i].parts() {
-			seen[node] = true
-		}
-	}
-	l.laneOf = make(map[int]int, len(seen))
-	for i, node := range slices.Sorted(maps.Keys(seen)) {
-		l.laneOf[node] = i
-		l.Lanes = append(l.Lanes, lane{Node: node, Name: r.name(node), Unseen: !seen[node]})
-	}
-	l.free, l.justRead = make([]int, len(l.Lanes)), make([]bool, len(l.Lanes))
-}
-
-// addRun lays out the run whose records lie between first and end.
-func (l *layout) addRun(r *run, first, end int) {
+func (l *layout) addRun(r *run, steps []step) {
+	l.Events += len(r.records)
 	l.Outcomes = append(l.Outcomes, r.outcome())
-	l.rounds = make(map[string]int64)
-	for i := range l.Lanes {
-		if !l.Lanes[i].Unseen {
-			l.Lanes[i].begin(l.floor)
-		}
+	l.runLayout = runLayout{
+		run:     r,
+		timed:   slices.ContainsFunc(r.records, func(rec record) bool { return rec.Time != 0 }),
+		axis:    newTimeAxis(r.records, l.Rows),
+		arrowOf: make(map[int]int),
+		rounds:  make(map[string]int64),
 	}
-	b := r.blame(l.records[first:end])
-	var now time.Duration
-	// The errors that follow from the run's end may be observed before its cause.
-	// They are held back, with the discards after them, and drawn below it.
-	var aftermath []int
-	held := make(map[int]bool) // by node
-	for i := first; i < end; i++ {
-		rec := &l.records[i]
-		now = rec.Time
-		l.endBands(now)
-		for _, p := range b.before[i-first] {
-			l.add(p, rec.Node, now)
+	l.beginLives(steps)
+	ending := false // the last step was part of the outcome
+	for _, s := range steps {
+		// The outcome has rows of its own, so that all that follows the end is below it.
+		outcome := s.record == absent || s.cause
+		if outcome != ending {
+			l.floor = l.Rows
 		}
-		if b.effects[i-first] || held[rec.Node] && rec.Kind == netsim.EventDiscard {
-			held[rec.Node], aftermath = true, append(aftermath, i)
-		} else {
-			l.addRecord(i, b.causes[i-first])
+		ending = outcome
+		if outcome || r.records[s.record].late {
+			l.endCycle()
 		}
+		l.addStep(s)
 	}
-	for _, node := range slices.Sorted(maps.Keys(b.last)) {
-		for _, p := range b.last[node] {
-			l.add(p, node, now)
-		}
-	}
-	l.floor = l.Rows
-	for _, i := range aftermath {
-		l.addRecord(i, false)
-	}
+	l.endCycle()
 	l.endBands(fault.Forever)
-}
-
-// addRecord lays out the i-th record, which is bad if it is why the run failed.
-func (l *layout) addRecord(i int, bad bool) {
-	if rec := &l.records[i]; isMessage(rec.Kind) {
-		l.addMessage(i)
-	} else {
-		l.addLocal(rec, bad)
+	if l.axis != nil {
+		l.Times = l.axis.appendTimes(l.Times)
 	}
 }
 
-// add puts p on a node's lane, no higher than p.Row, and returns its index.
-func (l *layout) add(p point, node int, at time.Duration) int {
-	p.Lane = l.laneOf[node]
-	next := l.free[p.Lane]
-	if l.justRead[p.Lane] && p.is(netsim.EventSend) {
+func (l *layout) addStep(s step) {
+	if s.record == absent {
+		l.endBands(s.time)
+		l.add(s.point, s.actor, s.time)
+		return
+	}
+	rec := &l.run.records[s.record]
+	l.endBands(rec.Time)
+	f, isFault := rec.Body.(fault.Fault)
+	switch {
+	case rec.Kind == netsim.EventDrop || rec.Kind == netsim.EventDuplicate:
+		l.addLinkEvent(rec)
+	case isMessage(rec.Kind):
+		l.addMessage(s.record)
+	case isFault:
+		l.addFault(f, rec.actor(), rec.Time)
+	case rec.beginsCycle():
+		l.beginCycle(rec)
+	default:
+		l.addEvent(rec, point{Text: rec.text, Lines: rec.lines, Bad: s.cause})
+	}
+}
+
+// addEvent completes p as the point of rec, adds it, and returns its index.
+func (l *layout) addEvent(rec *record, p point) int {
+	p.Kind, p.Round, p.Late = rec.Kind.String(), rec.Round, rec.late && !p.Bad
+	i := l.add(p, rec.actor(), rec.Time)
+	l.updateLives(rec, &l.Points[i])
+	return i
+}
+
+// add puts p on an actor's lane, no higher than p.Row, and returns its index.
+func (l *layout) add(p point, a actor, at time.Duration) int {
+	p.Lane, p.Run, p.Repeats = l.laneOf[a], len(l.Outcomes)-1, l.cycling
+	own := &l.tracks[p.Lane]
+	host := &l.tracks[own.host]
+	next := own.free
+	if own.justRead && p.is(netsim.EventSend) {
 		next--
 	}
-	p.Row = max(p.Row, next, l.floor)
+	p.Row = max(p.Row, next, own.jobsFree, l.floor)
+	if own != host { // a node and the jobs on it keep their order
+		p.Row = max(p.Row, host.free)
+	}
 	if l.timed {
 		p.Time = clock(at)
 	}
 	if l.axis != nil {
 		p.Row = l.axis.place(at, p.is(netsim.EventCrash) || p.is(netsim.EventTimer), p.Row)
 	}
-	l.free[p.Lane], l.justRead[p.Lane] = p.Row+1, p.is(netsim.EventRecv)
+	own.free, own.justRead = p.Row+1, p.is(netsim.EventRecv)
+	if own != host {
+		host.jobsFree = max(host.jobsFree, own.free)
+	}
 	l.Rows = max(l.Rows, p.Row+1)
 	l.Points = append(l.Points, p)
 	return len(l.Points) - 1
@@ -160,22 +143,18 @@ func (l *layout) add(p point, node int, at time.Duration) int {
 
 func (p *point) is(k netsim.EventKind) bool { return p.Kind == k.String() }
 
-// addMessage lays out the i-th record, which concerns a message.
+// addMessage lays out the i-th record, which is the send or the arrival of a message.
 func (l *layout) addMessage(i int) {
-	rec := &l.records[i]
-	if rec.Kind == netsim.EventDrop || rec.Kind == netsim.EventDuplicate {
-		l.addLinkEvent(rec)
-		return
-	}
+	rec := &l.run.records[i]
 	l.enterRound(rec)
-	p := point{Kind: rec.Kind.String(), Round: rec.Round}
 	if rec.beginsMessage() {
-		from, to := ends(rec.Event)
+		from, to := rec.ends()
 		a := arrow{ID: rec.ID, Kind: l.kindOf(rec), Conn: oneLine(rec.Conn), Text: rec.text, From: l.laneOf[from], To: l.laneOf[to]}
-		if here := l.add(p, rec.Node, rec.Time); rec.Kind == netsim.EventSend {
+		here := l.addEvent(rec, point{})
+		if rec.Kind == netsim.EventSend {
 			a.Tail, a.Head = here, absent
 		} else {
-			a.Tail, a.Head, a.Fate = absent, here, p.Kind
+			a.Tail, a.Head, a.Fate = absent, here, rec.Kind.String()
 		}
 		l.arrowOf[i], l.Arrows = len(l.Arrows), append(l.Arrows, a)
 		return
@@ -185,8 +164,7 @@ func (l *layout) addMessage(i int) {
 		l.arrowOf[rec.send], l.Arrows = len(l.Arrows), append(l.Arrows, a)
 	}
 	a := &l.Arrows[l.arrowOf[rec.send]]
-	p.Row = l.Points[a.Tail].Row + 1
-	a.Head, a.Fate = l.add(p, rec.Node, rec.Time), p.Kind
+	a.Head, a.Fate = l.addEvent(rec, point{Row: l.Points[a.Tail].Row + 1}), rec.Kind.String()
 }
 
 // addLinkEvent notes a drop or a copy on the arrow of its message. The copy gets
@@ -203,21 +181,6 @@ func (l *layout) addLinkEvent(rec *record) {
 	}
 	if l.timed {
 		a.LinkTime = clock(rec.Time)
-	}
-}
-
-// addLocal lays out an event that concerns no message.
-func (l *layout) addLocal(rec *record, bad bool) {
-	if f, ok := rec.Body.(fault.Fault); ok {
-		l.addFault(f, rec.Node, rec.Time)
-		return
-	}
-	p := l.Points[l.add(point{Kind: rec.Kind.String(), Text: rec.text, Lines: rec.lines, Bad: bad}, rec.Node, rec.Time)]
-	switch rec.Kind {
-	case netsim.EventCrash, netsim.EventReturn:
-		l.Lanes[p.Lane].end(p.Row)
-	case netsim.EventRestart:
-		l.Lanes[p.Lane].begin(p.Row)
 	}
 }
 
@@ -239,18 +202,4 @@ func (l *layout) addRule(text string) {
 		return
 	}
 	l.Rules = append(l.Rules, rule{l.floor, text})
-}
-
-func (n *lane) alive() bool { return len(n.Lives) > 0 && n.Lives[len(n.Lives)-1].Bottom == absent }
-
-func (n *lane) begin(row int) {
-	if !n.alive() {
-		n.Lives = append(n.Lives, life{row, absent})
-	}
-}
-
-func (n *lane) end(row int) {
-	if n.alive() {
-		n.Lives[len(n.Lives)-1].Bottom = row
-	}
 }

@@ -65,6 +65,7 @@ func checkDiagram(d *diagram, events []netsim.Event) error {
 }
 
 func TestLayoutFollowsCausalOrder(t *testing.T) {
+	t.Parallel()
 	eachRandomTrace(t, func(t *testing.T, r *Recorder) {
 		if err := checkDiagram(layOut(r.snapshot()), r.Events()); err != nil {
 			t.Error(err)
@@ -73,6 +74,7 @@ func TestLayoutFollowsCausalOrder(t *testing.T) {
 }
 
 func TestCheckDiagramSeesMistakes(t *testing.T) {
+	t.Parallel()
 	r := replay(
 		msg(netsim.EventSend, 0, 1, 1, 0),
 		msg(netsim.EventRecv, 1, 0, 1, 0),
@@ -95,6 +97,7 @@ func TestCheckDiagramSeesMistakes(t *testing.T) {
 }
 
 func TestLayoutOfEveryFate(t *testing.T) {
+	t.Parallel()
 	r := replay(
 		msg(netsim.EventSend, 0, 1, 1, says("twice")),
 		msg(netsim.EventDuplicate, 0, 1, 1, nil),
@@ -108,13 +111,13 @@ func TestLayoutOfEveryFate(t *testing.T) {
 	)
 	want := &diagram{
 		Outcomes: []outcome{{Verdict: running, Headline: "The run has not ended"}},
-		Events:   9, Rows: 4,
-		Lanes: []lane{{Node: 0, Lives: []life{{0, absent}}}, {Node: 1, Lives: []life{{0, 2}}}, {Node: 7, Unseen: true}},
+		Events:   9, Rows: 5,
+		Lanes: []lane{{Node: 0, Lives: []life{{0, absent}}}, {Node: 1, Lives: []life{{0, 3}}}, {Node: 7, Unseen: true}},
 		Kinds: []kind{{"c", "twice", 1, false}, {"c", "lost", 1, false}, {"c", "out", 1, false}, {"c", "in", 1, false}},
 		Points: []point{
 			{Kind: "send"}, {Kind: "send", Row: 1}, {Kind: "send", Row: 2},
 			{Kind: "recv", Lane: 1}, {Kind: "recv", Lane: 1, Row: 1},
-			{Kind: "return", Lane: 1, Row: 2, Text: "no", Bad: true}, {Kind: "discard", Lane: 1, Row: 3},
+			{Kind: "return", Lane: 1, Row: 3, Text: "no", Bad: true}, {Kind: "discard", Lane: 1, Row: 4},
 		},
 		Arrows: []arrow{
 			{ID: 1, Kind: 0, Conn: "c", Text: "twice", To: 1, Tail: 0, Head: 4, Fate: "recv", Copied: true},
@@ -130,6 +133,7 @@ func TestLayoutOfEveryFate(t *testing.T) {
 }
 
 func TestRowsFollowOnlyASharedClock(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name  string
 		at    []time.Duration // of a note on each node
@@ -156,6 +160,7 @@ func TestRowsFollowOnlyASharedClock(t *testing.T) {
 }
 
 func TestKindsOfMessage(t *testing.T) {
+	t.Parallel()
 	r := replay()
 	send := func(conn string, body any) {
 		r.observe(netsim.Event{Kind: netsim.EventSend, Peer: 1, Conn: conn, Body: body})

@@ -2,9 +2,8 @@ package trace
 
 import (
 	"cmp"
+	"iter"
 	"slices"
-
-	"github.com/parley/parley/netsim"
 )
 
 // maxKinds is the number of colours that the page has for arrows, besides grey.
@@ -18,22 +17,17 @@ type kind struct {
 	Other bool   `json:"other,omitzero"`
 }
 
-// beginsMessage reports whether rec is the first that the trace has of a message.
-func (rec *record) beginsMessage() bool {
-	return rec.Kind == netsim.EventSend || isArrival(rec.Kind) && rec.send == noSend
-}
-
 // classify sorts the messages into kinds, listed by conversation and then in
 // order of appearance. kindOf gives the place of a message's kind in that list.
 //
 // A kind is a first word or, failing that, a type. A type with more first words
 // than there are colours begins with data, such as a key or a URL, and is one
 // kind. If there are still too many, the rarest share a last entry.
-func classify(records []record) (kinds []kind, kindOf func(*record) int) {
+func classify(records iter.Seq[*record]) (kinds []kind, kindOf func(*record) int) {
 	type key struct{ conn, name string }
 	words := make(map[key]map[string]bool) // by type
-	for i := range records {
-		if rec := &records[i]; rec.beginsMessage() && rec.word != "" {
+	for rec := range records {
+		if rec.beginsMessage() && rec.word != "" {
 			k := key{rec.Conn, rec.typeName}
 			if words[k] == nil {
 				words[k] = make(map[string]bool)
@@ -52,17 +46,16 @@ func classify(records []record) (kinds []kind, kindOf func(*record) int) {
 	var keys []key
 	count, first, connFirst := make(map[key]int), make(map[key]int), make(map[string]int)
 	total := 0
-	for i := range records {
-		rec := &records[i]
+	for rec := range records {
 		if !rec.beginsMessage() {
 			continue
 		}
 		k := keyOf(rec)
 		if count[k] == 0 {
-			keys, first[k] = append(keys, k), i
+			keys, first[k] = append(keys, k), total
 		}
 		if _, seen := connFirst[k.conn]; !seen {
-			connFirst[k.conn] = i
+			connFirst[k.conn] = total
 		}
 		count[k]++
 		total++

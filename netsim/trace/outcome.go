@@ -13,29 +13,19 @@ import (
 // nobody stands for the node of an outcome that is no one node's doing.
 const nobody = -1
 
-// A run is one run's share of a recording. Hosts that report to the Recorder at
-// the same time are one run. Its slices are only ever appended to.
-type run struct {
-	first    int      // the index of its first record
-	hosts    int      // how many have reported
-	endings  []ending // one for each host that has finished
-	failures []string // given to Fail
-}
-
 // An ending is how a run ended on one host.
 type ending struct {
 	sim.Ending
 	text string // of Err
+	at   int    // the index of the record before which it ended
 }
-
-func (r *run) ended() bool { return r.hosts > 0 && len(r.endings) == r.hosts }
 
 // culprit returns the node whose error, panic or limit ended the run, or nobody.
 func (e *ending) culprit() int {
 	if e.Err == nil {
 		return nobody
 	}
-	if !e.Stopped {
+	if !e.Stopped || e.Late {
 		return e.Node
 	}
 	// Only a panic fails a run that was stopped, and Node may be who stopped it.

@@ -59,6 +59,7 @@ func red(d *diagram) (marks []string) {
 }
 
 func TestEveryEndingIsToldAndMarked(t *testing.T) {
+	t.Parallel()
 	inChild := func(child netsim.Process) netsim.Process {
 		return func(ctx context.Context, n *netsim.Node) error {
 			n.Go(ctx, "worker", child)
@@ -111,6 +112,7 @@ func TestEveryEndingIsToldAndMarked(t *testing.T) {
 }
 
 func TestOnlyTheCauseOfALiveFailureIsRed(t *testing.T) {
+	t.Parallel()
 	for range 20 {
 		var r Recorder
 		err := recordEnding(t, &r, diskFull)
@@ -121,6 +123,7 @@ func TestOnlyTheCauseOfALiveFailureIsRed(t *testing.T) {
 }
 
 func TestFail(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		fail func(runErr error) error
 		want string
@@ -139,6 +142,7 @@ func TestFail(t *testing.T) {
 }
 
 func TestEachRunHasItsOwnOutcome(t *testing.T) {
+	t.Parallel()
 	var r Recorder
 	if err := recordEnding(t, &r, diskFull, netsim.Virtual()); !errors.Is(err, errDisk) {
 		t.Fatal(err)
@@ -164,6 +168,7 @@ func TestEachRunHasItsOwnOutcome(t *testing.T) {
 }
 
 func TestARefusedRunSaysSo(t *testing.T) {
+	t.Parallel()
 	var r Recorder
 	err := recordEnding(t, &r, diskFull, netsim.Drop(2))
 	r.Fail(err)

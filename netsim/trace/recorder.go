@@ -10,6 +10,11 @@
 // learns of the run's error by itself. If your own check of the results fails
 // afterwards, pass that error to [Recorder.Fail].
 //
+// # Jobs
+//
+// The nodes of a job are shown beside the member that they run on, with their own
+// messages and notes. The packets that carry those are not recorded.
+//
 // # Bodies
 //
 // A message becomes text when it is sent, since its receiver may change it. Give
@@ -26,8 +31,8 @@ package trace
 
 import (
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
@@ -39,159 +44,150 @@ import (
 // must not be copied after first use. Its methods are safe to call at any time,
 // so a run that hangs can be written out while it does.
 //
-// Runs that use it one after another are recorded one after another. Runs that
-// overlap need a Recorder each, unless they are hosts of the same run.
+// Runs that share a Recorder are kept apart, in the order in which they began. But
+// hosts or members that report to it at the same time are taken for one run.
 type Recorder struct {
 	mu sync.Mutex
-	recording
-	sends map[message]int // the index of each message's send
+	caption
+	runs []*run
 }
 
 // A recording is all that the writers need.
 type recording struct {
 	caption
-	records []record // only ever appended to
-	runs    []run
+	runs []run
 }
 
-// span returns the indices between which the records of the i-th run lie.
-func (r *recording) span(i int) (first, end int) {
-	if i+1 < len(r.runs) {
-		return r.runs[i].first, r.runs[i+1].first
+// records yields the records of all the runs.
+func (r *recording) records(yield func(*record) bool) {
+	for i := range r.runs {
+		for j := range r.runs[i].records {
+			if !yield(&r.runs[i].records[j]) {
+				return
+			}
+		}
 	}
-	return r.runs[i].first, len(r.records)
 }
 
-// A record is an event, with what had to be worked out when it was observed.
-//
-// The order of records is causal: each node's are in its own order, and a send
-// comes before its fates. The writers rely on that, and never on Time.
-type record struct {
-	netsim.Event
-	description
-	send int // for the fate or the copy of a message, the index of its send; otherwise noSend
+// A run is one run's share of a recording. Its slices are only ever appended to.
+type run struct {
+	records  []record
+	sends    map[message]int // the index of each message's send; not for the writers
+	spread   bool            // its nodes are on several hosts
+	hosts    int             // how many have reported
+	endings  []ending        // one for each host that has finished
+	failures []string        // given to Fail
 }
 
-const noSend = -1
+func (r *run) ended() bool { return r.hosts > 0 && len(r.endings) == r.hosts }
 
-// A message names one send. The ID alone would not: each host counts its own.
-type message struct {
-	from, to int
-	id       uint64
+// A host is one call of netsim.Run or netsim.Serve that reports to a Recorder.
+type host struct {
+	recorder *Recorder
+	run      *run
+	at       int // the index after the last record that it made before its end
 }
 
 // Option returns the option that makes a run report to r.
 func (r *Recorder) Option() netsim.Option {
 	return door.Option(func(c *sim.Config, g topology.Graph) error {
+		var engine *sim.Run
 		// A run counts from its first word, since another option may yet refuse it.
-		join := sync.OnceValue(r.join)
-		c.Ended = append(c.Ended, func(e sim.Ending) { r.end(join(), e) })
-		return door.Apply(c, g, netsim.Observe(func(e netsim.Event) {
-			join()
-			r.observe(e)
-		}))
+		joined := sync.OnceValue(func() *host { return r.join(engine.SpansHosts()) })
+		c.Began = append(c.Began, func(run *sim.Run) { engine = run })
+		c.Ended = append(c.Ended, func(e sim.Ending) { joined().end(e) })
+		return door.Apply(c, g, netsim.Observe(func(e netsim.Event) { joined().observe(e, engine.HasEnded()) }))
 	})
 }
 
-// join counts a host into the run that is going on, or else into a new one, and
-// returns the index of that run.
-func (r *Recorder) join() int {
+// join begins a run, unless the host has only some of the nodes and such a run is going on.
+func (r *Recorder) join(spread bool) *host {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if n := len(r.runs); n == 0 || len(r.runs[n-1].endings) == r.runs[n-1].hosts {
-		r.runs = append(r.runs, run{first: len(r.records)})
+	i := -1
+	if spread {
+		i = slices.IndexFunc(r.runs, func(run *run) bool { return run.spread && !run.ended() })
 	}
-	r.runs[len(r.runs)-1].hosts++
-	return len(r.runs) - 1
+	if i < 0 {
+		i = len(r.runs)
+		r.runs = append(r.runs, &run{spread: spread, sends: make(map[message]int)})
+	}
+	r.runs[i].hosts++
+	return &host{r, r.runs[i], len(r.runs[i].records)}
 }
 
-// end records that one host of the i-th run has finished.
-func (r *Recorder) end(i int, e sim.Ending) {
+// end records that the host has finished.
+func (h *host) end(e sim.Ending) {
 	end := ending{Ending: e}
 	if e.Err != nil {
 		end.text = errorLines(e.Err)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.runs[i].endings = append(r.runs[i].endings, end)
+	h.recorder.mu.Lock()
+	defer h.recorder.mu.Unlock()
+	end.at = h.at
+	h.run.endings = append(h.run.endings, end)
 }
 
-// Events returns the events so far, in the order in which they were observed.
-// The slice is the caller's. Each Body is the value that was sent, not a copy,
-// so whatever it points to is as its receiver left it.
-func (r *Recorder) Events() []netsim.Event {
-	records := r.snapshot().records
-	events := make([]netsim.Event, len(records))
-	for i := range records {
-		events[i] = records[i].Event
+// carriesJob reports whether a conversation holds the packets of a job, which would
+// bury the job's own messages.
+func carriesJob(conn string) bool { return strings.HasPrefix(conn, "netsim/job/") }
+
+// observe records an event, which is late if the run has ended on this host.
+func (h *host) observe(e netsim.Event, late bool) {
+	if carriesJob(e.Conn) && isMessage(e.Kind) {
+		return
 	}
-	return events
-}
-
-func (r *Recorder) observe(e netsim.Event) {
 	// A fate borrows its send's text. That is cheaper, and the body of a
 	// duplicate may by now be in the hands of whoever read the first copy.
-	rec := record{Event: e}
-	rec.send, rec.description = r.sendOf(e)
+	rec := record{Event: e, late: late}
+	rec.send, rec.description = h.sendOf(&rec)
 	if rec.send == noSend {
 		rec.description = describeEvent(e) // runs the user's code, so outside the lock
 	}
 
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	h.recorder.mu.Lock()
+	defer h.recorder.mu.Unlock()
 	if e.Kind == netsim.EventSend {
-		if r.sends == nil {
-			r.sends = make(map[message]int)
-		}
-		r.sends[message{e.Node, e.Peer, e.ID}] = len(r.records)
+		h.run.sends[rec.message()] = len(h.run.records)
 	}
-	r.records = append(r.records, rec)
+	h.run.records = append(h.run.records, rec)
+	if !late {
+		h.at = len(h.run.records)
+	}
 }
 
-// sendOf finds the send that e follows from. A message from another host has none.
-func (r *Recorder) sendOf(e netsim.Event) (int, description) {
-	if !isMessage(e.Kind) || e.Kind == netsim.EventSend {
+// sendOf finds the send that rec follows from. A message from another host has none.
+func (h *host) sendOf(rec *record) (int, description) {
+	if !isMessage(rec.Kind) || rec.Kind == netsim.EventSend {
 		return noSend, description{}
 	}
-	from, to := ends(e)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	i, ok := r.sends[message{from, to, e.ID}]
+	h.recorder.mu.Lock()
+	defer h.recorder.mu.Unlock()
+	i, ok := h.run.sends[rec.message()]
 	if !ok {
 		return noSend, description{}
 	}
-	return i, r.records[i].description
+	return i, h.run.records[i].description
+}
+
+// Events returns each run's events so far, in the order in which they were observed,
+// without the packets that carry a job. The slice is the caller's. Each Body is the
+// value that was sent, not a copy, so whatever it points to is as its receiver left it.
+func (r *Recorder) Events() []netsim.Event {
+	events := []netsim.Event{}
+	for rec := range r.snapshot().records {
+		events = append(events, rec.Event)
+	}
+	return events
 }
 
 // snapshot returns the recording so far, which the caller must not change.
 func (r *Recorder) snapshot() *recording {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return &recording{r.caption, r.records, slices.Clone(r.runs)}
-}
-
-// isMessage reports whether events of kind k concern a message.
-func isMessage(k netsim.EventKind) bool {
-	return k == netsim.EventSend || k == netsim.EventDrop || k == netsim.EventDuplicate || isArrival(k)
-}
-
-// isArrival reports whether events of kind k happen at a message's receiver.
-func isArrival(k netsim.EventKind) bool {
-	return k == netsim.EventRecv || k == netsim.EventDiscard
-}
-
-// ends returns the sender and the receiver of the message that e concerns.
-func ends(e netsim.Event) (from, to int) {
-	if isArrival(e.Kind) {
-		return e.Peer, e.Node
+	all := &recording{caption: r.caption}
+	for _, run := range r.runs {
+		all.runs = append(all.runs, *run)
 	}
-	return e.Node, e.Peer
-}
-
-// clock writes the time of an event, without the nanoseconds of a long one.
-func clock(t time.Duration) string {
-	if t >= 100*time.Microsecond {
-		t = t.Round(time.Microsecond)
-	}
-	return t.String()
+	return all
 }

@@ -15,6 +15,7 @@ import (
 )
 
 func TestEventsAreWhatAnObserverSees(t *testing.T) {
+	t.Parallel()
 	var want []netsim.Event
 	r, _ := recordRun(t, topology.Complete(3), chatter(8), netsim.Observe(func(e netsim.Event) { want = append(want, e) }))
 	clear(r.Events()) // the caller's own
@@ -24,6 +25,7 @@ func TestEventsAreWhatAnObserverSees(t *testing.T) {
 }
 
 func TestBodyIsShownAsItWasSent(t *testing.T) {
+	t.Parallel()
 	r, _ := recordRun(t, topology.Complete(2), func(ctx context.Context, n *netsim.Node) error {
 		c := netsim.Open[[]string](n, "c")
 		if n.Index() == 0 {
@@ -47,6 +49,7 @@ func TestBodyIsShownAsItWasSent(t *testing.T) {
 }
 
 func TestPanickingStringDoesNotFailTheRun(t *testing.T) {
+	t.Parallel()
 	r, _ := recordRun(t, topology.Complete(1), func(_ context.Context, n *netsim.Node) error {
 		return netsim.Open[explodes](n, "c").Send(netsim.Self, explodes{})
 	})
@@ -56,6 +59,7 @@ func TestPanickingStringDoesNotFailTheRun(t *testing.T) {
 }
 
 func TestWritingDuringARun(t *testing.T) {
+	t.Parallel()
 	var r Recorder
 	_, err := netsim.Run(t.Context(), topology.Complete(3), func(ctx context.Context, n *netsim.Node) error {
 		n.Logf("here")
@@ -73,6 +77,7 @@ func TestWritingDuringARun(t *testing.T) {
 }
 
 func TestMessagesWithOneIDAreKeptApart(t *testing.T) {
+	t.Parallel()
 	r := replay(
 		msg(netsim.EventSend, 0, 1, 1, says("ours")),
 		msg(netsim.EventRecv, 1, 2, 1, says("another host's")),
@@ -94,6 +99,7 @@ func TestMessagesWithOneIDAreKeptApart(t *testing.T) {
 }
 
 func TestTranscriptOfEveryKind(t *testing.T) {
+	t.Parallel()
 	odd := msg(netsim.EventSend, 0, 10, 2, 7)
 	odd.Conn = "two\nlines"
 	r := replay(
@@ -127,6 +133,7 @@ func TestTranscriptOfEveryKind(t *testing.T) {
 }
 
 func TestOneSeedGivesOneTrace(t *testing.T) {
+	t.Parallel()
 	for name, write := range writers {
 		var got [2]string
 		for i := range got {
@@ -140,11 +147,12 @@ func TestOneSeedGivesOneTrace(t *testing.T) {
 }
 
 func TestNothingRecorded(t *testing.T) {
+	t.Parallel()
 	var r Recorder
 	if got := written(t, r.WriteText); got != "" {
 		t.Errorf("text: %q", got)
 	}
-	if got := written(t, r.WriteShiViz); got != shiVizHeader {
+	if got := written(t, r.WriteShiViz); got != shiVizEvent+"\n\n" {
 		t.Errorf("ShiViz: %q", got)
 	}
 	if diff := cmp.Diff(&diagram{}, pageData(t, written(t, r.WriteHTML))); diff != "" {
@@ -153,6 +161,7 @@ func TestNothingRecorded(t *testing.T) {
 }
 
 func TestWriteErrorsAreReturned(t *testing.T) {
+	t.Parallel()
 	pr, pw := io.Pipe()
 	pr.Close()
 	for name, write := range writers {

@@ -5,14 +5,19 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"net/url"
 	"slices"
 
 	"github.com/parley/parley/netsim"
 )
 
-// shiVizHeader tells ShiViz how to parse the log. Its second line is blank
-// because the log holds one execution.
-const shiVizHeader = `(?<host>\S*) (?<clock>{.*})\n(?<event>.*)` + "\n\n"
+// The two lines of a log's header tell ShiViz how to parse an event, and where a run
+// begins. The second is blank if the log holds one run.
+const (
+	shiVizEvent = `(?<host>\S*) (?<clock>{.*})\n(?<event>.*)`
+	shiVizRun   = `^=== (?<trace>.*) ===$`
+)
 
 // WriteShiViz writes a log that the ShiViz viewer opens as it is. After a header
 // of two lines, each event takes two: its node with a vector clock, and its text.
@@ -22,9 +27,29 @@ const shiVizHeader = `(?<host>\S*) (?<clock>{.*})\n(?<event>.*)` + "\n\n"
 //
 // Only a receive whose send was recorded learns the sender's clock: a discarded
 // message told its receiver nothing. A clock names every node that its own has
-// heard of, so the log grows as events times nodes.
+// heard of, so the log grows as events times nodes. Node 4 of the job "crawl", on
+// node 1, is crawl.4@node1. Each run is an execution of its own.
 func (r *Recorder) WriteShiViz(w io.Writer) error {
-	records := r.snapshot().records
+	runs := slices.DeleteFunc(r.snapshot().runs, func(r run) bool { return len(r.records) == 0 })
+	out := bufio.NewWriter(w)
+	delimiter := ""
+	if len(runs) > 1 {
+		delimiter = shiVizRun
+	}
+	fmt.Fprintf(out, "%s\n%s\n", shiVizEvent, delimiter)
+	for i := range runs {
+		if len(runs) > 1 {
+			fmt.Fprintf(out, "=== run %d ===\n", i+1)
+		}
+		if err := writeClocks(out, runs[i].records); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// writeClocks writes the events of one run.
+func writeClocks(out io.Writer, records []record) error {
 	unread := make(map[int]int) // by send: receives still to come
 	for i := range records {
 		if rec := &records[i]; rec.Kind == netsim.EventRecv && rec.send != noSend {
@@ -32,13 +57,13 @@ func (r *Recorder) WriteShiViz(w io.Writer) error {
 		}
 	}
 
-	out := bufio.NewWriter(w)
-	fmt.Fprint(out, shiVizHeader)
-	clocks := make(map[int]vector)  // by node
+	number, hosts := numberActors(records)
+	clocks := make([]vector, len(hosts))
 	carried := make(map[int]vector) // by send, until it is read
 	for i := range records {
 		rec := &records[i]
-		now := clocks[rec.Node].tick(rec.Node)
+		host := number[rec.actor()]
+		now := clocks[host].tick(host)
 		if rec.Kind == netsim.EventRecv && rec.send != noSend {
 			now = now.merge(carried[rec.send])
 			unread[rec.send]--
@@ -46,15 +71,31 @@ func (r *Recorder) WriteShiViz(w io.Writer) error {
 				delete(carried, rec.send)
 			}
 		}
-		clocks[rec.Node] = now
+		clocks[host] = now
 		if unread[i] > 0 {
 			carried[i] = slices.Clone(now)
 		}
-		if _, err := fmt.Fprintf(out, "node%d %s\n%s\n", rec.Node, now.json(), rec.sentence()); err != nil {
+		if _, err := fmt.Fprintf(out, "%s %s\n%s\n", hosts[host], now.json(hosts), rec.sentence()); err != nil {
 			return err
 		}
 	}
-	return out.Flush()
+	return nil
+}
+
+// numberActors gives each actor a place in a list of the names by which ShiViz knows them.
+func numberActors(records []record) (number map[actor]int, names []string) {
+	number = make(map[actor]int)
+	for i := range records {
+		number[records[i].actor()] = 0
+	}
+	for i, a := range slices.SortedFunc(maps.Keys(number), actor.compare) {
+		name := fmt.Sprint("node", a.node)
+		if a.job != "" { // a name has no spaces, and needs no escapes in JSON
+			name = fmt.Sprintf("%s.%d@%s", url.QueryEscape(a.job), a.jobNode, name)
+		}
+		number[a], names = i, append(names, name)
+	}
+	return number, names
 }
 
 // sentence says all about an event but its node.
@@ -103,13 +144,13 @@ func (v vector) merge(w vector) vector {
 	return append(append(both, v...), w...)
 }
 
-func (v vector) json() []byte {
+func (v vector) json(names []string) []byte {
 	b := []byte{'{'}
 	for i, t := range v {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = fmt.Appendf(b, `"node%d":%d`, t.node, t.count)
+		b = fmt.Appendf(b, `"%s":%d`, names[t.node], t.count)
 	}
 	return append(b, '}')
 }

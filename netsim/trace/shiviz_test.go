@@ -14,6 +14,7 @@ import (
 )
 
 func TestShiVizLog(t *testing.T) {
+	t.Parallel()
 	r := replay(
 		msg(netsim.EventSend, 0, 1, 1, says("x\nnode9 {\"node9\":1}")),
 		msg(netsim.EventSend, 0, 1, 2, 2),
@@ -42,6 +43,7 @@ note </script> (at 5ns)
 // The log is parsed by its own first line, and each clock is compared with a
 // count of the events from which a chain of messages leads to that one.
 func TestShiVizClocksCountThePast(t *testing.T) {
+	t.Parallel()
 	eachRandomTrace(t, func(t *testing.T, r *Recorder) {
 		pattern, log, _ := strings.Cut(written(t, r.WriteShiViz), "\n\n")
 		entries := regexp.MustCompile(pattern).FindAllStringSubmatch(log, -1)

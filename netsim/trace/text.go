@@ -24,10 +24,9 @@ func (r *Recorder) WriteText(w io.Writer) error {
 	width := measure(all)
 	out := bufio.NewWriter(w)
 	for i := range all.runs {
-		first, end := all.span(i)
-		for j := first; j < end; j++ {
-			rec := &all.records[j]
-			fmt.Fprintln(out, width.line(rec, all.who(rec.Node)))
+		for j := range all.runs[i].records {
+			rec := &all.runs[i].records[j]
+			fmt.Fprintln(out, width.line(rec, all.who(rec.actor())))
 		}
 		all.runs[i].outcome().writeText(out)
 	}
@@ -40,11 +39,10 @@ type columns struct{ time, node, kind, route int }
 func measure(all *recording) columns {
 	var width columns
 	timed := false
-	for i := range all.records {
-		rec := &all.records[i]
+	for rec := range all.records {
 		timed = timed || rec.Time != 0
 		width.time = max(width.time, utf8.RuneCountInString(clock(rec.Time)))
-		width.node = max(width.node, utf8.RuneCountInString(all.who(rec.Node)))
+		width.node = max(width.node, utf8.RuneCountInString(all.who(rec.actor())))
 		width.kind = max(width.kind, len(rec.Kind.String()))
 		width.route = max(width.route, len(rec.route()))
 	}
@@ -90,9 +88,9 @@ func (o outcome) writeText(out *bufio.Writer) {
 func (rec *record) route() string {
 	switch {
 	case isArrival(rec.Kind):
-		return fmt.Sprintf("#%d from %d", rec.ID, rec.Peer)
+		return fmt.Sprintf("#%d from %d", rec.ID, rec.peer().number())
 	case isMessage(rec.Kind):
-		return fmt.Sprintf("#%d to %d", rec.ID, rec.Peer)
+		return fmt.Sprintf("#%d to %d", rec.ID, rec.peer().number())
 	}
 	return ""
 }

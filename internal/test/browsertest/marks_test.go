@@ -63,6 +63,14 @@ func TestAFaultIsABand(t *testing.T) {
 			if !p.tinted("laneX(0) - 6", inside) || p.tinted("laneX(3) + 6", inside) || p.tinted("laneX(0) - 6", after) {
 				t.Error("only the fault's nodes should be shaded, and only while it lasts")
 			}
+			x, y := p.place("bands[0].point")
+			x -= eval[float64](p, "bandWidth(bands[0].point.fault, scale.lane) / 2 - 1") // clear of the lane's marks
+			p.pointAt(x, y+eval[float64](p, inside+" - rowY(bands[0].point.row)"))
+			p.wantText("tip", "node 0 met a fault at 3ms", c.label)
+			p.pointAt(x, y+eval[float64](p, after+" - rowY(bands[0].point.row)"))
+			if got := p.text("tip"); strings.Contains(got, c.label) {
+				t.Errorf("below the band, the tooltip says %q", got)
+			}
 			p.press(name)
 			p.wantChosen("node 0 met a fault at 3ms")
 		})

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -31,24 +29,43 @@ func TestFailureFoundAfterTheRun(t *testing.T) {
 	if got := eval[string](p, "document.title"); got != "A stale cache" {
 		t.Errorf("the tab's title is %q", got)
 	}
+	p.wantText("again", "To run it again, pass this option to the scenario")
 	p.press("Copy")
 	if got := eval[string](p, "String(getSelection())"); got != replay {
 		t.Errorf("Copy selected %q", got)
 	}
 }
 
-func TestThePageOfFindbug(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "findbug.html")
-	findbug := exec.CommandContext(t.Context(), "go", "run", "./examples/findbug", "-html", path)
-	findbug.Dir = "../../.."
-	if out, err := findbug.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+func TestWhatFollowsTheEndIsBelowIt(t *testing.T) {
+	farewell := func(ctx context.Context, n *netsim.Node) error {
+		c := netsim.Open[string](n, "news")
+		_, err := c.Recv(ctx)
+		n.Logf("bye")
+		return errors.Join(err, c.SendTo(2, "bye"))
 	}
-	p := visit(t, fileURL(path), 1000)
-	p.wantText("title", "cache")
-	p.wantText("outcomes", "failed", "the cache is stale")
-	p.wantText("replay", `explore.Replay("v3:`)
-	p.wantPainted("node 0 (reader)", "node 1 (cache)", "invalidate v2", "fill v1")
+	for name, c := range map[string]struct {
+		last netsim.Process
+		end  string
+	}{
+		"deadlock": {farewell, "wait"},
+		"error":    {diskFull, "return"},
+		"stop":     {stop, "stop"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := open(t, record(t, 3, func(ctx context.Context, n *netsim.Node) error {
+				if n.Index() < 2 {
+					return farewell(ctx, n)
+				}
+				return c.last(ctx, n)
+			}))
+			for node := range 2 {
+				p.wantAbove(at(2, c.end), at(node, "note"))
+				p.wantAbove(at(2, c.end), at(node, "send"))
+			}
+			p.clickItem(at(0, "note"))
+			p.wantText("details", "bye", "The run had already ended.")
+		})
+	}
 }
 
 func TestDeadlockMarksEachWaiter(t *testing.T) {
@@ -109,11 +126,7 @@ func TestOnlyTheCauseIsRed(t *testing.T) {
 }
 
 func TestASuccessHasNoRed(t *testing.T) {
-	stop := only(1, func(_ context.Context, n *netsim.Node) error {
-		n.Stop()
-		return nil
-	})
-	p := open(t, record(t, 4, gossip(2, stop), netsim.Drop(0.4), netsim.Crash(3, 3e6)))
+	p := open(t, record(t, 4, gossip(2, only(1, stop)), netsim.Drop(0.4), netsim.Crash(3, 3e6)))
 	p.wantText("outcomes", "The run ended without an error", "called Stop")
 	p.wantLegend("crash 1")
 	p.wantNoRed()

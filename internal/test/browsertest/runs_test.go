@@ -75,6 +75,11 @@ func only(node int, p netsim.Process) netsim.Process {
 
 func diskFull(context.Context, *netsim.Node) error { return errors.New("the disk is full") }
 
+func stop(_ context.Context, n *netsim.Node) error {
+	n.Stop()
+	return nil
+}
+
 // poll has node 0 ask all the others, and read just the first answer.
 func poll(ctx context.Context, n *netsim.Node) error {
 	c := netsim.Open[string](n, "poll")

@@ -21,6 +21,37 @@ func TestAFoundEventStaysInView(t *testing.T) {
 	}
 }
 
+func TestThePlaceIsKeptWithNothingSelected(t *testing.T) {
+	p := open(t, record(t, 3, relay(100, only(1, diskFull))))
+	p.do(chromedp.EmulateViewport(700, 500))
+	if !p.inView("causes[0]") {
+		t.Error("in a smaller window, the failure is out of view")
+	}
+	const middle = "points[300]"
+	eval[bool](p, "(reveal("+middle+"), true)")
+	p.do()
+	for _, buttons := range [][]string{{"Fit", "Fit"}, {"+", "+", "+"}, {"−"}, {"Fit", "+"}} {
+		for _, button := range buttons {
+			p.press(button)
+		}
+		if !p.inView(middle) {
+			t.Fatalf("after %q, what was in the middle is out of view", buttons)
+		}
+	}
+}
+
+func TestTheCulpritAmongManyHasARedHeading(t *testing.T) {
+	p := open(t, record(t, 200, relay(1, only(173, diskFull))))
+	const red = `spied.pixels("bad", inView(spot(causes[0]))[0] - 20, 0, 40, HEADING) > 20`
+	for _, button := range []string{"Fit", "Fit", "−"} {
+		p.press(button)
+		p.wantPainted("173")
+		if !eval[bool](p, red) {
+			t.Errorf("after %s, the heading is not red", button)
+		}
+	}
+}
+
 // elect has node 2 make a note, and then node 3 fail.
 func elect(ctx context.Context, n *netsim.Node) error {
 	if n.Index() == 2 {

@@ -1,10 +1,13 @@
 package browsertest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
@@ -75,5 +78,30 @@ func TestEveryLineOfTheTranscriptFindsItsEvent(t *testing.T) {
 	}
 	if len(seen) != len(titles) {
 		t.Errorf("the run had only %v", seen)
+	}
+}
+
+func TestEveryWordOfTheLegendFindsItsEvents(t *testing.T) {
+	const ms = time.Millisecond
+	process := func(ctx context.Context, n *netsim.Node) error {
+		return cmp.Or(heartbeats(ctx, n), only(1, diskFull)(ctx, n))
+	}
+	rec := record(t, 4, process, netsim.Cut([]int{0}, []int{1}, ms, 3*ms), netsim.Partition([]int{2}, ms, 2*ms))
+	for seed := range uint64(10) {
+		record(t, 3, heartbeats, netsim.Chaos(ms, 10*ms), netsim.Drift(0.1), netsim.Seed(seed), rec.Option())
+	}
+	p := open(t, rec)
+	p.wantLegend("failure 1")
+	names := eval[[]string](p, "legendMarks.map(([name]) => name)")
+	for i, name := range names {
+		p.search(name)
+		if !eval[bool](p, fmt.Sprintf("legendMarks[%d][1].every(item => state.lit.has(item))", i)) {
+			t.Errorf("%q finds %s, and not all that the legend counts", name, p.text("found"))
+		}
+	}
+	for _, name := range []string{"cut", "isolation", "partition", "dropped"} {
+		if !slices.Contains(names, name) {
+			t.Errorf("the run had no %s, but only %q", name, names)
+		}
 	}
 }

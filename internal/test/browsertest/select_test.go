@@ -4,20 +4,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/parley/parley/netsim/trace"
 )
 
 func TestMouseShowsBothMessagesOfADot(t *testing.T) {
 	p := open(t, record(t, 3, relay(2, nil)))
 	both := []string{"node 1 received #1 from node 0", "node 1 sent #2 to node 2", `"token lap=1"`}
-	x, y := p.place(at(1, "recv"))
-	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
+	p.pointAt(p.place(at(1, "recv")))
 	p.wantText("tip", both...)
 
 	p.clickItem(at(1, "recv"))
-	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, 5, 5))
+	p.pointAt(5, 5)
 	p.wantChosen(both[0])
 	p.wantText("details", both...)
 
@@ -96,4 +96,65 @@ func TestDiscardedLeadsToItsMark(t *testing.T) {
 	p.wantChosen("node 2 sent #4")
 	p.press("Other end")
 	p.wantChosen("node 0 discarded #4")
+}
+
+func TestKeysWorkWhereverTheFocusIs(t *testing.T) {
+	p := open(t, record(t, 3, relay(40, nil)))
+	scrolled := func() int { return eval[int](p, "Math.round(view.scrollTop)") }
+	p.keys(kb.PageDown)
+	if scrolled() < 400 {
+		t.Errorf("PageDown on a fresh page scrolled by %d", scrolled())
+	}
+	p.keys(kb.PageUp)
+
+	for _, focus := range []string{"document.activeElement.blur()", `$("fit").focus()`} {
+		eval[bool](p, "("+focus+", true)")
+		p.keys(kb.ArrowDown + kb.Enter)
+		p.wantChosen("node 1 received #1")
+		p.keys(kb.Escape)
+	}
+
+	p.keys("/lap=2" + kb.Escape + kb.ArrowDown + "o")
+	p.wantChosen("node 1 received #1")
+	p.keys(kb.PageDown)
+	if scrolled() < 400 {
+		t.Errorf("PageDown after a selection scrolled by %d", scrolled())
+	}
+}
+
+func TestTheSelectedEventComesFirstInThePanel(t *testing.T) {
+	p := visit(t, save(t, record(t, 3, relay(2, nil))), 400)
+	p.clickItem(at(1, "recv"))
+	const firstIsWhole = `(e => e.ariaCurrent === "true" && e.getBoundingClientRect().bottom <= $("details").getBoundingClientRect().bottom)($("entries").firstChild)`
+	for _, step := range []struct{ key, want string }{{kb.ArrowDown, "node 1 sent #2"}, {kb.ArrowUp, "node 1 received #1"}} {
+		p.keys(step.key)
+		p.wantChosen(step.want)
+		if !eval[bool](p, firstIsWhole) {
+			t.Errorf("the panel does not begin with %q:\n%s", step.want, p.text("details"))
+		}
+	}
+}
+
+func TestCausesStayWithinARun(t *testing.T) {
+	rec := new(trace.Recorder)
+	for range 2 {
+		record(t, 3, relay(1, nil), rec.Option())
+	}
+	p := open(t, rec)
+	firstRun, secondRun := at(2, "return"), "points.findLast(p => p.lane === 2)"
+	p.clickItem(`points.findLast(p => p.lane === 0 && p.kind === "send")`)
+	p.wantChosen("node 0 sent #1")
+	p.wantText("details", "In run 2.")
+	if p.coloured(firstRun, "ink") || !eval[bool](p, "[...state.lit].every(item => !item || runOf(item) === 1)") {
+		t.Error("the first run is lit as a cause of the second")
+	}
+	p.clickItem(at(0, "send"))
+	p.wantText("details", "In run 1.")
+	if !p.coloured(firstRun, "ink") || p.coloured(secondRun, "ink") {
+		t.Error("the first run alone should be lit as an effect of its send")
+	}
+
+	p.search("run 2 #1")
+	p.wantFound("1 of 1")
+	p.wantText("details", "In run 2.")
 }

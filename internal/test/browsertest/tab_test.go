@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"net/url"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
@@ -102,10 +104,13 @@ func visit(t testing.TB, address string, width int64) tab {
 	return p
 }
 
-// finish fails the test if the page's script met an error, and leaves a picture.
+// finish fails the test if the page's script met an error. Under -artifacts it leaves a picture.
 func (p tab) finish(folder string) {
 	if errs := eval[[]string](p, "spied.errors"); len(errs) > 0 {
 		p.Errorf("the page's errors: %q", errs)
+	}
+	if flag.Lookup("test.artifacts").Value.String() != "true" {
+		return
 	}
 	picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
 	if err == nil {
@@ -189,7 +194,7 @@ func (p tab) wantPainted(texts ...string) {
 
 // at is the expression for a node's first point of a kind.
 func at(node int, kind string) string {
-	return fmt.Sprintf("points.find(p => lanes[p.lane].node === %d && p.kind === %q)", node, kind)
+	return fmt.Sprintf("points.find(p => !lanes[p.lane].job && lanes[p.lane].node === %d && p.kind === %q)", node, kind)
 }
 
 // place returns where the item that an expression gives is in the window.
@@ -215,6 +220,21 @@ func (p tab) wantNoRed() {
 	p.Helper()
 	if n := eval[int](p, `spied.pixels("bad", 0, 0)`); n > 0 {
 		p.Errorf("%d pixels are red", n)
+	}
+}
+
+func (p tab) pointAt(x, y float64) {
+	p.Helper()
+	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
+}
+
+// wantAbove checks that one item is drawn higher than another.
+func (p tab) wantAbove(upper, lower string) {
+	p.Helper()
+	_, top := p.place(upper)
+	_, bottom := p.place(lower)
+	if top >= bottom {
+		p.Errorf("%s is not above %s", upper, lower)
 	}
 }
 

@@ -1,26 +1,24 @@
 // An item's details: a tooltip for the one under the pointer, and a panel that
 // stays, and can be copied from, for the chosen one.
 
-// entries returns an element for the item, and for what shares its dot.
-function entries(item) {
-  return together(item).map(one => {
-    const entry = element("div", "entry"), parts = describe(one);
-    entry.append(...["title", "body", "detail"].flatMap((name, i) => parts[i] ? element("div", name, parts[i]) : []));
-    entry.style.borderLeftColor = colourOf(one);
-    entry.ariaCurrent = one === state.chosen;
-    return entry;
-  });
+function entry(item) {
+  const block = element("div", "entry"), parts = describe(item);
+  block.append(...["title", "body", "detail", "detail"].flatMap((name, i) => parts[i] ? element("div", name, parts[i]) : []));
+  block.style.borderLeftColor = colourOf(item);
+  block.ariaCurrent = item === state.chosen;
+  return block;
 }
 
-// hover shows the tooltip of an item near (x, y) of the window.
-function hover(item, x, y) {
-  const tip = $("tip");
+// hover shows a tooltip near (x, y) of the window: that of an item and what shares
+// its dot, or else that of the bands there, given by their points.
+function hover(item, x, y, banded = []) {
+  const tip = $("tip"), items = item ? together(item) : banded;
   if (item !== state.hovered) redraw();
   state.hovered = item;
-  tip.hidden = !item || together(item).includes(state.chosen);
+  tip.hidden = items.length === 0 || item !== null && items.includes(state.chosen);
   view.style.cursor = item ? "pointer" : "";
   if (tip.hidden) return;
-  tip.replaceChildren(...entries(item));
+  tip.replaceChildren(...items.map(entry));
   Object.assign(tip.style, { left: 0, top: 0 });
   const near = (at, size, room) => Math.max(4, at + 16 + size < room ? at + 16 : at - 16 - size) + "px";
   Object.assign(tip.style, { left: near(x, tip.offsetWidth, innerWidth), top: near(y, tip.offsetHeight, innerHeight) });
@@ -29,7 +27,9 @@ function hover(item, x, y) {
 function showDetails() {
   const item = state.chosen;
   $("details").hidden = !item;
-  $("entries").replaceChildren(...item ? entries(item) : []);
+  // The chosen item comes first, since a small panel has room for little else.
+  $("entries").replaceChildren(...item ? [item, ...together(item).filter(other => other !== item)].map(entry) : []);
+  $("entries").scrollTop = 0;
   $("spoken").textContent = item ? describe(item).filter(Boolean).join(". ") : "";
   $("other").hidden = !item || !otherEnd(item);
   placeDetails();

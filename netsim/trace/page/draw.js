@@ -65,13 +65,31 @@ function drawLanes(g, { first, last, top, bottom }) {
   }
 }
 
+// extentOf returns the top and the bottom of a band.
+function extentOf(b) {
+  const from = rowY(b.point.row);
+  return [from, Math.max(from + 3, rowY(b.bottom - 0.5))];
+}
+
 function drawBands(g, { first, last, top, bottom }) {
   for (const b of bands) {
-    const from = rowY(b.point.row), until = Math.max(from + 3, rowY(b.bottom - 0.5));
+    const [from, until] = extentOf(b);
     if (until < top || from > bottom) continue;
     for (const lane of b.lanes) {
       if (lane >= first && lane <= last) shade(g, b.point.fault, laneX(lane), scale.lane, Math.max(from, top - 2), Math.min(until, bottom + 2));
     }
+  }
+}
+
+// drawCycles tints the steps that repeat. An arrow, which stays in view, leads from their end back to their start.
+function drawCycles(g, { left, right, top, bottom }) {
+  for (const b of cycles) {
+    const [start, end] = extentOf(b), from = Math.max(start, top - 20), until = Math.min(end, bottom + 20), x = left + gutter + 6;
+    if (until < from) continue;
+    g.fillStyle = theme.bad + "12";
+    g.fillRect(left, from, right - left, until - from);
+    stroke(g, theme.bad, 2, [x + 18, until, x, until, x, from, x + 12, from]);
+    drawHead(g, x + 20, from, 0, theme.bad, 1.2);
   }
 }
 
@@ -98,32 +116,7 @@ function drawMargin(g, frame) {
   const step = Math.ceil(18 / scale.row);
   const from = Math.max(0, Math.floor((top - rowY(0)) / scale.row / step) * step);
   for (let row = from; row < rows && rowY(row) < bottom; row += step) {
-    if (times[row] !== times[row - step]) g.fillText(times[row], left + TIMES - 8, rowY(row), TIMES - 12);
-  }
-}
-
-// heading returns the fullest name for a lane that fits above it.
-function heading(g, i) {
-  const { node, name } = lanes[i], room = scale.lane - 10;
-  if (g.measureText(who(i)).width <= room - 14) return who(i);
-  return name && shorten(g, `${node} ${name}`, room) || String(node);
-}
-
-const blamedLanes = new Set(causes.map(p => p.lane));
-
-// drawHeadings draws the nodes' names, which stay in view.
-function drawHeadings(g, { first, last, left, right, top }) {
-  g.fillStyle = theme.paper;
-  g.fillRect(left, top, right - left, HEADING);
-  g.textAlign = "center";
-  g.font = `600 12px ${FONT}`;
-  const step = Math.ceil((g.measureText(String(lanes.at(-1).node)).width + 16) / scale.lane);
-  for (let i = first - first % step; i <= last; i += step) {
-    if (laneX(i) < left + gutter) continue;
-    const name = heading(g, i), w = g.measureText(name).width + (scale.lane < 100 ? 8 : 16), bad = blamedLanes.has(i);
-    box(g, laneX(i) - w / 2, top + HEADING - 24, w, 23, 6, bad ? theme["bad-fill"] : theme.panel, bad ? theme.bad : theme.lane);
-    g.fillStyle = bad ? theme.bad : lanes[i].unseen ? theme.muted : theme.ink;
-    g.fillText(name, laneX(i), top + HEADING - 12);
+    if (times[row] && times[row] !== times[row - step]) g.fillText(times[row], left + TIMES - 8, rowY(row), TIMES - 12);
   }
 }
 
@@ -165,8 +158,10 @@ function draw() {
   const someArrows = arrows.filter(a => inFrame(a.from, (a.tail ?? a.head).row, a.to, (a.head ?? a.tail).row) && !isHidden(a));
   const somePoints = points.filter(p => inFrame(p.lane, p.row, p.lane, p.row) && !isHidden(p));
   shown = somePoints.concat(someArrows);
+  causeInView = causes.find(p => wellInView(p).every(Boolean));
 
   for (const r of spacedRules(frame)) stroke(g, theme.rule, 1, [left, rowY(r.row - 0.5), left + width, rowY(r.row - 0.5)]);
+  drawCycles(g, frame);
   drawLanes(g, frame);
   drawItems(g, frame, someArrows, somePoints);
   for (const item of [state.chosen, state.hovered]) {

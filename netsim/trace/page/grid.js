@@ -11,7 +11,9 @@ const TIMES = times ? 76 : 0; // the strip with the times
 const gutter = TIMES + (rules.length ? 72 : 0); // that, and the strip with the rounds
 
 const scale = { row: ROW, lane: 200, left: 0 };
-let zoom = 1, fitted = false;
+let zoom = 1;
+let fitted = null; // while the whole run is shown: the place to go back to
+let causeInView; // in the last frame
 
 const laneX = lane => Math.round(scale.left + (lane + 0.5) * scale.lane);
 const rowY = row => HEADING + 4 + (row + 1) * scale.row;
@@ -39,21 +41,33 @@ function spot(item) {
   return [laneX(anchor(item).lane), rowY(anchor(item).row)];
 }
 
-// reveal scrolls an item to the middle, in each direction in which it is not well in view.
-function reveal(item) {
-  const [x, y] = spot(item), { scrollLeft: left, scrollTop: top, clientWidth: width, clientHeight: height } = view;
-  view.scrollTo(
-    x < left + gutter + 12 || x > left + width - 12 ? x - (width + gutter) / 2 : left,
-    y < top + HEADING + 12 || y > top + height - 16 ? y - height / 2 : top);
+const inView = ([x, y]) => [x - view.scrollLeft, y - view.scrollTop];
+
+// wellInView returns whether an item is, from side to side and from top to bottom.
+function wellInView(item) {
+  const [x, y] = inView(spot(item));
+  return [x >= gutter + 12 && x <= view.clientWidth - 12, y >= HEADING + 12 && y <= view.clientHeight - 16];
 }
 
-// rescale sets the grid, and keeps still what is under the pointer, given as
-// [x, y] of the view. Without a pointer it keeps the chosen item in view.
-function rescale(pointer) {
-  const kept = !pointer && state.chosen;
-  const [x, y] = pointer ?? (kept ? inView(spot(kept)) : [view.clientWidth / 2, 0]);
-  const lane = (view.scrollLeft + x - scale.left) / scale.lane, row = (view.scrollTop + y - rowY(0)) / scale.row;
-  const atStart = y === 0 && { left: view.scrollLeft === 0, top: view.scrollTop === 0 };
+// reveal scrolls an item to the middle, in each direction in which it is not well in view.
+function reveal(item) {
+  const [x, y] = spot(item), [across, down] = wellInView(item);
+  view.scrollTo(across ? view.scrollLeft : x - (view.clientWidth + gutter) / 2, down ? view.scrollTop : y - view.clientHeight / 2);
+}
+
+// A place is a lane and a row, and the [x, y] of the view at which they are to stay.
+const placeAt = ([x, y]) => ({ x, y, lane: (view.scrollLeft + x - scale.left) / scale.lane, row: (view.scrollTop + y - rowY(0)) / scale.row });
+
+// readersPlace is at the chosen item, or else at the cause of a failure if that is in
+// view. Otherwise it is the middle of the view, or the start if the view is there.
+function readersPlace() {
+  const item = state.chosen ?? causeInView;
+  if (item) return { ...placeAt(inView(spot(item))), item };
+  return { ...placeAt([view.clientWidth / 2, view.clientHeight / 2]), atLeft: view.scrollLeft === 0, atTop: view.scrollTop === 0 };
+}
+
+// rescale sets the grid, and keeps a place still.
+function rescale(place = readersPlace()) {
   // A small run spreads out to fill the window, and a large one shrinks no further than to fit it.
   const grown = Math.max(1, zoom), roomyRow = Math.min(fitRow(), 2.5 * ROW), roomyLane = Math.min(fitLane(), 260);
   scale.row = Math.min(MAX_EXTENT / (rows + 1), fitted ? roomyRow : Math.max(ROW * zoom, roomyRow * grown));
@@ -61,25 +75,32 @@ function rescale(pointer) {
   const width = lanes.length * scale.lane;
   scale.left = gutter + Math.max(12, (view.clientWidth - gutter - width) / 2);
   Object.assign($("extent").style, { width: Math.floor(scale.left + width) + "px", height: Math.floor(rowY(rows) + 16) + "px" });
-  view.scrollTo(atStart.left ? 0 : scale.left + lane * scale.lane - x, atStart.top ? 0 : rowY(row) - y);
-  if (kept) reveal(kept);
+  view.scrollTo(place.atLeft ? 0 : scale.left + place.lane * scale.lane - place.x, place.atTop ? 0 : rowY(place.row) - place.y);
+  if (place.item) reveal(place.item);
   labels.clear();
   hover(null);
   placeDetails();
   draw();
 }
 
-const inView = ([x, y]) => [x - view.scrollLeft, y - view.scrollTop];
+// unfit returns the place at which to go on: the chosen item, or where the reader was before Fit.
+function unfit() {
+  const place = fitted && !state.chosen ? fitted : readersPlace();
+  fitted = null;
+  return place;
+}
 
+// zoomBy keeps still what is under the pointer, if that is given as [x, y] of the view.
 function zoomBy(factor, pointer) {
   const least = Math.min(1, fitRow() / ROW, Math.sqrt(fitLane() / MIN_LANE));
   zoom = Math.max(least, Math.min(3, (fitted ? least : zoom) * factor));
-  fitted = false;
-  rescale(pointer);
+  const place = unfit();
+  rescale(pointer ? placeAt(pointer) : place);
 }
 
 function toggleFit() {
-  fitted = !fitted;
   zoom = 1;
-  rescale();
+  if (fitted) return rescale(unfit());
+  fitted = readersPlace();
+  rescale(fitted);
 }

@@ -6,7 +6,7 @@ view.addEventListener("scroll", () => {
   hover(null);
   redraw();
 });
-view.addEventListener("pointermove", e => hover(itemAt(...pointerOf(e)), e.clientX, e.clientY));
+view.addEventListener("pointermove", e => hover(itemAt(...pointerOf(e)), e.clientX, e.clientY, bandsAt(...pointerOf(e))));
 view.addEventListener("mouseleave", () => hover(null));
 view.addEventListener("click", e => {
   const item = itemAt(...pointerOf(e));
@@ -18,7 +18,8 @@ view.addEventListener("wheel", e => {
   zoomBy(Math.exp(-Math.max(-40, Math.min(40, e.deltaY)) / 120), pointerOf(e));
 }, { passive: false });
 
-const zoomIn = () => zoomBy(1.4), zoomOut = () => zoomBy(1 / 1.4), follow = () => move(otherEnd);
+const zoomIn = () => zoomBy(1.4), zoomOut = () => zoomBy(1 / 1.4);
+const follow = () => move(otherEnd);
 
 $("in").onclick = zoomIn;
 $("out").onclick = zoomOut;
@@ -34,6 +35,7 @@ $("search").onkeydown = e => {
 };
 
 const stepBy = next => () => move(item => next(anchor(item)));
+const turnPage = direction => () => view.scrollBy(0, direction * (view.clientHeight - HEADING - ROW));
 
 // These keys would otherwise scroll, and so are left alone in text that can.
 const STEPS = {
@@ -43,17 +45,31 @@ const STEPS = {
   ArrowLeft: stepBy(p => across(p, -1)),
   Home: stepBy(p => along(p.lane, 0, 1)),
   End: stepBy(p => along(p.lane, lanes[p.lane].points.length - 1, -1)),
+  PageDown: turnPage(1),
+  PageUp: turnPage(-1),
 };
-const KEYS = { "o": follow, "+": zoomIn, "=": zoomIn, "-": zoomOut, "0": toggleFit, "/": () => $("search").focus() };
+// These would otherwise press a button, and so are left alone on one.
+const PRESSES = { "Enter": follow, " ": turnPage(1) };
+const ZOOMS = { "+": zoomIn, "=": zoomIn, "-": zoomOut, "0": toggleFit };
 
+// actionOf returns what a key does to the diagram, if anything, given where the focus is.
+function actionOf({ key, target }) {
+  if (key === "Escape") return () => choose(null);
+  if (target === $("search")) return key.startsWith("Page") && STEPS[key];
+  if (key === "o") return follow;
+  return ZOOMS[key] || !target.matches(".scrolls") && STEPS[key] || !target.matches("button, .scrolls") && PRESSES[key];
+}
+
+// A key that acts on the diagram gives it the focus, so that the next one does too.
 addEventListener("keydown", e => {
-  if (e.key === "Escape") {
-    if ($("details").contains(e.target)) view.focus();
-    return choose(null);
+  if (e.ctrlKey || e.metaKey || e.altKey) return;
+  if (e.key === "/" && e.target !== $("search")) {
+    e.preventDefault();
+    return $("search").focus();
   }
-  if (e.target === $("search") || e.ctrlKey || e.metaKey || e.altKey) return;
-  const act = e.key === "Enter" && e.target === view ? follow : KEYS[e.key] ?? (!e.target.matches(".scrolls") && STEPS[e.key]);
+  const act = actionOf(e);
   if (!act) return;
   e.preventDefault();
+  view.focus();
   act();
 });

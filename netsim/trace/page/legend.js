@@ -39,7 +39,8 @@ function walk(items, step) {
   visit(downwards(items), step);
 }
 
-function markChips() {
+// listMarks returns the name, the items and the painter of each kind of mark that the trace has.
+function listMarks() {
   const marks = points.filter(p => !p.arrow), ofKind = kind => marks.filter(p => markOf(p) === kind);
   const entry = (name, some) => [name, some, g => drawMark(g, markOf(some[0]), 12, 8, colourOf(some[0]), 1)];
   const faults = [...new Set(ofKind("fault").map(p => p.fault))].map(name => {
@@ -48,6 +49,7 @@ function markChips() {
   });
   return [
     entry("failure", ofKind("failure")),
+    entry("livelock", ofKind("cycle")),
     entry("waiting", ofKind("wait")),
     entry("stop", ofKind("stop")),
     entry("crash", ofKind("crash")),
@@ -61,7 +63,13 @@ function markChips() {
     entry("timer", ofKind("timer")),
     entry("note", ofKind("note")),
     entry("return", ofKind("return")),
-  ].filter(([, items]) => items.length).map(([name, items, paint]) =>
+  ].filter(([, items]) => items.length);
+}
+
+const legendMarks = listMarks();
+
+function markChips() {
+  return legendMarks.map(([name, items, paint]) =>
     chip(name, items.length, "Go to the next; with Shift, the previous", paint, e => walk(items, e.shiftKey ? -1 : 1)));
 }
 

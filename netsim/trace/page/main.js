@@ -8,6 +8,9 @@ function restyle() {
 
 buildOutcome();
 restyle();
-if (causes.length) reveal(causes[0]);
+if (causes.length) {
+  reveal(causes[0]);
+  draw();
+}
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", restyle);
 new ResizeObserver(() => rescale()).observe(view);

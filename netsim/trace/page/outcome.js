@@ -18,7 +18,7 @@ function copyReplay() {
 function buildOutcome() {
   if (title) document.title = $("title").textContent = title;
   $("summary").textContent = [
-    plural(lanes.length, "node"),
+    plural(lanes.filter(lane => !lane.job).length, "node"),
     plural(kinds.reduce((sum, k) => sum + k.count, 0), "message"),
     plural(events, "event"),
   ].join(" · ");
@@ -31,6 +31,7 @@ function buildOutcome() {
     (failed[0] ?? blocks[0]).firstChild.after(button);
   }
   $("again").hidden = !replay;
+  $("how").textContent = replay?.startsWith("explore.Replay(") ? "To run it again, pass this option to the scenario:" : "To run it again:";
   $("replay").textContent = replay ?? "";
   $("copy").onclick = copyReplay;
 }

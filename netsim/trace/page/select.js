@@ -13,6 +13,16 @@ function itemAt(x, y) {
   return best;
 }
 
+// bandsAt returns the points of the faults and the cycle whose bands cover (x, y) of the view.
+function bandsAt(x, y) {
+  if (x < gutter || y < HEADING) return [];
+  x += view.scrollLeft;
+  y += view.scrollTop;
+  const across = b => !b.lanes || b.lanes.some(lane => Math.abs(x - laneX(lane)) <= bandWidth(b.point.fault, scale.lane) / 2);
+  const down = ([from, until]) => from <= y && y <= until;
+  return bands.concat(cycles).filter(b => down(extentOf(b)) && across(b)).map(b => b.point);
+}
+
 function distance(item, x, y) {
   const label = labels.placed.get(item);
   if (label) {

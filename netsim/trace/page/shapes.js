@@ -97,6 +97,10 @@ function drawMark(g, kind, x, y, colour, size) {
     case "wait":
       disc(g, x, y, 8, colour);
       return polygon(g, theme.paper, [x - 3.5, y - 4.5], [x + 3.5, y - 4.5], [x - 3.5, y + 4.5], [x + 3.5, y + 4.5]);
+    case "cycle":
+      disc(g, x, y, 8, colour);
+      disc(g, x, y, 4, colour, theme.paper);
+      return polygon(g, theme.paper, [x + 0.5, y - 1.5], [x + 7.5, y - 1.5], [x + 4, y + 3]);
     case "stop":
       return box(g, x - 5, y - 5, 10, 10, 1, colour, colour);
     case "timer":
@@ -117,10 +121,12 @@ function drawHead(g, x, y, angle, colour, size) {
 // onNode reports whether a kind of fault strikes a node itself, and not its links.
 const onNode = fault => fault === "pause" || fault === "down";
 
-// shade draws one lane's part of a band: a bar for a fault of the node, and a
-// strip as wide as the lane for a fault of its links.
-function shade(g, fault, x, width, top, bottom) {
-  if (onNode(fault)) width = Math.min(width / 2, 16);
+// bandWidth is that of a bar for a fault of the node, and of the whole lane for a fault of its links.
+const bandWidth = (fault, lane) => onNode(fault) ? Math.min(lane / 2, 16) : lane;
+
+// shade draws one lane's part of a band.
+function shade(g, fault, x, lane, top, bottom) {
+  const width = bandWidth(fault, lane);
   g.fillStyle = theme.fault + (fault === "pause" ? "70" : onNode(fault) ? "38" : "20");
   g.fillRect(x - width / 2, top, width, bottom - top);
   stroke(g, theme.fault, 1, [x - width / 2, top, x + width / 2, top], [x - width / 2, bottom, x + width / 2, bottom]);
