@@ -39,16 +39,16 @@ func ExampleLead() {
 	_, err := netsim.Run(context.Background(), topology.Complete(3), func(ctx context.Context, n *netsim.Node) error {
 		return election.Lead(ctx, n, "billing", func(ctx context.Context, term election.Term) error {
 			fmt.Println("node", term.Node, "leads after", n.Now().Round(time.Second))
-			if term.Node == 1 {
+			if term.Node == 2 {
 				n.Stop() // the end of this example
 			}
 			_, err := n.Select(ctx) // work until the term ends
 			return err
 		})
-	}, netsim.Virtual(), netsim.Crash(0, time.Minute))
+	}, netsim.Virtual(), netsim.Crash(1, time.Minute))
 	fmt.Println(err)
 	// Output:
-	// node 0 leads after 5s
-	// node 1 leads after 1m4s
+	// node 1 leads after 5s
+	// node 2 leads after 1m4s
 	// <nil>
 }

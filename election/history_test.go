@@ -16,6 +16,9 @@ import (
 // l is the lease of the tests in virtual time.
 const l = time.Second
 
+// jobName is a name that leaves up to nine nodes in their order.
+const jobName = "job-360926"
+
 var errWork = errors.New("the work failed")
 
 var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -56,7 +59,7 @@ type tenure struct {
 
 // lead calls Lead with the lease l. A nil f leads until its term ends.
 func (h *history) lead(ctx context.Context, n *netsim.Node, f job, opts ...election.Option) error {
-	return election.Lead(ctx, n, "job", func(ctx context.Context, term election.Term) error {
+	return election.Lead(ctx, n, jobName, func(ctx context.Context, term election.Term) error {
 		t := &tenure{node: term.Node, began: trueTime(n)}
 		*h = append(*h, t)
 		defer func() { t.ended = trueTime(n) }()

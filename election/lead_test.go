@@ -26,7 +26,7 @@ func TestALostLeaseEndsTheContextBeforeHeld(t *testing.T) {
 	var h history
 	runFor(t, 3, 9*l, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() > 0 {
-			return election.Lead(ctx, n, "job", nil, election.Lease(l))
+			return election.Lead(ctx, n, jobName, nil, election.Lease(l))
 		}
 		return h.lead(ctx, n, func(term context.Context, held election.Term) error {
 			_, _ = n.Select(term)
@@ -50,7 +50,7 @@ func TestReturningNilHandsOverAndStandsAgain(t *testing.T) {
 	var terms []election.Term
 	runFor(t, 4, 4*l+l/2, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() == 1 {
-			return election.Lead(ctx, n, "job", nil, election.Lease(l))
+			return election.Lead(ctx, n, jobName, nil, election.Lease(l))
 		}
 		return h.lead(ctx, n, func(ctx context.Context, term election.Term) error {
 			if slices.ContainsFunc(terms, election.Term.Held) || !term.Held() {
@@ -197,11 +197,11 @@ func TestANodeCannotVoteTwiceUnderOneName(t *testing.T) {
 		n.Go(ctx, "twin", h.process)
 		return h.process(ctx, n)
 	}, netsim.Virtual())
-	wantError(t, err, nil, "election.Lead/v1/job")
+	wantError(t, err, nil, "election.Lead/v1/"+jobName)
 	h.want(t, 0)
 }
 
-const diskKey = "election.Lead/job"
+const diskKey = "election.Lead/" + jobName
 
 func TestARestartedNodeKeepsItsOldLeaseAndToken(t *testing.T) {
 	var ready []time.Duration
@@ -213,7 +213,7 @@ func TestARestartedNodeKeepsItsOldLeaseAndToken(t *testing.T) {
 			length, wall = l, func() time.Time { return time.Time{} }
 		}
 		isReady := sync.OnceFunc(func() { ready = append(ready, n.Now().Truncate(l)) })
-		return election.LeadWithWall(ctx, n, wall, "job", func(ctx context.Context, term election.Term) error {
+		return election.LeadWithWall(ctx, n, wall, jobName, func(ctx context.Context, term election.Term) error {
 			tokens = append(tokens, term.Token)
 			_, err := n.Select(ctx)
 			return err
@@ -248,17 +248,17 @@ func TestLeadRefuses(t *testing.T) {
 		is     error
 		text   string
 	}{
-		{g: k4, name: "job", opt: election.Starters(0), is: errors.ErrUnsupported, text: "Starters"},
-		{g: k4, name: "job", opt: election.Among(0, 1, 2, 3), is: errors.ErrUnsupported, text: "Among"},
-		{g: k4, name: "job", opt: election.WakeRounds([]int64{1, 1, 1, 1}), is: errors.ErrUnsupported, text: "WakeRounds"},
-		{g: k4, name: "job", opt: election.Lease(0), text: "Lease(0s)"},
-		{g: k4, name: "job", opt: election.Lease(5), text: "Lease(5ns)"},
-		{g: k4, name: "job", opt: election.Lease(-l), text: "Lease(-1s)"},
-		{g: k4, name: "job", opt: election.Lease(25 * time.Hour), text: "to 24h"},
-		{g: k4, name: "job", opt: election.Watch(nil), text: "Watch is nil"},
+		{g: k4, name: jobName, opt: election.Starters(0), is: errors.ErrUnsupported, text: "Starters"},
+		{g: k4, name: jobName, opt: election.Among(0, 1, 2, 3), is: errors.ErrUnsupported, text: "Among"},
+		{g: k4, name: jobName, opt: election.WakeRounds([]int64{1, 1, 1, 1}), is: errors.ErrUnsupported, text: "WakeRounds"},
+		{g: k4, name: jobName, opt: election.Lease(0), text: "Lease(0s)"},
+		{g: k4, name: jobName, opt: election.Lease(5), text: "Lease(5ns)"},
+		{g: k4, name: jobName, opt: election.Lease(-l), text: "Lease(-1s)"},
+		{g: k4, name: jobName, opt: election.Lease(25 * time.Hour), text: "to 24h"},
+		{g: k4, name: jobName, opt: election.Watch(nil), text: "Watch is nil"},
 		{g: k4, text: "name is empty"},
-		{g: k4, name: "job", stored: "\x02", text: "version 2"},
-		{g: topology.Ring(4), name: "job", is: election.ErrTopology, text: "complete graph"},
+		{g: k4, name: jobName, stored: "\x02", text: "version 2"},
+		{g: topology.Ring(4), name: jobName, is: election.ErrTopology, text: "complete graph"},
 	} {
 		_, err := netsim.Run(t.Context(), c.g, func(ctx context.Context, n *netsim.Node) error {
 			n.Store(diskKey, []byte(c.stored))
@@ -301,7 +301,7 @@ func TestLeadLive(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 29*time.Second)
 		defer cancel()
 		_, err := netsim.Run(ctx, topology.Complete(3), func(ctx context.Context, n *netsim.Node) error {
-			return election.Lead(ctx, n, "job", func(ctx context.Context, term election.Term) error {
+			return election.Lead(ctx, n, jobName, func(ctx context.Context, term election.Term) error {
 				mu.Lock()
 				fmt.Fprint(&leaders, term.Node)
 				mu.Unlock()

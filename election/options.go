@@ -110,18 +110,21 @@ func Lease(d time.Duration) Option {
 // one leader, but tokens grow only if the nodes' wall clocks are within a quarter of a
 // lease of each other, and are never set back by more.
 //
-// A diskless node cannot know what lease it had before a restart. To shorten its
-// lease, keep it stopped for as long as the old one.
+// A diskless node cannot know what lease it had before a restart. Under [netsim.Serve]
+// the others tell it. Elsewhere, keep it stopped for the old lease before shortening that.
 func Diskless() Option { return Option{kind: diskless} }
 
 // Watch makes [Lead] call f with the leader that this node knows of, whenever that
 // changes. No leader is a Term whose Node is -1. It is a hint for routing: the leader
 // may have changed since.
 //
-// The first call comes when the node begins to vote, a lease after it starts, so it
-// serves as a readiness probe. If Lead returns while a leader is known, a last call
-// reports none. The calls come in order, on a goroutine of their own. A slow one does
-// not hold up the election, but Lead waits for them before it returns.
+// The first call comes when the node begins to vote, a lease after it starts. Under
+// [netsim.Serve] it also waits until the node has a seat among the voters and hears a
+// leader, so it serves as a readiness probe.
+//
+// If Lead returns while a leader is known, a last call reports none. The calls come in
+// order, on a goroutine of their own. A slow one does not hold up the election, but Lead
+// waits for them before it returns.
 func Watch(f func(Term)) Option {
 	o := Option{kind: watch, watch: f}
 	if f == nil {

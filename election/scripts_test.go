@@ -16,14 +16,14 @@ import (
 // message. They reach what a storm is too unlikely to.
 
 // Nodes of other releases use this name. Never change it.
-const conversation = "election.Lead/v1/job"
+const conversation = "election.Lead/v1/" + jobName
 
 // Node 0 has no disk and a stopped wall clock, so it claims one token in both its lives.
 // Node 1 plays a voter whose grant to the first life arrives in the second.
 func TestAGrantToAnEarlierLifeElectsNobody(t *testing.T) {
 	runFor(t, 2, 5*l, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() == 0 {
-			return election.LeadWithWall(ctx, n, func() time.Time { return epoch }, "job", func(context.Context, election.Term) error {
+			return election.LeadWithWall(ctx, n, func() time.Time { return epoch }, jobName, func(context.Context, election.Term) error {
 				return errors.New("it leads on a grant to its earlier life")
 			}, []election.Option{election.Lease(l), election.Diskless()})
 		}
@@ -60,7 +60,7 @@ func voteOnce(t *testing.T, cues []cue, rivalAt time.Duration, opts ...netsim.Op
 	rival := []cue{{rivalAt, lease.Message{Kind: lease.Renew, Term: lease.Term{Node: 2, Token: 5}}}}
 	runFor(t, 3, 5*l, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() == 0 {
-			return election.Lead(ctx, n, "job", nil, election.Lease(l))
+			return election.Lead(ctx, n, jobName, nil, election.Lease(l))
 		}
 		conn := netsim.Listen[lease.Message](n, conversation)
 		for _, c := range [][]cue{1: cues, 2: rival}[n.Index()] {

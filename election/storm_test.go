@@ -6,11 +6,11 @@ import (
 	"log"
 	"math"
 	"math/rand/v2"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/test/planted"
 	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
@@ -38,10 +38,10 @@ type storm struct {
 }
 
 var storms = []storm{
-	{name: "three", size: 3, drift: 0.05, wallOff: time.Hour},
-	{name: "five", size: 5, drift: 0.05, wallOff: time.Hour, deaf: 2},
-	{name: "mixed", size: 4, drift: 0.05, wallOff: time.Hour, mixed: true, deaf: 1},
-	{name: "diskless", size: 3, drift: 0.05, wallOff: l / 8, diskless: true},
+	{name: "three", size: 3, drift: 0.1, wallOff: time.Hour},
+	{name: "five", size: 5, drift: 0.1, wallOff: time.Hour, deaf: 2},
+	{name: "mixed", size: 4, drift: 0.1, wallOff: time.Hour, mixed: true, deaf: 1},
+	{name: "diskless", size: 3, drift: 0.1, wallOff: l / 8, diskless: true},
 	{name: "wild", size: 3, drift: 0.7, wallOff: time.Hour, waived: []error{errTwoHolders, errTokenOrder, errUnsettled}},
 }
 
@@ -52,7 +52,7 @@ func TestLeadKeepsItsPromises(t *testing.T) {
 			terms, runs := 0, 0
 			explore.CheckSeeds(t, func(ctx context.Context, opt netsim.Option) error {
 				c, err := s.run(ctx, opt)
-				if err != nil && os.Getenv(plantedVariable) != "" {
+				if err != nil && planted.Active() {
 					log.Fatalf("run %d: %v", runs+1, err) // to shrink it would only take time
 				}
 				terms, runs = terms+len(c.terms), runs+1
@@ -70,7 +70,7 @@ func TestLeadKeepsItsPromises(t *testing.T) {
 func TestLeadNeedsItsConditions(t *testing.T) {
 	for promise, s := range map[error]storm{
 		errTwoHolders: {size: 3, drift: 0.7, waived: []error{errTokenOrder, errUnsettled}},
-		errTokenOrder: {size: 3, drift: 0.05, wallOff: time.Hour, diskless: true, waived: []error{errTokenUsed}},
+		errTokenOrder: {size: 3, drift: 0.1, wallOff: time.Hour, diskless: true, waived: []error{errTokenUsed}},
 	} {
 		search, stop := context.WithCancel(t.Context())
 		failed := false
@@ -96,7 +96,7 @@ func TestACrashDuringASyncRepeatsNoToken(t *testing.T) {
 	for at := l + 12*time.Millisecond; at < l+20*time.Millisecond; at += 100 * time.Microsecond {
 		c := newChecker()
 		runFor(t, 3, 4*l, func(ctx context.Context, n *netsim.Node) error {
-			return election.LeadWithWall(ctx, n, stopped, "job", func(ctx context.Context, term election.Term) error {
+			return election.LeadWithWall(ctx, n, stopped, jobName, func(ctx context.Context, term election.Term) error {
 				c.begin(term, trueTime(n))
 				_, err := n.Select(ctx)
 				return err
@@ -147,7 +147,7 @@ func (s storm) run(ctx context.Context, opt netsim.Option) (*checker, error) {
 		wall := func() time.Time { return n.Wall().Add(off) }
 		for {
 			opts := append(s.options(n.Rand()), election.Watch(func(t election.Term) { watched[n.Index()] = t }))
-			err := election.LeadWithWall(ctx, n, wall, "job", func(term context.Context, t election.Term) error {
+			err := election.LeadWithWall(ctx, n, wall, jobName, func(term context.Context, t election.Term) error {
 				c.begin(t, trueTime(n))
 				if c.err != nil {
 					return c.err

@@ -60,9 +60,9 @@ func TestIdleMessages(t *testing.T) {
 func TestALeaderSurvivesShortPausesOnly(t *testing.T) {
 	for _, at := range phases() {
 		var short, long history
-		runFor(t, 3, 4*l, short.process, netsim.Pause(0, at, at+l*39/100))
+		runFor(t, 3, 4*l, short.process, netsim.Pause(0, at, at+l*31/100))
 		short.want(t, 0, 0)
-		runFor(t, 3, 4*l, long.process, netsim.Pause(0, at, at+l*66/100))
+		runFor(t, 3, 4*l, long.process, netsim.Pause(0, at, at+l*58/100))
 		long.want(t, l/20, 0, 1)
 	}
 }

@@ -23,8 +23,11 @@ import (
 // returns the error of p, or of the transport's Recv. It does not close t.
 //
 // A packet that is bad, or that cannot be sent, never ends the service. It is an
-// [EventFault] for [Observe]. Any option but that and [StateDir] is refused with
-// [errors.ErrUnsupported]. Without StateDir, so is [Node.Sync].
+// [EventFault] for [Observe], with a [Loss]. Any option but that and [StateDir] is
+// refused with [errors.ErrUnsupported]. Without StateDir, so is [Node.Sync].
+//
+// If a member comes back at another index, its folder in StateDir follows it. Where the
+// folder may be another member's, or is a copy of one, Serve returns an error instead.
 func Serve(ctx context.Context, t Transport, p Process, opts ...Option) error {
 	config, g, err := configureMember(t, p, opts)
 	if err != nil {
@@ -49,7 +52,7 @@ func configureMember(t Transport, p Process, opts []Option) (config sim.Config, 
 	}
 	switch config.Engine.(type) {
 	case live.Engine, virtual.Engine: // no option chose these, and the engine refuses Virtual by name
-		config.Engine = serve.Engine{Transport: t, Self: self}
+		config.Engine = &serve.Engine{Transport: t, Self: self}
 		return config, g, nil
 	default:
 		return config, nil, sim.Unsupported("an option that spans hosts or chooses the schedule", "under Serve")

@@ -4,6 +4,7 @@ package door
 
 import (
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/sim/live"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -37,6 +38,12 @@ func Hosted(n *netsim.Node) int { return Task(n).Hosted() }
 // Searched reports whether the steps of the run are chosen, so that the nodes'
 // clocks are unrelated.
 func Searched(n *netsim.Node) bool { return !Task(n).Timed() }
+
+// RealTime reports whether the node's clock is the machine's, and not simulated.
+func RealTime(n *netsim.Node) bool {
+	_, isLive := Task(n).Scheduler().(*live.Scheduler)
+	return isLive
+}
 
 // Size returns the bytes that a message takes under [netsim.Bandwidth].
 func Size[M any](body M) int64 { return sim.Size(body) }

@@ -33,7 +33,7 @@ func TestRule2AQuietMemberOnlyListens(t *testing.T) {
 	s.hear(2099, 1, renew(1, 7), "")
 	s.follows(1)
 	s.hear(2099, 1, release(1, 7, 0), "")
-	if !s.Quiet() {
+	if s.Votes() {
 		t.Error("it is not quiet")
 	}
 	s.hear(2100, 2, ask(2), "free above 7 to 2")
@@ -60,6 +60,14 @@ func TestRule3MembersAskInRingOrder(t *testing.T) {
 		s.follows(lease.Nobody)
 		s.tick(at, "ask to 1 2 3 4")
 		s.tick(at+105, "ask to 1 2 3 4")
+	}
+}
+
+func TestRule3AMemberAsksEverLessOften(t *testing.T) {
+	s := start(t)
+	s.tick(2100, "")
+	for _, at := range []time.Duration{2121, 2226, 2436, 2856, 3696, 4746, 5796} {
+		s.tick(at, "ask to 1 2")
 	}
 }
 
@@ -123,15 +131,15 @@ func TestRule4AClaimantGivesUp(t *testing.T) {
 
 func TestRule5AGrantCountsFromItsRequest(t *testing.T) {
 	s := claimant(t)
-	if s.Holds(term(0, 1), 2200*ms) {
+	if s.Holds(term(0, 1), s.instant(2200)) {
 		t.Error("its own vote made it the leader")
 	}
 	s.hear(3000, 1, grant(1, 2200), "renew 1 to 1 2")
-	s.holdsUntil(1, 2200+1900)
+	s.holdsUntil(1, 2200, l)
 	s.hear(3001, 2, grant(1, 3000), "")
-	s.holdsUntil(1, 3000+1900)
+	s.holdsUntil(1, 3000, l)
 	s.hear(3002, 2, grant(1, 2200), "")
-	s.holdsUntil(1, 3000+1900)
+	s.holdsUntil(1, 3000, l)
 }
 
 func TestRule5TheShorterLeaseCounts(t *testing.T) {
@@ -139,7 +147,7 @@ func TestRule5TheShorterLeaseCounts(t *testing.T) {
 	short := grant(1, 2200)
 	short.Lease = 420 * ms
 	s.hear(2210, 1, short, "renew 1 to 1 2")
-	s.holdsUntil(1, 2200+380)
+	s.holdsUntil(1, 2200, 420*ms)
 	short.Sent = 2210 * ms
 	s.hear(2211, 1, short, "")
 	s.tick(2210+105, "renew 1 to 1 2") // at the pace of the shorter
@@ -149,7 +157,7 @@ func TestRule5TheShorterLeaseCounts(t *testing.T) {
 	long.Lease = time.Hour
 	s.hear(2210, 1, long, "renew 1 to 1 2")
 	s.hear(2211, 2, long, "")
-	s.holdsUntil(1, 2210+1900-10)
+	s.holdsUntil(1, 2200, l)
 }
 
 func TestRule5AGrantToAnEarlierLifeIsVoid(t *testing.T) {
@@ -176,14 +184,17 @@ func TestRule6RenewalsSkipTheTokenAndTheDisk(t *testing.T) {
 
 func TestRule6ALapsedTermNeverResumes(t *testing.T) {
 	s := leader(t)
-	s.hear(3674, 1, ask(1), "renew 1 to 1 2")
-	s.tick(2300+1900-525, "")
+	s.hear(3493, 1, ask(1), "renew 1 to 1 2")
+	if wake := s.Wake(); wake != 2300*ms+l*90/110-l/4 {
+		t.Errorf("it wakes at %v", wake)
+	}
+	s.hear(3494, 1, ask(1), "")
 	if _, leads := s.Leading(); leads {
 		t.Error("it still leads")
 	}
 	s.follows(lease.Nobody)
-	s.hear(3676, 1, grant(1, 3674), "")
-	s.holdsUntil(1, 2300+1900)
+	s.hear(3495, 1, grant(1, 3493), "")
+	s.holdsUntil(1, 2300, l)
 	s.hear(9000, 1, ask(1), "free above 1 to 1") // it votes, but does not stand
 	s.resign(9001, "release 1 to 1 2")
 	s.hear(9002, 1, ask(1), "free above 1 to 1; ask to 1 2")
@@ -192,8 +203,25 @@ func TestRule6ALapsedTermNeverResumes(t *testing.T) {
 func TestRule6GrantsThatWaitedOutAPauseAreTooLate(t *testing.T) {
 	s := leader(t)
 	s.tick(2825, "renew 1 to 1 2")
-	s.hear(3675, 1, grant(1, 2825), "")
-	s.holdsUntil(1, 2300+1900)
+	s.hear(3494, 1, grant(1, 2825), "")
+	s.holdsUntil(1, 2300, l)
+}
+
+func TestRule6ASuspensionCountsAndEndsTheTerm(t *testing.T) {
+	s := leader(t)
+	woken := lease.Instant{Clock: 2400 * ms, Suspended: 1000 * ms}
+	if !s.Holds(term(0, 1), woken) || s.Holds(term(0, 1), lease.Instant{Clock: 2400 * ms, Suspended: 1619 * ms}) {
+		t.Error("Holds does not count the time for which the machine was suspended")
+	}
+	s.Receive(woken, 1, grant(1, 2400)) // its request may have left before
+	_, leads := s.Leading()
+	woken.Clock += 619 * ms
+	if leads || s.Holds(term(0, 1), woken) {
+		t.Error("the term goes on")
+	}
+
+	s = claimant(t)
+	s.expect(2201, s.Receive(lease.Instant{Clock: 2201 * ms, Suspended: l}, 1, grant(1, 2200)), "release 1 to 1 2")
 }
 
 func TestRule7AReleaseEndsExactlyItsTerm(t *testing.T) {
@@ -212,7 +240,7 @@ func TestRule7AReleaseEndsExactlyItsTerm(t *testing.T) {
 func TestRule7ALeaderNamesASuccessor(t *testing.T) {
 	s := leader(t)
 	s.resign(2400, "release 1 for node 1 to 1 2")
-	if s.Holds(term(0, 1), 2400*ms) {
+	if s.Holds(term(0, 1), s.instant(2400)) {
 		t.Error("it holds a term that it has released")
 	}
 	s.tick(2400+21+2*105, "ask to 1 2") // it is last in line

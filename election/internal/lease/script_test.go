@@ -15,11 +15,14 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // Times in scripts are milliseconds. With this lease, L/100 is 21, L/20 is 105, L/4 is
-// 525, and a grant counts for 1900.
+// 525, and a grant counts for 1718.2.
 const (
 	ms = time.Millisecond
 	l  = 2100 * ms
 )
+
+// inOrder is a name that leaves up to nine members in their order.
+const inOrder = "job-360926"
 
 // A script drives one member, and plays the others. It compares what the member saves,
 // and what it sends to them, with a line of text.
@@ -31,7 +34,7 @@ type script struct {
 
 // start returns node 0 of three, at time 0, with the usual lease on its disk.
 func start(t *testing.T, changes ...func(*lease.Config, *lease.Record)) *script {
-	c, stored := lease.Config{Size: 3, Life: 1, Lease: l, Stands: true}, lease.Record{Lease: l}
+	c, stored := lease.Config{Name: inOrder, Size: 3, Life: 1, Lease: l, Stands: true}, lease.Record{Lease: l}
 	for _, change := range changes {
 		change(&c, &stored)
 	}
@@ -110,12 +113,13 @@ func (s *script) expect(at time.Duration, out lease.Output, want string) {
 	}
 }
 
-// holdsUntil checks the deadline of the member's term with this token.
-func (s *script) holdsUntil(token int64, deadline time.Duration) {
+// holdsUntil checks that the term with this token rests on a grant of the given lease,
+// whose request was sent at the given time.
+func (s *script) holdsUntil(token int64, sent, granted time.Duration) {
 	s.Helper()
-	t := term(s.Self, token)
-	if before, at := s.Holds(t, deadline*ms-1), s.Holds(t, deadline*ms); !before || at {
-		s.Fatalf("Holds is %v just before %d, and %v then", before, deadline, at)
+	t, deadline := term(s.Self, token), sent*ms+granted*90/110
+	if before, at := s.Holds(t, lease.Instant{Clock: deadline - 1}), s.Holds(t, lease.Instant{Clock: deadline}); !before || at {
+		s.Fatalf("Holds is %v just before %v, and %v then", before, deadline, at)
 	}
 }
 

@@ -15,7 +15,6 @@ type voter struct {
 	highest     int64 // of all tokens heard of
 	leader      Term
 	leaderUntil time.Duration
-	oldLeader   int
 }
 
 // free reports whether the voter has promised nothing that still holds: rules 1 and 2.
@@ -100,6 +99,7 @@ func (m *Member) onRelease(release Message) {
 		return
 	}
 	m.forget(release.Term)
+	m.noteEnd(release.Lasted)
 	if release.Successor == m.Self {
 		m.succeed(release.Term)
 	}

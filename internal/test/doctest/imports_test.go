@@ -27,7 +27,7 @@ func TestTheEngineKeepsItsLayers(t *testing.T) {
 		"virtual": {"sim", "fault", "queue"},
 		"choice":  {"sim", "fault", "queue", "topology", "virtual"},
 		"wire":    {"sim", "live", "field", "queue", "topology"},
-		"serve":   {"sim", "queue", "live", "wire", "topology"},
+		"serve":   {"sim", "queue", "live", "wire", "topology", "roster", "folder"},
 	}
 	for line := range strings.Lines(string(out)) {
 		paths := strings.Fields(line)
