@@ -122,6 +122,13 @@ func (t switched) Send(ctx context.Context, to int, packet []byte) error {
 	return t.Transport.Send(ctx, to, packet)
 }
 
+func (t switched) Flush(ctx context.Context) error {
+	if buffered, ok := t.Transport.(interface{ Flush(context.Context) error }); ok {
+		return buffered.Flush(ctx)
+	}
+	return nil
+}
+
 type indexSharer interface{ SharesIndexes() }
 
 func withSwitch(t netsim.Transport, off *atomic.Bool) netsim.Transport {
