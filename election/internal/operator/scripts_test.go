@@ -32,7 +32,8 @@ func script(t *testing.T, size int, story func(w *world)) {
 
 // runUntil runs in small steps, so that the script can strike just after something happens.
 func (w *world) runUntil(machine int, happened func(roster.State) bool) {
-	for end := w.now + 10*l; !happened(w.folders[machine].state) && w.err == nil; w.run(l / 10_000) {
+	for end := w.now + 10*l; !happened(w.folders[machine].state) && w.err == nil; {
+		w.run(l / 10_000)
 		if w.now > end {
 			w.fail(errNoLeader, "machine %d is stuck: %s", machine, w.processes[machine].roster.Waiting())
 		}
