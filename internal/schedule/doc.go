@@ -68,4 +68,9 @@
 //	h120=00ab12  with "v": the hash of the run's first 120 messages and timers
 //
 // CHECK does not cover "h", so a schedule without it strikes with its faults in any run.
+//
+//	k2.5=3  the 5th message of node 2, which has "e", arrives 3 more times
+//
+// One "*" may stand among the steps, though not last. Those after it are a cycle, which
+// could repeat for ever. The run takes them once, and ends with [choice.ErrCycle].
 package schedule

@@ -52,8 +52,8 @@ func parse(text string) (s Schedule, err error) {
 
 // The first letters of the words that each version brought.
 var (
-	settingsByVersion = [latestVersion]string{"sldc", "uerbpnv", "aowh"}
-	stepsByVersion    = [latestVersion]string{"mgtxr", "b" + faultLetters, ""}
+	settingsByVersion = [latestVersion]string{"sldc", "uerbpnv", "aowhk"}
+	stepsByVersion    = [latestVersion]string{"mgtxr", "b" + faultLetters, cycleWord}
 )
 
 // has reports whether the schedule's version has such a word.
@@ -74,6 +74,10 @@ func (s *Schedule) checkSettings() error {
 		return errors.New(`it loses a message, but lacks the setting "l"`)
 	case !s.duplicating && has(choice.Duplicate):
 		return errors.New(`it repeats a message, but lacks the setting "u"`)
+	case !s.duplicating && has(choice.Extra):
+		return errors.New(`it has the setting "k", but lacks "u"`)
+	case s.cyclic && s.beforeCycle == len(s.steps):
+		return errors.New(`no step follows its "*"`)
 	case !s.restarts && has(choice.Return):
 		return errors.New(`it brings a node back, but lacks the setting "r"`)
 	}
@@ -117,6 +121,10 @@ func (s *Schedule) parseSetting(word string) bool {
 }
 
 func (s *Schedule) parseStep(word string) (ok bool) {
+	if word == cycleWord && !s.cyclic {
+		s.cyclic, s.beforeCycle = true, len(s.steps)
+		return true
+	}
 	kind, rest, known := letter(stepLetters, word)
 	st := step{kind: choice.Kind(kind)}
 	rest, rank, ranked := strings.Cut(rest, ".")

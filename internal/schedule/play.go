@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -69,10 +70,14 @@ func (p *player) Begin(g topology.Graph) (choice.Plan, error) {
 	if highest >= g.Len() {
 		return choice.Plan{}, p.refuse("it names node %d, and the graph has %d nodes", highest, g.Len())
 	}
-	return choice.Plan{
+	plan := choice.Plan{
 		Seed: p.seed, Lossy: p.lossy, Duplicating: p.duplicating, Restarts: p.restarts, Starts: p.starts, Waits: p.waits,
-		Halt: p.version >= 2, CrashBefore: p.version >= 3, Audit: p.audit(),
-	}, nil
+		Halt: p.version >= 2, CrashBefore: p.version >= 3, ExtraCopies: p.version >= 3, Audit: p.audit(),
+	}
+	if p.cyclic {
+		plan.Cycle = g.Len() + p.beforeCycle
+	}
+	return plan, nil
 }
 
 // audit returns the rules of the search that wrote the schedule.
@@ -90,6 +95,9 @@ func (p *player) Choose(offer []choice.Choice) (int, error) {
 	if offer[0].Kind == choice.Start {
 		p.choice = offer[0]
 		return 0, nil
+	}
+	if p.next == len(p.steps) && p.cyclic {
+		return 0, cmp.Or(p.verify(), choice.ErrCycle)
 	}
 	if p.next == len(p.steps) {
 		return FixedOrder(offer), p.verify()

@@ -105,3 +105,12 @@ func (r *Recorder) String() string {
 	s.check = s.seal(r.hashAfter(done))
 	return s.String()
 }
+
+// Cyclic returns the schedule string of a run whose steps, after so many besides the
+// nodes' starts, were one lap of a cycle. It lists them all.
+func (r *Recorder) Cyclic(beforeCycle int) string {
+	s := r.schedule
+	s.cyclic, s.beforeCycle = true, beforeCycle
+	s.check = s.seal(r.hashAfter(len(r.hashes)))
+	return s.String()
+}

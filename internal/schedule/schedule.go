@@ -24,6 +24,9 @@ type Schedule struct {
 	decisions                    []Decision
 	steps                        []step
 
+	cyclic      bool // the last steps are a cycle
+	beforeCycle int  // how many are not
+
 	timed  bool
 	script []fault.Fault
 	course sim.Course // of the run that was recorded; with no Events, any will do
@@ -45,7 +48,9 @@ type Question struct {
 func Ask(f choice.Fault) Question { return Question{f.Kind, f.Node, f.Seq} }
 
 // IsPick reports whether the answer is a number, and not yes or no.
-func (q Question) IsPick() bool { return q.Kind == choice.Number || q.Kind == choice.Prefix }
+func (q Question) IsPick() bool {
+	return q.Kind == choice.Number || q.Kind == choice.Prefix || q.Kind == choice.Extra
+}
 
 // A step picks one choice out of an offer.
 type step struct {
@@ -77,9 +82,12 @@ func Describe(c choice.Choice) string {
 // The letters of the steps, the decisions and the timed faults, by kind.
 const (
 	stepLetters     = " mgrtxb"
-	decisionLetters = " cdebnpa"
+	decisionLetters = " cdebnpak"
 	faultLetters    = " RPCISM"
 )
+
+// cycleWord stands before the steps of a cycle.
+const cycleWord = "*"
 
 const checkMask = 1<<24 - 1
 
@@ -90,7 +98,10 @@ func (s Schedule) String() string {
 
 func (s Schedule) body() string {
 	var words []string
-	for _, st := range s.steps {
+	for i, st := range s.steps {
+		if s.cyclic && i == s.beforeCycle {
+			words = append(words, cycleWord)
+		}
 		words = append(words, st.String())
 	}
 	for _, f := range s.script {
@@ -158,6 +169,9 @@ func (s Schedule) seal(steps uint64) uint64 {
 	s.course = sim.Course{} // which users may take out
 	if s.version > 1 {
 		steps = sim.Mix(steps, uint64(s.version))
+	}
+	if s.cyclic {
+		steps = sim.Mix(steps, uint64(s.beforeCycle))
 	}
 	return foldText(steps, s.settings()) & checkMask
 }

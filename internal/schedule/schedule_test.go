@@ -13,12 +13,13 @@ const everything = "v1:00ab12:s7,l,d2.5,c1.0:m0-1,m0-1.2,g1,t3.1,x2,r0"
 const (
 	everythingNew = "v2:00ab12:s7,l,u,r,e2.5,b1.1,p1.1=2,n0.3=7:x1,b1"
 	everyDraw     = "v3:00ab12:s7,o3,w9,a1.2:x1"
+	withCycle     = "v3:00ab12:u,e0.1,k0.1=3:m0-1,*,t0,m0-1"
 	withCourse    = "v3:00ab12:s7,v,h120=0000ff:R0@1s-1.5s"
 	everyFault    = "v2:00ab12:s7,v:R0+2@1s-1.5s,P0@0s-1ns,I1@1.5us-1m0s,C0/1+2@1s-2s,S0+1/2@1s-2s~20ms,M0@1s-2s~1ms"
 )
 
 func TestSchedulesAreWrittenAsRead(t *testing.T) {
-	for _, text := range []string{everything, everythingNew, everyFault, everyDraw, withCourse} {
+	for _, text := range []string{everything, everythingNew, everyFault, everyDraw, withCycle, withCourse} {
 		if s, err := schedule.Parse(text); err != nil || s.String() != text {
 			t.Errorf("%q became %q, %v", text, s, err)
 		}
@@ -55,6 +56,12 @@ var malformed = map[string]string{
 	"v1:000000:n0.1=1:":        "setting 1",
 	"v1:000000::b0":            "step 1",
 	"v2:000000:a0.1:":          "setting 1",
+	"v2:000000:u,k0.1=1:":      "setting 2",
+	"v3:000000:k0.1=1:":        `lacks "u"`,
+	"v2:000000::*,t0":          "step 1",
+	"v3:000000::*,t0,*,t0":     "step 3",
+	"v3:000000::t0,*":          "no step follows",
+	"v3:000000:v:*":            "step 1",
 	"v2:000000:w1:":            "setting 1",
 	"v2:000000:v,h1=000000:":   "setting 2",
 	"v3:000000:v,h0=000000:":   "setting 2",
@@ -89,6 +96,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(everythingNew)
 	f.Add(everyFault)
 	f.Add(everyDraw)
+	f.Add(withCycle)
 	f.Add(withCourse)
 	for text := range malformed {
 		f.Add(text)

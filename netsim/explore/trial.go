@@ -95,7 +95,7 @@ func (t *trial) Begin(g topology.Graph) (choice.Plan, error) {
 	return choice.Plan{
 		Seed: t.seed, Starts: t.starts, Waits: t.waits,
 		Lossy: l.drops > 0, Duplicating: l.duplicates > 0, Restarts: l.restarts > 0,
-		Halt: true, CrashBefore: true, Audit: &t.audit, Pool: t.pool,
+		Halt: true, CrashBefore: true, ExtraCopies: l.extraCopies, Audit: &t.audit, Pool: t.pool,
 		// A broadcast is no endless loop, however few steps are allowed.
 		Burst: min(max(l.steps, 100_000), math.MaxInt-t.nodes) + t.nodes,
 	}, nil

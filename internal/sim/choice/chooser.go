@@ -24,7 +24,7 @@ type Chooser interface {
 	Choose(offer []Choice) (int, error)
 	// Fault reports whether a fault that could happen now does.
 	Fault(Fault) bool
-	// Pick returns a number below the Count of a Number or a Prefix.
+	// Pick returns a number below the Count of a Number, a Prefix or an Extra.
 	Pick(Fault) int
 	// Done describes the step that was chosen last, which is now complete. The
 	// Causes are valid only during the call.
@@ -44,7 +44,9 @@ type Plan struct {
 	// They also expect no time to pass in a wait that another node cancels, as it does with Halt.
 	Halt        bool
 	CrashBefore bool // offer to crash a mortal node before each Send and Store too
+	ExtraCopies bool // ask how often a message that is repeated arrives
 
+	Cycle  int    // if not 0, the number of the step with which a cycle begins
 	Starts uint64 // if not 0, the nodes start in an order that follows from it
 	Waits  uint64 // if not 0, waits of unknown length move their nodes' clocks, by times that follow from it
 
@@ -113,6 +115,7 @@ const (
 	Number                       // for Pick: the result of the node's Seq-th Choose, from 1
 	Prefix                       // for Pick: how many unsynced stores survive the node's Seq-th crash
 	CrashBefore                  // a mortal node crashes just before its Seq-th call of Send or Store, from 1, counted over all its lives
+	Extra                        // for Pick: how many times more than twice the node's Seq-th message arrives, which is a Duplicate
 )
 
 // A Fault is one that could happen now.

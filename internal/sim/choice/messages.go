@@ -38,9 +38,18 @@ func (s *scheduler) decide(l *sim.Life, conversation uint64, p topology.Port, bo
 	case s.plan.Lossy && s.chooser.Fault(Fault{Kind: Drop, Node: l.Index(), Seq: n.sends}):
 		return 0
 	case s.plan.Duplicating && s.chooser.Fault(Fault{Kind: Duplicate, Node: l.Index(), Seq: n.sends}):
-		return 2
+		return 2 + s.extraCopies(l.Index(), n.sends)
 	}
 	return 1
+}
+
+// extraCopies asks how many times more than twice a node's seq-th message arrives.
+func (s *scheduler) extraCopies(node, seq int) int {
+	const count = 1 << 20
+	if !s.plan.ExtraCopies {
+		return 0
+	}
+	return s.chooser.Pick(Fault{Extra, node, seq, count})
 }
 
 // Carry implements [sim.Scheduler]. A message for a closed endpoint travels too:

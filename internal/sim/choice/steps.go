@@ -36,6 +36,9 @@ func (s *scheduler) Next() bool {
 	if i < 0 {
 		return false
 	}
+	if s.plan.Cycle > 0 && s.plan.Cycle == int(s.Step()) {
+		s.Unlocked(s.Run.BeginCycle)
+	}
 	s.step, s.burst, s.running = Step{Causes: s.step.Causes[:0]}, 0, true
 	node := s.offer[i].Node
 	s.take(i)
