@@ -1,157 +1,176 @@
 package election
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"
 )
 
 // A reading is one way to understand Capture's rules.
-type reading func(c *captor[int], from topology.Port, m message[int])
+type reading uint8
 
-// An audit is what a run of Capture is checked for.
-type audit func(g topology.Graph, nodes []captor[int]) error
+const (
+	rightly reading = iota
+	deadNodeIgnoresHelp
+	deadNodeCountsAccept
+	deadNodeResumesOnAccept
+	capturesDroppedWhileWaiting
+	helpSentAtOnce
+)
+
+// A reader is a captor under some reading, which tells its standing after each message.
+type reader struct {
+	captor[int]
+	reading reading
+}
+
+// A standing is what the lemmas say something about.
+type standing struct {
+	status       status
+	level, owner int
+}
+
+func (r *reader) Receive(t *turn[int], in netsim.Message[message[int]]) (err error) {
+	before := r.standing(t)
+	if !r.misreads(t, in.Port, in.Body) {
+		err = r.captor.Receive(t, in)
+	}
+	if after := r.standing(t); after != before {
+		t.Tell(after)
+	}
+	return err
+}
+
+func (r *reader) standing(t *turn[int]) standing {
+	s := standing{status: r.status, level: r.level}
+	if r.status == captured {
+		s.owner, _ = t.Graph().Peer(t.Index(), r.parent)
+	}
+	return s
+}
+
+// misreads handles a message wrongly, and reports true, if the reading is wrong about it.
+func (r *reader) misreads(t *turn[int], from topology.Port, m message[int]) bool {
+	dead := r.status != active
+	switch {
+	case r.reading == deadNodeIgnoresHelp && dead && m.Kind == help:
+	case r.reading == deadNodeCountsAccept && dead && m.Kind == accept:
+		r.level++
+	case r.reading == deadNodeResumesOnAccept && dead && m.Kind == accept:
+		r.level++
+		r.advance(t)
+	case r.reading == capturesDroppedWhileWaiting && len(r.queue) > 0 && m.Kind == capture:
+	case r.reading == helpSentAtOnce && r.status == captured && m.Kind == capture:
+		r.queue = append(r.queue, challenge[int]{from, m})
+		t.Send(r.parent, message[int]{help, m.Who, m.N})
+	case r.reading == helpSentAtOnce && (m.Kind == victory || m.Kind == defeat):
+		if m.Kind == defeat {
+			r.submit(t, r.queue[0].from)
+		}
+		r.queue = r.queue[1:]
+	default:
+		return false
+	}
+	return true
+}
+
+// lemmas is the monitor of what Capture's bound rests on, and of the result.
+type lemmas struct {
+	agreement
+	ownership, crowding bool // which are checked
+	nodes               []standing
+}
+
+func (l *lemmas) Observe(node int, fact any) error {
+	s, ok := fact.(standing)
+	if !ok {
+		return l.agreement.Observe(node, fact)
+	}
+	l.nodes[node] = s
+	return errors.Join(l.ownsItsLevel(), l.fewReachEachLevel())
+}
 
 // An active node of level l owns l others.
-func ownsItsLevel(g topology.Graph, nodes []captor[int]) error {
-	owned := make([]int, len(nodes))
-	for node, c := range nodes {
-		if c.status == captured {
-			parent, _ := g.Peer(node, c.parent)
-			owned[parent]++
+func (l *lemmas) ownsItsLevel() error {
+	owned := make([]int, len(l.nodes))
+	for _, s := range l.nodes {
+		if s.status == captured {
+			owned[s.owner]++
 		}
 	}
-	for node, c := range nodes {
-		if c.status == active && owned[node] < c.level {
-			return fmt.Errorf("ownership: node %d is active at level %d, and owns %d", node, c.level, owned[node])
+	for node, s := range l.nodes {
+		if l.ownership && s.status == active && owned[node] < s.level {
+			return fmt.Errorf("ownership: node %d is active at level %d, and owns %d", node, s.level, owned[node])
 		}
 	}
 	return nil
 }
 
 // At most N/(l+1) nodes ever reach level l.
-func fewReachEachLevel(_ topology.Graph, nodes []captor[int]) error {
-	at := make([]int, len(nodes))
-	for _, c := range nodes {
-		at[c.level]++
+func (l *lemmas) fewReachEachLevel() error {
+	at := make([]int, len(l.nodes))
+	for _, s := range l.nodes {
+		at[s.level]++
 	}
-	for level, reached := len(nodes)-1, 0; level > 0; level-- {
+	for level, reached := len(l.nodes)-1, 0; level > 0; level-- {
 		reached += at[level]
-		if reached > len(nodes)/(level+1) {
+		if l.crowding && reached > len(l.nodes)/(level+1) {
 			return fmt.Errorf("crowding: %d nodes reached level %d", reached, level)
 		}
 	}
 	return nil
 }
 
-// audited is Capture under a reading, with the audits after every message.
-func audited(g topology.Graph, handle reading, audits ...audit) explore.Scenario {
-	return func(ctx context.Context, opt netsim.Option) error {
-		nodes, ids := make([]captor[int], g.Len()), make([]int, g.Len())
-		for i := range ids {
-			ids[i] = i
-		}
-		_, err := Run(ctx, g, ids, func(ctx context.Context, n *netsim.Node, id int, _ ...Option) (Outcome[int], error) {
-			c := &nodes[n.Index()]
-			c.voter = wake(ctx, captureModel, n, id, nil)
-			c.advance()
-			for from, m := range c.messages(ctx) {
-				handle(c, from, m)
-				for _, check := range audits {
-					if err := check(g, nodes); err != nil {
-						return Outcome[int]{}, err
-					}
-				}
-			}
-			return c.leave(ctx)
-		}, opt, netsim.Virtual(), netsim.Jitter(0, time.Second))
-		return err
+func audited(nodes int, ports uint64, r reading, l lemmas) explore.System[message[int]] {
+	s := captureSystem(topology.Shuffle(topology.Complete(nodes), ports), everyone)
+	for node, c := range s.Nodes {
+		s.Nodes[node] = &reader{*c.(*captor[int]), r}
 	}
+	l.agreement, l.nodes = *s.Monitor.(*agreement), make([]standing, nodes)
+	s.Monitor = &l
+	return s
 }
 
 func TestCaptureKeepsItsLemmas(t *testing.T) {
-	right := (*captor[int]).handle
-	explore.Check(t, audited(topology.Shuffle(topology.Complete(4), 1), right, ownsItsLevel, fewReachEachLevel))
+	t.Parallel()
+	both := lemmas{ownership: true, crowding: true}
+	explore.CheckStates(t, audited(testenv.Quick(4, 5), 1, rightly, both))
 	for seed := range uint64(40) {
-		g := topology.Shuffle(topology.Complete(5+seed), seed)
-		if err := audited(g, right, ownsItsLevel, fewReachEachLevel)(t.Context(), netsim.Seed(seed)); err != nil {
-			t.Fatal(err)
-		}
+		run := audited(5+int(seed), seed, rightly, both).Scenario(netsim.Virtual(), netsim.Jitter(0, time.Second))
+		testenv.Check(t, run(t.Context(), netsim.Seed(seed)))
 	}
 }
 
 func TestWrongReadingsOfCaptureAreCaught(t *testing.T) {
-	unless := func(wrong func(*captor[int], message[int]) bool) reading {
-		return func(c *captor[int], from topology.Port, m message[int]) {
-			if !wrong(c, m) {
-				c.handle(from, m)
-			}
-		}
-	}
+	t.Parallel()
 	for _, c := range []struct {
 		name, symptom string
 		nodes         int
-		audits        []audit
 		reading       reading
+		lemmas        lemmas
 	}{
-		{"a dead node ignores help", "deadlock", 3, nil, unless(func(c *captor[int], m message[int]) bool {
-			return m.Kind == help && c.status != active
-		})},
-		{"a dead node counts accept", "crowding", 3, []audit{fewReachEachLevel}, unless(func(c *captor[int], m message[int]) bool {
-			if m.Kind == accept && c.status != active {
-				c.level++
-			}
-			return false
-		})},
-		{"a dead node resumes on accept", "two leaders", 4, nil, unless(func(c *captor[int], m message[int]) bool {
-			if m.Kind == accept && c.status != active {
-				c.level++
-				c.advance()
-			}
-			return false
-		})},
-		{"captures are dropped while waiting", "deadlock", 4, nil, unless(func(c *captor[int], m message[int]) bool {
-			return m.Kind == capture && len(c.queue) > 0
-		})},
-		{"help is sent at once for every capture", "ownership", 4, []audit{ownsItsLevel}, func(c *captor[int], from topology.Port, m message[int]) {
-			switch {
-			case m.Kind == capture && c.status == captured:
-				c.queue = append(c.queue, challenge[int]{from, m})
-				c.send(c.parent, help, m.Who, m.N)
-			case m.Kind == defeat:
-				c.submit(c.queue[0].from)
-				fallthrough
-			case m.Kind == victory:
-				c.queue = c.queue[1:]
-			default:
-				c.handle(from, m)
-			}
-		}},
+		{"a dead node ignores help", "stall", 3, deadNodeIgnoresHelp, lemmas{}},
+		{"a dead node counts accept", "crowding", 3, deadNodeCountsAccept, lemmas{crowding: true}},
+		{"a dead node resumes on accept", "two leaders", 4, deadNodeResumesOnAccept, lemmas{}},
+		{"captures are dropped while waiting", "stall", 4, capturesDroppedWhileWaiting, lemmas{}},
+		{"help is sent at once for every capture", "ownership", 4, helpSentAtOnce, lemmas{ownership: true}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			errCaught := errors.New("caught")
-			// Ascending ports hide some of these.
-			for seed := range uint64(100) {
-				s := audited(topology.Shuffle(topology.Complete(c.nodes), seed), c.reading, c.audits...)
-				r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
-					if err := s(ctx, opt); err != nil && strings.Contains(err.Error(), c.symptom) {
-						return errCaught
-					}
-					return nil
-				})
-				if errors.Is(r.Err, errCaught) {
-					t.Logf("caught on the ports of seed %d", seed)
+			for ports := range uint64(100) { // some orders of the ports hide the mistake
+				r := explore.States(t.Context(), audited(c.nodes, ports, c.reading, c.lemmas))
+				if r.Verdict == explore.Fails && strings.Contains(r.Err.Error(), c.symptom) {
+					t.Logf("caught on the ports of seed %d", ports)
 					return
 				}
 			}
-			t.Errorf("no schedule on %d nodes showed %q", c.nodes, c.symptom)
+			t.Errorf("no state on %d nodes showed %q", c.nodes, c.symptom)
 		})
 	}
 }

@@ -47,19 +47,36 @@ func (b *ballot[ID]) result(ctx context.Context) (Outcome[ID], error) {
 	return b.outcome, nil
 }
 
+// peers are the links of a node that take part in an election.
+type peers struct {
+	degree  int   // how many
+	members []int // under Among
+}
+
+// port returns the i-th of them, at a node of g.
+func (p peers) port(g topology.Graph, node, i int) topology.Port {
+	if p.members == nil {
+		return topology.Port(i)
+	}
+	if own, _ := slices.BinarySearch(p.members, node); i >= own {
+		i++
+	}
+	port, _ := topology.PortTo(g, node, p.members[i])
+	return port
+}
+
 // A voter is one node in an asynchronous election.
 type voter[ID cmp.Ordered] struct {
 	ballot[ID]
-	node    *netsim.Node
-	conn    *netsim.Conn[message[ID]]
-	degree  int   // the links that take part
-	members []int // under Among
-	waker   *netsim.Message[message[ID]]
+	peers
+	node   *netsim.Node
+	conn   *netsim.Conn[message[ID]]
+	asleep bool // it stands only once a message has come
+	waker  *netsim.Message[message[ID]]
 }
 
-// wake returns once the node is a candidate: at once for a starter, and otherwise
-// when its first message has come, which it then gets first from messages.
-func wake[ID cmp.Ordered](ctx context.Context, m model, n *netsim.Node, id ID, opts []Option) *voter[ID] {
+// enrol checks a call, and opens its conversation.
+func enrol[ID cmp.Ordered](ctx context.Context, m model, n *netsim.Node, id ID, opts []Option) *voter[ID] {
 	v := &voter[ID]{ballot: ballot[ID]{name: "election." + m.name, self: candidate[ID]{id, n.Index()}}, node: n}
 	s, err := admit(m, n, id, opts)
 	v.conn = netsim.Open[message[ID]](n, v.name+s[among].label)
@@ -75,24 +92,21 @@ func wake[ID cmp.Ordered](ctx context.Context, m model, n *netsim.Node, id ID, o
 	}
 	if size == 1 {
 		v.decide(v.self, 0)
-	} else if s.given(starters) && !s[starters].has(n.Index()) {
+	}
+	v.asleep = s.given(starters) && !s[starters].has(n.Index())
+	return v
+}
+
+// wake is enrol, but returns only once the node is a candidate: at once for a starter,
+// and otherwise when its first message has come, which it then gets first from messages.
+func wake[ID cmp.Ordered](ctx context.Context, m model, n *netsim.Node, id ID, opts []Option) *voter[ID] {
+	v := enrol(ctx, m, n, id, opts)
+	if v.asleep && !v.over {
 		msg, err := v.conn.Recv(ctx)
 		v.waker = &msg
 		v.fail(err)
 	}
 	return v
-}
-
-// port returns the i-th of the ports that take part.
-func (v *voter[ID]) port(i int) topology.Port {
-	if v.members == nil || v.over {
-		return topology.Port(i)
-	}
-	if own, _ := slices.BinarySearch(v.members, v.self.Node); i >= own {
-		i++
-	}
-	p, _ := topology.PortTo(v.node.Graph(), v.self.Node, v.members[i])
-	return p
 }
 
 func (v *voter[ID]) send(p topology.Port, k kind, who candidate[ID], n int) {
@@ -103,7 +117,7 @@ func (v *voter[ID]) send(p topology.Port, k kind, who candidate[ID], n int) {
 
 func (v *voter[ID]) sendToAll(k kind, who candidate[ID]) {
 	for i := range v.degree {
-		v.send(v.port(i), k, who, 0)
+		v.send(v.port(v.node.Graph(), v.self.Node, i), k, who, 0)
 	}
 }
 
