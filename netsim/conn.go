@@ -34,7 +34,7 @@ type Message[M any] = sim.Message[M]
 //
 // A node that restarts would count from zero again. So under [Restart], [Chaos],
 // explore's MaxRestarts or Serve, a Conn from Open reaches only [Self], and other
-// sends return [errors.ErrUnsupported]. Use [Listen] there.
+// sends return [errors.ErrUnsupported], which also fails a Run. Use [Listen] there.
 func Open[M any](n *Node, name string) *Conn[M] {
 	return &Conn[M]{sim.Wrap(sim.Open[M](n.engine(), name))}
 }
@@ -83,7 +83,7 @@ func (n *Node) Select(ctx context.Context, conns ...Inbox) (int, error) {
 
 // Send sends m on port p. It never blocks, and the queue behind a link has no
 // limit. The sender gives up m: nothing is copied, so it must not touch what m
-// points to again.
+// points to again. Only under explore does the receiver get a copy.
 //
 // A message for an end that has closed, or a node that has crashed, is discarded,
 // and Send still returns nil. The errors are [ErrClosed], [ErrLimit] and a port

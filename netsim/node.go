@@ -93,9 +93,9 @@ func (n *Node) Shared(f func()) { n.engine().Shared(f) }
 // most 10 seconds, and under explore not at all.
 func (n *Node) KeepAlive() (release func()) { return n.engine().KeepAlive() }
 
-// Stop ends the whole run, successfully: every node is cancelled, and the errors
-// that they return are ignored. If the caller itself then returns an error of its
-// own, that goes to [Stats].Warning. Under explore other goroutines may run first,
+// Stop ends the whole run, successfully: every node is cancelled, and the errors that
+// other nodes then return are ignored. An error from this node still fails the run,
+// unless it wraps the cancellation. Under explore other goroutines may run first,
 // unless it is called inside [Node.Shared].
 func (n *Node) Stop() { n.engine().Stop() }
 

@@ -44,9 +44,11 @@ func unless(ok bool, format string, args ...any) error {
 //
 // A process must wait for other goroutines of the run only through netsim. One
 // that blocks on a mutex or a channel instead is reported, by node and line, once
-// the context ends or after 10 seconds of real time. A process must not wait while
-// locked to its thread. Taking turns hides data races, so run the race detector
-// on the live engine too.
+// the context ends or after 10 seconds of real time. The run fails if virtual time
+// passes a wait's deadline from package context, and processes are not told the
+// deadline of the run's own context. A process that waits while locked to its thread
+// kills the program. Taking turns hides data races, so run the race detector on the
+// live engine too.
 func Virtual() Option { return set(nil, func(c *sim.Config) { c.Virtual = true }) }
 
 // Seed fixes the random draws: delays, faults and [Node.Rand].

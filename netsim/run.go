@@ -78,7 +78,6 @@ func configure(g topology.Graph, p Process, opts []Option) (sim.Config, error) {
 // Received+Dropped+Discarded. Discarded messages were never read: their end closed
 // first, or the run ended.
 //
-// Warning says, a line each, what may make the run's result misleading: a real
-// deadline under Virtual, an error that Stop hid, a panic that a crash hid, or
-// delays that Rounds ignored.
+// Warning says, a line each, what may make the run's result misleading: a panic that
+// a crash hid, or delays that Rounds ignored.
 type Stats = sim.Stats

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
+	"strings"
 
 	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/virtual"
+	"github.com/parley/parley/internal/sim/wire"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -20,6 +23,7 @@ type call struct {
 	ending  sim.Ending // of the run
 	err     error      // from the scenario
 	audit   sim.Audit
+	unfit   error // why Serve would refuse the program
 }
 
 // A driver decides how one run goes.
@@ -47,6 +51,7 @@ func (x *explorer) invoke(ctx context.Context, c *call, d driver, also []netsim.
 			x.watch(c, d)
 		}
 	}()
+	c.audit.Linked = c.checkForServe
 	c.err = x.scenario(ctx, door.Option(func(config *sim.Config, g topology.Graph) error {
 		if c.began {
 			c.misused = errTwoRuns
@@ -71,6 +76,21 @@ func use(c *sim.Config, e sim.Engine) error {
 		return fmt.Errorf("a run can follow only one Replay or one search, and this one was given two: %w", errors.ErrUnsupported)
 	}
 	return sim.Use(c, engine{e})
+}
+
+// checkForServe notes a mailbox that works in one process, and would not in a service.
+func (c *call) checkForServe(conversation string, message reflect.Type) {
+	if c.unfit == nil {
+		c.unfit = wire.Carries(conversation, message)
+	}
+}
+
+// warning returns what may make the call's result misleading.
+func (c *call) warning() string {
+	if c.unfit == nil {
+		return c.ending.Warning
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s\nServe would refuse this program: %v", c.ending.Warning, c.unfit))
 }
 
 // blocked reports whether a process blocked outside netsim.

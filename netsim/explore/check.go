@@ -38,8 +38,9 @@ func Check(t testing.TB, s Scenario, opts ...Option) {
 	})
 }
 
-// firstSample is the size of the sample with which Check begins.
-var firstSample = sampleSize{runs: 1000, least: 20, steps: 12_000}
+// firstSample is the size of the sample with which Check begins. A map of two keys keeps
+// its order seven times in eight, so it takes many repeats to show that the order matters.
+var firstSample = sampleSize{runs: 1000, least: 20, steps: 12_000, time: 10 * time.Second, repeats: 64}
 
 // sampleFirst returns a Report if a sample settles the test.
 func (x *explorer) sampleFirst(ctx context.Context) *Report {

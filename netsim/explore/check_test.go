@@ -106,7 +106,7 @@ func TestCheckStopsBeforeTheDeadline(t *testing.T) {
 		if !time.Now().Before(s.deadline) {
 			t.Error("the search ran past the deadline")
 		}
-		if shown := strings.Contains(s.logs.String(), "5 runs in 5s"); shown != testing.Verbose() {
+		if shown := strings.Contains(s.logs.String(), "s, and no failure yet"); shown != testing.Verbose() {
 			t.Errorf("progress shown: %v, under -v: %v", shown, testing.Verbose())
 		}
 	})

@@ -109,7 +109,9 @@ func (x *explorer) countCall(ctx context.Context, c *call) (counted bool) {
 		return false
 	}
 	x.tried++
-	x.warning = cmp.Or(x.warning, c.ending.Warning)
+	if x.warning == "" {
+		x.warning = c.warning()
+	}
 	if x.progress != nil {
 		x.progress(x.tried)
 	}
@@ -255,7 +257,7 @@ func (x *explorer) fail(ctx context.Context, t *trial) *Report {
 	}
 	t = x.shrink(ctx, x.withLines(ctx, t))
 	r := x.report(Fails, t.err)
-	r.Schedule, r.Warning = t.schedule(), cmp.Or(t.ending.Warning, r.Warning)
+	r.Schedule, r.Warning = t.schedule(), cmp.Or(t.warning(), r.Warning)
 	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.run(ctx, x.again(t), record) })
 	return r
 }

@@ -22,6 +22,7 @@ type program struct {
 	timeouts, crashes, drops int // -1 time-outs: unlimited
 
 	listen               bool // its two conversations are mailboxes
+	bills                bool // it sends only by the verb "charge"
 	restarts, duplicates int
 	mortal               []int
 }
@@ -85,6 +86,27 @@ func randomService(seed uint64) program {
 	return p.withScripts(r, menu)
 }
 
+var billingVerbs = strings.Fields(`bill bill sync load timed sleep shared go skip stop`)
+
+// randomBiller is a program that may crash, and makes a plain write just before each
+// Send and Store. So a crash there has an outcome of its own.
+func randomBiller(seed uint64) program {
+	r := rand.New(rand.NewPCG(seed, 2))
+	p := program{scripts: make([][]op, 2), listen: true, bills: true, timeouts: -1, crashes: 1 + r.IntN(4)/3}
+	p.restarts = r.IntN(p.crashes + 1)
+	if r.IntN(3) > 0 {
+		p.mortal = []int{r.IntN(2)}
+	}
+	menu := []string{"charge", "charge", "recv"}
+	for range 1 + r.IntN(3) {
+		menu = append(menu, billingVerbs[r.IntN(len(billingVerbs))])
+	}
+	return p.withScripts(r, menu)
+}
+
+// unsent marks the outcome of a biller that charged, and crashed before its Send.
+const unsent = "a charge was not sent"
+
 func (p program) withScripts(r *rand.Rand, menu []string) program {
 	var script func(length, depth int) []op
 	script = func(length, depth int) (ops []op) {
@@ -138,6 +160,9 @@ func (p program) outcome(ctx context.Context, opts ...netsim.Option) string {
 	var deadlock *netsim.DeadlockError
 	if errors.As(err, &deadlock) {
 		err = fmt.Errorf("deadlock of %d", len(deadlock.Waiting))
+	}
+	if p.bills && int64(strings.Count(fmt.Sprint(logs), "charges")) > stats.Sent {
+		shared = append(shared, unsent)
 	}
 	return fmt.Sprint(logs, shared, stats.Sent, stats.Received, stats.Dropped, stats.Crashed, err)
 }
@@ -256,6 +281,14 @@ func (a *actor) doWithOthers(ctx context.Context, o op, text string) {
 func (a *actor) doAsService(ctx context.Context, o op, text string) {
 	switch n, name := a.n, "ab"[o.conn:o.conn+1]; o.verb {
 	case "store":
+		n.Store(name, []byte(text))
+	case "charge":
+		if ctx.Err() == nil {
+			a.saw("charges")
+			a.saw(a.conns[o.conn].Send(0, text))
+		}
+	case "bill":
+		a.saw("bills")
 		n.Store(name, []byte(text))
 	case "sync":
 		a.saw(n.Sync(ctx))

@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"math/rand/v2"
+	"time"
 )
 
 // Sample runs s under random schedules, for programs too large to exhaust. Sampling
@@ -57,9 +58,13 @@ const (
 	allRuns // but the first
 )
 
-// A sampleSize ends a sample after so many runs, or sooner if it has taken its steps and
-// made its least runs.
-type sampleSize struct{ runs, least, steps int }
+// A sampleSize ends a sample after so many runs, or sooner if it has made its least runs
+// and has used up its steps or its time.
+type sampleSize struct {
+	runs, least, steps int
+	time               time.Duration
+	repeats            int // of the first run, at most, if a tenth of the budget allows more than the usual
+}
 
 func exactly(runs int) sampleSize { return sampleSize{runs: runs, least: runs} }
 
@@ -68,9 +73,16 @@ func exactly(runs int) sampleSize { return sampleSize{runs: runs, least: runs} }
 func (x *explorer) nthSeed(n int) uint64 { return x.seed*1_000_000_000 + uint64(n) }
 
 func (x *explorer) sample(ctx context.Context, size sampleSize, policy drawPolicy) *Report {
+	began := time.Now()
 	first, r := x.next(ctx, &guide{})
 	if r == nil {
 		r = x.confirm(ctx, first)
+	}
+	for i := confirmations; r == nil && i < size.repeats; i++ {
+		if 10*i*len(first.choices) > size.steps || 10*time.Since(began) > size.time {
+			break
+		}
+		r = x.repeat(ctx, first)
 	}
 	if r != nil {
 		return r
@@ -83,6 +95,9 @@ func (x *explorer) sample(ctx context.Context, size sampleSize, policy drawPolic
 	// however many runs go on at once.
 	for from, to := 1, 0; from < size.runs; from = to {
 		affordable := from * size.steps / max(x.stepsTaken, 1)
+		if time.Since(began) > size.time {
+			affordable = 0
+		}
 		to = min(from+max(from, 8), size.runs, max(size.least, affordable))
 		if to <= from {
 			break

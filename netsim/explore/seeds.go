@@ -18,7 +18,8 @@ import (
 // Seeds runs s in virtual time, once for each of [MaxRuns] seeds that follow from
 // [Seed]. The option that it gives the scenario stands for [netsim.Virtual] and
 // [netsim.Seed]. Delays and faults are the scenario's to add: [netsim.Jitter], and
-// above all [netsim.Chaos]. It never returns [Holds]; in a test, use [CheckSeeds].
+// above all [netsim.Chaos]. Without Jitter, the seed still varies the order of messages
+// that arrive at the same instant. It never returns [Holds]; in a test, use [CheckSeeds].
 //
 // Some seeds that pass are run twice, and the verdict is [Diverged] if the two runs differ.
 //
@@ -148,7 +149,7 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 	}
 	t = x.shrinkFaults(ctx, t)
 	r := x.report(Fails, t.err)
-	r.Schedule, r.Warning, r.faults = t.schedule(), cmp.Or(t.ending.Warning, r.Warning), describeFaults(t.faults())
+	r.Schedule, r.Warning, r.faults = t.schedule(), cmp.Or(t.warning(), r.Warning), describeFaults(t.faults())
 	x.draw(ctx, r, func(ctx context.Context, record netsim.Option) { x.runTimed(ctx, t.again(), record) })
 	return r
 }

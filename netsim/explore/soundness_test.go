@@ -16,21 +16,31 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// forEachKind runs a test on both kinds of random program.
+// forEachKind runs a test on each kind of random program.
 func forEachKind(t *testing.T, test func(t *testing.T, randomProgram func(seed uint64) program)) {
-	t.Run("algorithms", func(t *testing.T) { test(t, randomProgram) })
-	t.Run("services", func(t *testing.T) { test(t, randomService) })
+	for name, kind := range map[string]func(uint64) program{"algorithms": randomProgram, "services": randomService, "billers": randomBiller} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, kind)
+		})
+	}
 }
 
 // The unreduced search is the oracle of the reduced one: both must find the same outcomes.
 func TestReductionMissesNoOutcome(t *testing.T) {
-	// These two need the dependence of Shared steps, and of timers under MaxTimeouts,
-	// which the quick batch alone would not show.
-	t.Run("algorithms", func(t *testing.T) { reductionMissesNoOutcome(t, randomProgram, 439, 1961) })
-	t.Run("services", func(t *testing.T) { reductionMissesNoOutcome(t, randomService) })
+	forEachKind(t, reductionMissesNoOutcome)
 }
 
-func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program, rare ...uint64) {
+// These algorithms need the dependence of Shared steps, and of timers under MaxTimeouts,
+// which the quick batch alone would not show.
+var rarePrograms = []uint64{439, 1961}
+
+func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program) {
+	var rare []uint64
+	if strings.HasSuffix(t.Name(), "algorithms") {
+		rare = rarePrograms
+	}
+	crashedBeforeASend := false
 	programs, oracleRuns := testenv.Size(testenv.Quick(20, 100), 30_000), testenv.Size(testenv.Quick(40, 100), 1500)
 	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
 	for i := 0; compared < programs; i++ {
@@ -54,11 +64,15 @@ func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program, 
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Fatalf("program %d, %+v: outcomes differ (-unreduced +reduced):\n%s", seed, p, diff)
 		}
+		crashedBeforeASend = crashedBeforeASend || strings.Contains(strings.Join(got, ""), unsent)
 		compared, outcomes = compared+1, outcomes+len(got)
 		reducedRuns, unreducedRuns = reducedRuns+report.Runs, unreducedRuns+oracle.Runs
 	}
 	t.Logf("%d programs (and %d too large for the oracle): %d outcomes, in %d runs reduced and %d unreduced",
 		compared, tooLarge, outcomes, reducedRuns, unreducedRuns)
+	if randomProgram(0).bills && !crashedBeforeASend {
+		t.Error("no node crashed between a write and its Send")
+	}
 	if reducedRuns >= unreducedRuns {
 		t.Error("the programs are too simple to test the reduction")
 	}

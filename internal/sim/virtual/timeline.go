@@ -43,6 +43,7 @@ type timeline struct {
 	// an observer could change how a heap breaks the ties among the others.
 	passive, notices queue.Heap[sim.Item]
 
+	lastOrder map[uint64]uint64 // by link; see auditMessage
 	deadlines map[time.Time]*realDeadline
 	pauses    map[int]*pause // by node
 	storm     storm
@@ -79,10 +80,10 @@ func (t *timeline) Carry(m sim.Transit) {
 		return
 	}
 	if r := t.rank(m.Due, m.Port == sim.Self); m.Due != fault.Forever || m.Port == sim.Self {
-		t.messages.Push(r, sim.Item{Scheduled: m.To, Slot: m.Slot})
-		if audit := t.Run.Audit; audit != nil {
-			audit.Course.Add(int(m.From), m.To.Address()+uint64(m.To.Life().Index()), time.Duration(r.At))
+		if t.Run.Audit != nil {
+			r = t.auditMessage(m, r)
 		}
+		t.messages.Push(r, sim.Item{Scheduled: m.To, Slot: m.Slot})
 	}
 }
 
