@@ -54,6 +54,13 @@ func Drift(max float64) Option {
 	return set(unless(0 <= max && max < 1, "Drift(%v): want 0 <= max < 1", max), func(c *sim.Config) { c.Drift = max })
 }
 
+// Skew sets the wall clock of each life of each node wrong, by -max, max or something
+// between, as the seed decides. So [Node.Wall] differs between nodes, and may go back
+// at a restart. No other clock is affected. It needs [Virtual].
+func Skew(max time.Duration) Option {
+	return set(unless(max >= 0, "Skew(%v): want a time of at least 0", max), func(c *sim.Config) { c.Skew = max })
+}
+
 // Chaos strikes with about one random fault a period, and has healed them all at until.
 // It needs [Virtual], and nodes must talk through [Listen].
 //

@@ -51,7 +51,7 @@ func (n *Node) Choose(count int) int { return n.engine().Choose(count) }
 func (n *Node) Now() time.Duration { return n.engine().Now() }
 
 // Wall is [time.Now] on the live engine. On the others it is 1 January 2000, UTC,
-// plus the time since the run began. Restarts and [Drift] do not affect it.
+// plus the time since the run began. [Skew] sets it wrong; restarts and [Drift] do not.
 func (n *Node) Wall() time.Time { return n.engine().Wall() }
 
 // Sleep waits for d on the node's clock.

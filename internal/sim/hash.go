@@ -42,6 +42,7 @@ const (
 	forSync
 	forPrefix
 	forDrift
+	forSkew
 )
 
 // draw returns a number below count that follows from the seed, this life and key.

@@ -24,6 +24,7 @@ const (
 	OptRestart
 	OptPause
 	OptDrift
+	OptSkew
 	OptChaos
 	OptMaxMessages
 	OptMaxTime
@@ -52,6 +53,7 @@ func (c *Config) Honour(where string, honoured Opt) error {
 		{OptRestart, "Restart", c.Plans(fault.Reboot)},
 		{OptPause, "Pause", c.Plans(fault.Pause)},
 		{OptDrift, "Drift", c.Drift > 0},
+		{OptSkew, "Skew", c.Skew > 0},
 		{OptChaos, "Chaos", c.Chaos != nil},
 		{OptMaxMessages, "MaxMessages", c.MaxMessages != nil},
 		{OptMaxTime, "MaxTime", c.MaxTime != nil},

@@ -123,6 +123,7 @@ func (l *Life) start() {
 	if l.rate != 0 {
 		l.run.announce(fault.Fault{Kind: fault.Drift, Nodes: []int{l.Index()}, From: l.born, Until: fault.Forever, Rate: l.rate})
 	}
+	l.announceSkew()
 	l.run.alive.Add(1)
 	l.run.sched.Start(&l.root)
 }

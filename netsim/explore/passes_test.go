@@ -424,3 +424,36 @@ func TestOnlyAFailureNamesTheLinesOfItsDeadlock(t *testing.T) {
 		return err
 	}), explore.Holds)
 }
+
+func TestSkewFindsTrustInWallClocks(t *testing.T) {
+	const skew = time.Second
+	// Node 1 takes it that a stamp from node 0 is at most slack ahead of its own clock.
+	stamp := func(slack time.Duration, opts ...netsim.Option) explore.Scenario {
+		return on(2, func(ctx context.Context, n *netsim.Node) error {
+			c := netsim.Listen[time.Time](n, "stamp")
+			if n.Index() == 0 {
+				return c.SendTo(1, n.Wall())
+			}
+			msg, err := c.Recv(ctx)
+			if err == nil && msg.Body.Sub(n.Wall()) > slack {
+				return errBug
+			}
+			return err
+		}, opts...)
+	}
+	explore.CheckSeeds(t, stamp(0), few)
+	fails(t, explore.CheckSeeds, stamp(2*skew-1, netsim.Skew(skew)), errBug.Error(), "node 0: wall clock is off by 1s")
+	explore.CheckSeeds(t, stamp(2*skew, netsim.Skew(skew)), explore.MaxRuns(100))
+
+	// The wall clock goes back at a restart.
+	fails(t, explore.CheckSeeds, func(ctx context.Context, opt netsim.Option) error {
+		var latest time.Time
+		return on(1, func(ctx context.Context, n *netsim.Node) error {
+			if n.Wall().Before(latest) {
+				return errBug
+			}
+			latest = n.Wall()
+			return n.Sleep(ctx, skew)
+		}, netsim.Skew(skew), netsim.Restart(0, skew/2))(ctx, opt)
+	}, errBug.Error())
+}

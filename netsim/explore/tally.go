@@ -34,6 +34,7 @@ var (
 		fault.Muffle:    {"unheard node", "unheard nodes"},
 		fault.Partition: {"partition", "partitions"},
 		fault.Drift:     {"run with drifting clocks", "runs with drifting clocks"},
+		fault.Skew:      {"run with skewed clocks", "runs with skewed clocks"},
 	}
 )
 
@@ -66,6 +67,9 @@ func (y tally) addTimed(c *sim.Config, end *sim.Ending) {
 	}
 	if c.Drift > 0 {
 		y.add(timedFaults[fault.Drift], 1)
+	}
+	if c.Skew > 0 {
+		y.add(timedFaults[fault.Skew], 1)
 	}
 	y.add(losses, int(end.Stats.Dropped))
 	y.add(duplicates, int(end.Stats.Duplicated))

@@ -19,6 +19,7 @@ var faultNames = map[fault.Kind]string{
 	fault.Muffle:    "unheard",
 	fault.Partition: "partition",
 	fault.Drift:     "drift",
+	fault.Skew:      "skew",
 }
 
 // A lastingBand is a band whose last row is not yet known.
@@ -31,7 +32,7 @@ type lastingBand struct {
 // band begin a row, so that it holds just the events of its time.
 func (l *layout) addFault(f fault.Fault, a actor, at time.Duration) {
 	p := point{Kind: netsim.EventFault.String(), Fault: faultNames[f.Kind], Text: describeLocal(f).text}
-	if f.Kind == fault.Drift { // it lasts a whole life, and would shade everything
+	if f.Kind == fault.Drift || f.Kind == fault.Skew { // it lasts a whole life, and would shade everything
 		l.add(p, a, at)
 		return
 	}

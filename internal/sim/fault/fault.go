@@ -27,6 +27,7 @@ const (
 	Drift                     // the clock of Nodes runs at Rate, in the life that begins at From
 	Crash                     // the one node crashes at From, and stays down until a Reboot
 	Reboot                    // the one node crashes at From if it is up, and comes back at once, even if it had returned
+	Skew                      // the wall clock of Nodes is Delay ahead, in the life that begins at From
 )
 
 // OfLinks reports whether faults of this kind strike messages, and not nodes.
@@ -68,6 +69,8 @@ func (f Fault) String() string {
 		return fmt.Sprintf("%s: unheard, and hearing %v late, %s", nodes, f.Delay, until)
 	case Partition:
 		return fmt.Sprintf("%s: partitioned from the rest %s", nodes, until)
+	case Skew:
+		return fmt.Sprintf("%s: wall clock is off by %v", nodes, f.Delay)
 	default:
 		return fmt.Sprintf("%s: clock runs at %.4g times the true rate", nodes, f.Rate)
 	}

@@ -26,9 +26,10 @@ type Rules struct {
 	Drop, Duplicate float64
 	Jitter          *Jitter // at most one of Jitter and Delay is set
 	Delay           func(from, to int, r *rand.Rand) time.Duration
-	Bandwidth       float64 // bytes a second; 0: no limit
-	Planned         []Fault // those that have a fixed time
-	Chaos           *Chaos  // draws further ones during the run
+	Bandwidth       float64       // bytes a second; 0: no limit
+	Skew            time.Duration // the most by which a life's wall clock is wrong
+	Planned         []Fault       // those that have a fixed time
+	Chaos           *Chaos        // draws further ones during the run
 }
 
 // Plans reports whether a fault of kind k is planned.

@@ -53,7 +53,7 @@ type timeline struct {
 func (t *timeline) Now(int) time.Duration { return time.Duration(t.now.Load()) }
 
 // Wall implements [sim.Scheduler].
-func (t *timeline) Wall(int) time.Time { return Date(t.Now(0)) }
+func (t *timeline) Wall(node int) time.Time { return Date(t.Now(0)).Add(t.Run.WallError(node)) }
 
 func (t *timeline) rank(at time.Duration, exact bool) queue.Rank {
 	t.count++

@@ -35,7 +35,7 @@ const (
 	Crash       Features = 1 << iota // netsim.Crash
 	Partition                        // netsim.Partition
 	Restart                          // netsim.Restart and netsim.Cut
-	Weather                          // netsim.Pause, netsim.Drift and netsim.Chaos
+	Weather                          // netsim.Pause, netsim.Drift, netsim.Skew and netsim.Chaos
 	Timed                            // netsim.MaxTime and netsim.StateDir
 	Loss                             // netsim.Drop and netsim.Duplicate
 	MaxMessages                      // netsim.MaxMessages
