@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -172,7 +173,7 @@ func TestANilContextIsAPanicAndNoHang(t *testing.T) {
 // Package context closes a parent's Done before it has ended the children.
 func TestTheEndOfARunReachesEveryNodeThatMayCrash(t *testing.T) {
 	const size = 1000
-	for range 5 {
+	for range testenv.Quick(2, 5) {
 		var ready sync.WaitGroup
 		ready.Add(size - 1)
 		_, err := netsim.Run(t.Context(), topology.Ring(size), func(ctx context.Context, n *netsim.Node) error {

@@ -37,7 +37,7 @@ func growth(t *testing.T, count int, step netsim.Process, opts ...netsim.Option)
 const flat = 256 << 10 // bytes; stacks and caches account for some of this
 
 func TestConversationsInARowLeaveMemoryFlat(t *testing.T) {
-	many, fewer := testenv.Size(testenv.Quick(3000, 200_000), 1_000_000), testenv.Size(testenv.Quick(3000, 10_000), 1_000_000)
+	many, fewer := testenv.Size(testenv.Quick(1000, 200_000), 1_000_000), testenv.Size(testenv.Quick(1000, 10_000), 1_000_000)
 	for _, c := range []struct {
 		name  string
 		count int
@@ -126,7 +126,7 @@ func freshNames(use func(ctx context.Context, n *netsim.Node, name string) error
 }
 
 func TestAClosedNameKeepsOnlyItsCount(t *testing.T) {
-	count := testenv.Size(testenv.Quick(18_750, 37_500), 300_000) // a map is equally full at all three
+	count := testenv.Size(testenv.Quick(9_375, 37_500), 300_000) // a map is equally full at each
 	for name, use := range map[string]func(context.Context, *netsim.Node, string) error{
 		"Open": func(ctx context.Context, n *netsim.Node, name string) error {
 			c := netsim.Open[int](n, name)

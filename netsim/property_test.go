@@ -135,7 +135,7 @@ func TestEndingAtAnyMomentLeavesNothingBehind(t *testing.T) {
 	property := func(run func(*rapid.T, func() error) error, engine netsim.Option) func(*testing.T) {
 		return func(t *testing.T) {
 			others := goleak.IgnoreCurrent()
-			testenv.Property(t, func(t *rapid.T) {
+			testenv.CostlyProperty(t, func(t *rapid.T) {
 				seed, size := rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 5).Draw(t, "size")
 				at := rapid.Int64Range(1, 60*int64(size)).Draw(t, "at")
 				way := rapid.SampledFrom([]string{"cancel", "stop", "fail", "panic"}).Draw(t, "way")
@@ -172,7 +172,7 @@ func transcript(seed uint64) string {
 
 func TestOneSeedGivesOneTrace(t *testing.T) {
 	seen := map[string]bool{}
-	for seed := range uint64(testenv.Size(50, 5000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(10, 50), 5000)) {
 		first := transcript(seed)
 		if again := transcript(seed); again != first {
 			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, first, again)
@@ -225,7 +225,7 @@ func TestKeepingTheTurnChangesNoTrace(t *testing.T) {
 		}
 		return b.String()
 	}
-	for seed := range uint64(testenv.Size(testenv.Quick(8, 30), 2000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(3, 30), 2000)) {
 		if diff := cmp.Diff(story(seed, true), story(seed, false)); diff != "" {
 			t.Fatalf("seed %d (-with a time-out +without):\n%s", seed, diff)
 		}

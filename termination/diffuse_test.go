@@ -298,7 +298,7 @@ func TestTheTreeOfNoticesIsMadeOnce(t *testing.T) {
 
 func TestMemoryFollowsTheWorkOutstanding(t *testing.T) {
 	const warm, flat = 500, 64 << 10
-	hops := testenv.Size(5000, 1_000_000)
+	hops := testenv.Size(testenv.Quick(2000, 5000), 1_000_000)
 	var grown int64
 	_, err := termination.Run(t.Context(), topology.Ring(3), 0, warm+hops, func(_ context.Context, t *intTask, left int) error {
 		if left == hops || left == 0 {

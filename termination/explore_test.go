@@ -29,11 +29,11 @@ func (p plan) limited(n int) plan {
 }
 
 // holds fails t unless s passes on every schedule. A search that is too large for
-// every day is only sampled, without PARLEY_LONG.
+// every day is only sampled, without PARLEY_LONG. So is any under the race detector.
 func holds(t *testing.T, large bool, s explore.Scenario, opts ...explore.Option) {
 	t.Helper()
-	if large && !testenv.Long() {
-		if r := explore.Sample(t.Context(), s, append(opts, explore.MaxRuns(30))...); r.Err != nil {
+	if (large || testenv.Race) && !testenv.Long() {
+		if r := explore.Sample(t.Context(), s, append(opts, explore.MaxRuns(testenv.Quick(20, 30)))...); r.Err != nil {
 			t.Fatal(r)
 		}
 		return

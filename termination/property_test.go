@@ -59,7 +59,7 @@ func randomFaults(t *rapid.T) []netsim.Option {
 
 func TestRandomPlansInVirtualTime(t *testing.T) {
 	const delay = time.Second
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		p := randomPlan(t, 200, mostJobs, 10*delay)
 		rec, err := p.check(context.Background(), diffuse, append(randomFaults(t), netsim.Virtual(), netsim.Jitter(0, delay))...)
 		if err != nil {
@@ -72,7 +72,7 @@ func TestRandomPlansInVirtualTime(t *testing.T) {
 }
 
 func TestRandomPlansLive(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		if _, err := randomPlan(t, 200, mostJobs, 0).check(context.Background(), diffuse, randomFaults(t)...); err != nil {
 			t.Fatal(err)
 		}

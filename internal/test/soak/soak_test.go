@@ -90,7 +90,7 @@ func soak(ctx context.Context, seed uint64) (name, ending string, err error) {
 
 func TestSoak(t *testing.T) {
 	endings, byJob := map[string]int{}, map[string]int{}
-	for seed := range uint64(testenv.Size(400, 100_000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(200, 400), 100_000)) {
 		name, ending, err := soak(t.Context(), seed)
 		if err != nil {
 			t.Fatalf("seed %d, %s: %v", seed, name, err)

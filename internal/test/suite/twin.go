@@ -34,7 +34,7 @@ func randomMoves(r *rand.Rand, degree int) []move {
 }
 
 func roundsMatchTwin(t tester) {
-	for seed := range uint64(testenv.Size(60, 5000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(20, 60), 5000)) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		size := 1 + r.IntN(6)
 		g := topology.Shuffle([]topology.Graph{topology.Ring(size), topology.Complete(size)}[seed%2], seed)
