@@ -18,6 +18,9 @@ type observer struct {
 
 // emit stamps e and reports it. It gives a Sent event its ID, and returns that.
 func (o *observer) emit(l *Life, e Event) uint64 {
+	if n := o.run.nest; n != nil {
+		return n.emit(l, e)
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {

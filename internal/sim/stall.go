@@ -158,17 +158,20 @@ func ListWaiters(waiters []Waiter, total int) string {
 		if w.Job != "" {
 			who = fmt.Sprintf("node %d of job %q, on member %d,", w.JobNode, w.Job, w.Node)
 		}
-		switch {
-		case w.Child != "":
-			fmt.Fprintf(&b, "\n\t%s waits for its goroutine %q at %s", who, w.Child, w.Where)
-		case w.Conn != "":
-			fmt.Fprintf(&b, "\n\t%s waits on %q at %s", who, w.Conn, w.Where)
-		default:
-			fmt.Fprintf(&b, "\n\t%s waits at %s", who, w.Where)
-		}
+		fmt.Fprintf(&b, "\n\t%s %s", who, waitsFor(w))
 	}
 	if total > len(waiters) {
 		fmt.Fprintf(&b, "\n\tand %d more", total-len(waiters))
 	}
 	return b.String()
+}
+
+func waitsFor(w Waiter) string {
+	switch {
+	case w.Child != "":
+		return fmt.Sprintf("waits for its goroutine %q at %s", w.Child, w.Where)
+	case w.Conn != "":
+		return fmt.Sprintf("waits on %q at %s", w.Conn, w.Where)
+	}
+	return "waits at " + w.Where
 }

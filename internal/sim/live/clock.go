@@ -19,7 +19,7 @@ func (s *Scheduler) Sleep(ctx context.Context, l *sim.Life, d time.Duration) err
 	case <-ctx.Done():
 	case <-l.Done():
 	}
-	if began && s.run.Stalled() {
+	if began && l.Stalled() {
 		l.Report("", "")
 	}
 	if err := ctx.Err(); err != nil {
