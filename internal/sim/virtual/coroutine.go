@@ -9,8 +9,8 @@ type Coroutine struct {
 	loop   *Loop
 	task   *sim.Task // nil between tasks
 	life   *sim.Life // of a job's task, its host
-	exited bool  // a task called runtime.Goexit, so it can take no other
-	place  int32 // in Loop.all
+	exited bool      // a task called runtime.Goexit, so it can take no other
+	place  int32     // in Loop.all
 	watch  watch
 }
 
