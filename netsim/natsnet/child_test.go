@@ -167,14 +167,14 @@ type child struct {
 	started bool // some process code has run
 }
 
-// command returns one that plays r in the given test binary, or else in this one.
-func (r role) command(t testing.TB, binary string) *exec.Cmd {
+// command returns one that plays r in this test binary.
+func (r role) command(t testing.TB) *exec.Cmd {
 	t.Helper()
 	encoded, err := json.Marshal(r)
 	check(t, err)
 	self, err := os.Executable()
 	check(t, err)
-	cmd := exec.Command(cmp.Or(binary, self))
+	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
 	return cmd
 }

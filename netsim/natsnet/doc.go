@@ -3,7 +3,7 @@
 //
 // A service, whose members may stop and come back, passes a [Transport] to
 // [netsim.Serve]. The rest of this comment is about jobs, which need all their hosts
-// from start to end, and JetStream on nats-server 2.10 or later. Every host calls
+// from start to end, and JetStream on nats-server 2.10.14 or later. Every host calls
 // [netsim.Run] with the same graph and process, and with a [Host] option that
 // names its own nodes.
 //

@@ -18,8 +18,7 @@ type site struct {
 	store  string
 	broker *broker
 	proxy  *proxy
-	binary string // the test binary that plays the hosts, if not this one
-	role   role   // what the hosts have in common
+	role   role // what the hosts have in common
 }
 
 func newSite(t *testing.T) *site {
@@ -42,7 +41,7 @@ func (s *site) killBroker() {
 func (s *site) host(nodes ...int) *child {
 	r := s.role
 	r.Nodes = nodes
-	return spawn(s.t, r.command(s.t, s.binary))
+	return spawn(s.t, r.command(s.t))
 }
 
 // running returns three hosts in the middle of a run.

@@ -16,6 +16,7 @@ type proxy struct {
 	listener net.Listener
 	cuts     atomic.Int32 // data frames whose acknowledgement is still to be lost
 	down, up atomic.Int64 // bytes a second to and from each host, if not 0
+	held     sync.Mutex   // while it is locked, nothing reaches a host
 
 	mu     sync.Mutex
 	target string
@@ -62,6 +63,18 @@ func (w slowWriter) Write(b []byte) (int, error) {
 	return w.Writer.Write(b)
 }
 
+// A heldWriter waits while a lock is held.
+type heldWriter struct {
+	io.Writer
+	lock *sync.Mutex
+}
+
+func (w heldWriter) Write(b []byte) (int, error) {
+	w.lock.Lock()
+	w.lock.Unlock() //nolint:staticcheck // the wait is all that is wanted
+	return w.Writer.Write(b)
+}
+
 // point drops every connection, and sends new ones to target, or nowhere.
 func (p *proxy) point(target string) {
 	p.mu.Lock()
@@ -98,7 +111,7 @@ func (p *proxy) relay(host net.Conn) {
 	var answers sync.WaitGroup
 	defer answers.Wait()
 	answers.Go(func() {
-		_, _ = io.Copy(slowWriter{host, &p.down}, broker)
+		_, _ = io.Copy(slowWriter{heldWriter{host, &p.held}, &p.down}, broker)
 		host.Close()
 		_, _ = io.Copy(io.Discard, broker)
 	})

@@ -94,7 +94,7 @@ func spawnProgram(t testing.TB, program, store string, config ...string) *broker
 	b := newBroker(t, store, config)
 	cmd := exec.Command(program, "-c", b.file)
 	if program == "" {
-		cmd = role{Config: b.file}.command(t, "")
+		cmd = role{Config: b.file}.command(t)
 	}
 	_, err := cmd.StdinPipe()
 	check(t, err)

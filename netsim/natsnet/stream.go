@@ -4,23 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// oldestServer is the first in which a consumer may have two filters.
-const oldestServer = "2.10"
+// oldestServer is the first that skips no message for a consumer with two filters.
+const oldestServer = "2.10.14"
 
 // checkVersion refuses an older server. One whose version is not in the usual
 // form gets the benefit of the doubt.
 func checkVersion(server string) error {
-	var major, minor int
-	if _, err := fmt.Sscanf(server, "%d.%d", &major, &minor); err == nil && (major < 2 || major == 2 && minor < 10) {
+	if number := parseVersion(server); number != nil && slices.Compare(number, parseVersion(oldestServer)) < 0 {
 		return finalError{fmt.Errorf("the broker is nats-server %s: want %s or later", server, oldestServer)}
 	}
 	return nil
+}
+
+func parseVersion(text string) []int {
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(text, "%d.%d.%d", &major, &minor, &patch); err != nil {
+		return nil
+	}
+	return []int{major, minor, patch}
 }
 
 func jetStreamIn(nc *nats.Conn, domain string) (jetstream.JetStream, error) {

@@ -2,7 +2,9 @@ package natsnet_test
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,8 +15,8 @@ import (
 	"github.com/parley/parley/netsim/transporttest"
 )
 
-// It is not parallel, since transporttest looks for goroutines that are left over.
 func TestTransportKeepsTheContract(t *testing.T) {
+	t.Parallel()
 	url := startBroker(t, noJetStream).url()
 	transporttest.Run(t, func(t *testing.T, self, size int) (netsim.Transport, func()) {
 		nc := connect(t, url)
@@ -91,6 +93,7 @@ func TestTransportDropsWhatIsNotRead(t *testing.T) {
 	for range sent {
 		check(t, from.Send(t.Context(), 1, packet))
 	}
+	natsnet.Settle(t, to)
 	for range kept {
 		receives(t, to, string(packet))
 	}
@@ -118,4 +121,78 @@ func TestTransportRefusals(t *testing.T) {
 	mentions(t, tr.Send(t.Context(), 2, nil), `Violation for Publish to "parley-packet.job.2"`)
 	is(t, tr.Send(t.Context(), 1, make([]byte, 2<<20)), natsnet.ErrTooLarge)
 	check(t, tr.Send(t.Context(), 1, nil))
+}
+
+// The client's own channel for unread messages has 65,536 places, or as many as the user chose.
+func TestTransportLimitsUnreadBytesAndNotPackets(t *testing.T) {
+	t.Parallel()
+	const count = 100
+	nc := connect(t, startBroker(t, noJetStream).url(), nats.SyncQueueLen(count/10))
+	from, to := member(t, nc, "job", 0, 2), member(t, nc, "job", 1, 2)
+	for range count {
+		check(t, from.Send(t.Context(), 1, []byte("small")))
+	}
+	natsnet.Settle(t, to)
+	for i := 0; i < count && !t.Failed(); i++ {
+		receives(t, to, "small")
+	}
+}
+
+// The broker's answers are held up, so each Send that returns has waited for none.
+func TestTransportSendsAheadButNotFar(t *testing.T) {
+	t.Parallel()
+	way := startProxy(t, startBroker(t, noJetStream).address())
+	from := member(t, connect(t, way.url()), "job", 0, 2)
+	check(t, from.Send(t.Context(), 1, nil))
+	way.held.Lock()
+	defer way.held.Unlock()
+	ticker := time.NewTicker(5 * time.Millisecond)
+	defer ticker.Stop()
+	began := time.Now()
+	for sent := 0; ; sent++ {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		err := from.Send(ctx, 1, nil)
+		cancel()
+		if err != nil {
+			is(t, err, context.DeadlineExceeded)
+			if sent == 0 {
+				t.Error("the first Send waited for the broker")
+			}
+			return
+		}
+		if sent == 100 {
+			t.Fatalf("it is still sending %v after the broker fell silent", time.Since(began))
+		}
+		<-ticker.C
+	}
+}
+
+func TestTransportOutlastsALossOfItsPermissions(t *testing.T) {
+	t.Parallel()
+	const account = `authorization {users: [{user: a, password: a, permissions: {subscribe: %q, publish: %[1]q}}]}, no_auth_user: a`
+	broker := startBroker(t, noJetStream, fmt.Sprintf(account, ">"))
+	nc := connect(t, broker.url())
+	from, to := member(t, nc, "job", 0, 2), member(t, nc, "job", 1, 2)
+	check(t, from.Send(t.Context(), 1, []byte("before")))
+	receives(t, to, "before")
+
+	check(t, broker.reconfigure(noJetStream, fmt.Sprintf(account, "other")))
+	eventually(t, func(ctx context.Context) error {
+		if err := from.Send(ctx, 1, nil); err == nil || !strings.Contains(err.Error(), "Violation for Publish") {
+			return fmt.Errorf("the error of Send is %v", err) //nolint:errorlint // it may be nil
+		}
+		return nil
+	})
+	check(t, broker.reconfigure(noJetStream, fmt.Sprintf(account, ">")))
+	eventually(t, func(ctx context.Context) error {
+		for err := from.Send(ctx, 1, []byte("after")); ; {
+			var got []byte
+			if err == nil {
+				got, err = to.Recv(ctx)
+			}
+			if err != nil || string(got) == "after" {
+				return err
+			}
+		}
+	})
 }

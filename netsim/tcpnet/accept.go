@@ -58,8 +58,9 @@ func (t *Transport) receive(a *accepted) {
 
 func (t *Transport) read(ctx context.Context, conn net.Conn) {
 	r := bufio.NewReader(&impatient{conn: conn, silence: t.timing.silence})
+	invite(conn)
 	for {
-		packet, err := readPacket(r)
+		packet, err := readPacket(r, conn)
 		if err != nil || !put(ctx, t.inbox, packet) {
 			return
 		}
@@ -74,7 +75,7 @@ func (t *Transport) beat(ctx context.Context, conn net.Conn) {
 	for {
 		select {
 		case <-ticker.C:
-			if _, err := conn.Write([]byte{0}); err != nil {
+			if _, err := conn.Write([]byte{heartbeat}); err != nil {
 				return
 			}
 		case <-ctx.Done():

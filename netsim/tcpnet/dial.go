@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"time"
@@ -48,6 +49,9 @@ func (p *peer) send(ctx context.Context, packet []byte) error {
 		return err
 	}
 	if p.link != nil {
+		if err := p.link.lag.Wait(ctx, p.link.timing.write); err != nil {
+			return cmp.Or(p.interrupted(ctx), fmt.Errorf("it does not take the packets that it has been sent: %w", err))
+		}
 		err := p.write(ctx, packet)
 		if err == nil || errors.Is(err, os.ErrDeadlineExceeded) || p.interrupted(ctx) != nil {
 			return err

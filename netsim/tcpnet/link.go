@@ -2,11 +2,14 @@ package tcpnet
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/parley/parley/internal/lag"
 )
 
 // A link is a connection that this member dialed.
@@ -18,6 +21,9 @@ type link struct {
 	mu       sync.Mutex // for writing
 	out      *bufio.Writer
 	deadline deadline
+
+	lag     lag.Meter
+	invited atomic.Bool // the peer answers probes
 
 	guard atomic.Pointer[guard] // for the context of the latest send
 }
@@ -35,6 +41,7 @@ type guard struct {
 func (l *link) close() {
 	l.socket.Close()
 	l.replaceGuard(nil)
+	l.lag.Answer(nil) // whoever waits will find the socket closed
 }
 
 func (l *link) send(ctx context.Context, packet []byte) error {
@@ -78,7 +85,11 @@ func (l *link) write(length uint32, packet []byte) error {
 			return err
 		}
 	}
-	return writeFrame(l.out, length, packet)
+	bufferFrame(l.out, length, packet)
+	if length != alive && l.invited.Load() && l.lag.Ask() {
+		bufferFrame(l.out, probe, nil)
+	}
+	return l.out.Flush()
 }
 
 // watch answers the peer's beats, and closes the link when they stop. Only a
@@ -100,8 +111,16 @@ func (l *link) watch(ctx context.Context) {
 
 	beats := impatient{conn: l.conn, silence: l.timing.silence}
 	for buffer := make([]byte, 16); ; {
-		if _, err := beats.Read(buffer); err != nil {
+		n, err := beats.Read(buffer)
+		if err != nil {
 			return
+		}
+		if bytes.IndexByte(buffer[:n], caughtUp) >= 0 {
+			l.invited.Store(true)
+			l.lag.Answer(nil)
+		}
+		if bytes.IndexByte(buffer[:n], heartbeat) < 0 {
+			continue
 		}
 		if l.mu.TryLock() { // otherwise a packet is being written, which says as much
 			err := l.write(alive, nil)

@@ -43,6 +43,7 @@ func TestAnotherSecretIsRefusedAtEitherEnd(t *testing.T) {
 }
 
 func TestShortSecretsAreRefused(t *testing.T) {
+	t.Parallel()
 	for _, short := range []string{"", oldSecret[1:], oldSecret[1:] + "\n"} {
 		_, err := Secret(short)
 		testenv.WantError(t, err, "needs at least 16")
@@ -53,6 +54,7 @@ func TestShortSecretsAreRefused(t *testing.T) {
 
 // Members of different releases must recognise each other.
 func TestASecretAlwaysGivesTheSameAuthority(t *testing.T) {
+	t.Parallel()
 	authority := testenv.Must(deriveAuthority(oldSecret)).Leaf
 	testenv.Same(t, "key", hex.EncodeToString(authority.PublicKey.(ed25519.PublicKey)), "e419647da6b737ab11b4e875258494224b45b1bfd1598c9ad6da86a29bdec1a8")
 	testenv.Same(t, "subject", authority.Subject.String(), "CN=authority.parley.invalid")
@@ -61,6 +63,7 @@ func TestASecretAlwaysGivesTheSameAuthority(t *testing.T) {
 
 // Only the checks run here, so nothing is bound or dialed even if they are broken.
 func TestANilConfigStaysOnLoopback(t *testing.T) {
+	t.Parallel()
 	const here = "127.0.0.1:1"
 	guarded := settings{loopback: true}
 	for _, addr := range []string{":7000", "0.0.0.0:7000", "[::]:7000", "192.0.2.1:7000", "billing.test:7000", "localhost.test:7000", "127.0.0.1.test:7000"} {
@@ -74,6 +77,7 @@ func TestANilConfigStaysOnLoopback(t *testing.T) {
 }
 
 func TestOnlyANilConfigIsGuarded(t *testing.T) {
+	t.Parallel()
 	addrs := []string{"127.0.0.1:0", "billing.test:7000"} // a peer is not dialed until Send
 	_, err := Listen(addrs, 0, nil)
 	testenv.WantError(t, err, "not a loopback address")

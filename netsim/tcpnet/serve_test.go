@@ -45,6 +45,7 @@ func converse(t *testing.T, count int, members ...netsim.Transport) {
 }
 
 func TestATransportOutlivesServe(t *testing.T) {
+	t.Parallel()
 	addrs := freeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	converse(t, 1000, a, b)
@@ -53,6 +54,7 @@ func TestATransportOutlivesServe(t *testing.T) {
 }
 
 func TestAnObserverMayCloseTheTransport(t *testing.T) {
+	t.Parallel()
 	addrs := freeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	err := netsim.Serve(within(t), b, func(ctx context.Context, n *netsim.Node) error {

@@ -11,11 +11,13 @@ import (
 	"io"
 	"net"
 	"os"
-	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -28,22 +30,29 @@ var (
 	patient = timing{beat: time.Hour, silence: time.Hour, write: time.Hour, linger: time.Second}
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func within(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return ctx
 }
 
+// handedOut keeps a parallel test from listening where another's member is down.
+var handedOut sync.Map
+
+func listenAnywhere() net.Listener {
+	for {
+		l := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
+		_, taken := handedOut.LoadOrStore(l.Addr().String(), true)
+		if !taken {
+			return l
+		}
+		l.Close()
+	}
+}
+
 func freeAddresses(count int) (addrs []string) {
 	for range count {
-		l := must(net.Listen("tcp", "127.0.0.1:0"))
+		l := listenAnywhere()
 		defer l.Close()
 		addrs = append(addrs, l.Addr().String())
 	}
@@ -71,16 +80,9 @@ func pass(t *testing.T, from, to *Transport, text string) {
 	}
 }
 
-func mentions(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one with %q", err, want)
-	}
-}
-
 // dial makes a bare connection, and writes text on it.
 func dial(t *testing.T, addr, text string) net.Conn {
-	conn := must(net.Dial("tcp", addr))
+	conn := testenv.Must(net.Dial("tcp", addr))
 	t.Cleanup(func() { conn.Close() })
 	_, _ = io.WriteString(conn, text) // it may have been closed already
 	return conn
@@ -96,7 +98,7 @@ func awaitClose(t *testing.T, conn net.Conn) {
 
 // impostor listens, and writes text on each connection, which it then hands over.
 func impostor(t *testing.T, text string) (addr string, conns <-chan net.Conn) {
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
+	l := listenAnywhere()
 	accepted := make(chan net.Conn, 100)
 	t.Cleanup(func() {
 		l.Close()
@@ -146,8 +148,8 @@ func (a authority) issue(edit func(*x509.Certificate)) tls.Certificate {
 	if a.cert == nil {
 		a = authority{template, private}
 	}
-	der := must(x509.CreateCertificate(rand.Reader, template, a.cert, public, a.key))
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private, Leaf: must(x509.ParseCertificate(der))}
+	der := testenv.Must(x509.CreateCertificate(rand.Reader, template, a.cert, public, a.key))
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private, Leaf: testenv.Must(x509.ParseCertificate(der))}
 }
 
 // trusting returns a config that trusts a, and shows cert.

@@ -125,7 +125,8 @@ func (t *Transport) Members() (self, size int) { return t.self, len(t.peers) }
 
 // Send writes a packet of at most 1 MiB to another member, and dials that member
 // first if it has no connection. A nil error does not mean that the packet arrived.
-// Send gives up when ctx ends, after 30 seconds of looking a name up, after 3 of
+// It waits while the member is behind with earlier packets, so that no stale ones pile
+// up on the way. Send gives up when ctx ends, after 30 seconds of looking a name up, after 3 of
 // dialing an address, or after 10 of writing.
 func (t *Transport) Send(ctx context.Context, to int, packet []byte) error {
 	switch {

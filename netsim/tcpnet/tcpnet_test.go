@@ -13,13 +13,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/transporttest"
 )
 
 func TestContract(t *testing.T) {
+	t.Parallel()
 	for name, cfg := range map[string]*tls.Config{"plain": nil, "TLS": newAuthority().member()} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			addrs := freeAddresses(3)
 			transporttest.Run(t, func(t *testing.T, self, size int) (netsim.Transport, func()) {
 				tr, err := Listen(addrs[:size], self, cfg)
@@ -33,6 +36,7 @@ func TestContract(t *testing.T) {
 }
 
 func TestBadArguments(t *testing.T) {
+	t.Parallel()
 	const here = "127.0.0.1:0"
 	taken, _ := impostor(t, "")
 	for _, c := range []struct {
@@ -52,16 +56,17 @@ func TestBadArguments(t *testing.T) {
 		{[]string{taken}, 0, taken},
 	} {
 		_, err := Listen(c.addrs, c.self, nil)
-		mentions(t, err, c.want)
+		testenv.WantError(t, err, c.want)
 	}
 	tr := start(t, freeAddresses(2), 0, nil, standard)
 	for _, to := range []int{-1, 0, 2} {
-		mentions(t, tr.Send(t.Context(), to, nil), "has no peer")
+		testenv.WantError(t, tr.Send(t.Context(), to, nil), "has no peer")
 	}
-	mentions(t, tr.Send(t.Context(), 1, make([]byte, maxPacket+1)), "the limit is 1048576")
+	testenv.WantError(t, tr.Send(t.Context(), 1, make([]byte, maxPacket+1)), "the limit is 1048576")
 }
 
 func TestShortestAndLongestPackets(t *testing.T) {
+	t.Parallel()
 	addrs := freeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	pass(t, a, b, "")
@@ -70,6 +75,7 @@ func TestShortestAndLongestPackets(t *testing.T) {
 
 // Members of different releases must understand these bytes.
 func TestWireVersion1(t *testing.T) {
+	t.Parallel()
 	const stream = "PRLT\x01" + "\x00\x00\x00\x02hi" + "\xff\xff\xff\xff"
 	addr, conns := impostor(t, "PRLT\x01")
 	addrs := append(freeAddresses(1), addr)
@@ -81,22 +87,23 @@ func TestWireVersion1(t *testing.T) {
 	defer conn.Close()
 	got := make([]byte, len(stream))
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
-	must(io.ReadFull(conn, got[:len(stream)-4]))
-	must(conn.Write([]byte{0}))
-	must(io.ReadFull(conn, got[len(stream)-4:]))
+	testenv.Must(io.ReadFull(conn, got[:len(stream)-4]))
+	testenv.Must(conn.Write([]byte{0}))
+	testenv.Must(io.ReadFull(conn, got[len(stream)-4:]))
 	if string(got) != stream {
 		t.Errorf("it wrote %q, want %q", got, stream)
 	}
 
 	dial(t, addrs[0], stream+"\x00\x00\x00\x01!")
 	for _, want := range []string{"hi", "!"} {
-		if got := must(tr.Recv(within(t))); string(got) != want {
+		if got := testenv.Must(tr.Recv(within(t))); string(got) != want {
 			t.Errorf("it read %q, want %q", got, want)
 		}
 	}
 }
 
 func TestSendSaysWhatAnswered(t *testing.T) {
+	t.Parallel()
 	for answer, want := range map[string]string{
 		"HTTP/1.1 400": `does not speak tcpnet: it began with "HTTP/"`,
 		"PRLT\x02":     "version 2",
@@ -104,11 +111,12 @@ func TestSendSaysWhatAnswered(t *testing.T) {
 	} {
 		addr, _ := impostor(t, answer)
 		tr := start(t, append(freeAddresses(1), addr), 0, nil, hasty)
-		mentions(t, tr.Send(within(t), 1, nil), want)
+		testenv.WantError(t, tr.Send(within(t), 1, nil), want)
 	}
 }
 
 func TestBadConnectionsAreClosed(t *testing.T) {
+	t.Parallel()
 	addrs := freeAddresses(2)
 	tr := start(t, addrs, 0, nil, hasty)
 	var conns []net.Conn
@@ -128,6 +136,7 @@ func TestBadConnectionsAreClosed(t *testing.T) {
 
 // No time limit helps here: it is the number of connections that is limited.
 func TestIdleConnectionsMakeRoom(t *testing.T) {
+	t.Parallel()
 	t.Run("strangers", func(t *testing.T) {
 		addrs, cfg := freeAddresses(2), newAuthority().member()
 		a, b := start(t, addrs, 0, cfg, patient), start(t, addrs, 1, cfg, patient)
@@ -154,7 +163,7 @@ func TestIdleConnectionsMakeRoom(t *testing.T) {
 		var idle []net.Conn
 		for range 30 + b.members.limit {
 			idle = append(idle, dial(t, addrs[1], greeting+"\x00\x00\x00\x00"))
-			must(b.Recv(within(t)))
+			testenv.Must(b.Recv(within(t)))
 		}
 		for _, conn := range idle[:30] {
 			awaitClose(t, conn)
@@ -164,6 +173,7 @@ func TestIdleConnectionsMakeRoom(t *testing.T) {
 }
 
 func TestASilentPeerIsDialedAgain(t *testing.T) {
+	t.Parallel()
 	addr, conns := impostor(t, greeting)
 	tr := start(t, append(freeAddresses(1), addr), 0, nil, hasty)
 	for range 2 {
@@ -177,6 +187,7 @@ func TestASilentPeerIsDialedAgain(t *testing.T) {
 }
 
 func TestAQuietLinkStaysOpen(t *testing.T) {
+	t.Parallel()
 	addrs, quick := freeAddresses(2), standard
 	quick.beat, quick.silence = 50*time.Millisecond, time.Second
 	a, b := start(t, addrs, 0, nil, quick), start(t, addrs, 1, nil, quick)
@@ -194,6 +205,7 @@ func TestAQuietLinkStaysOpen(t *testing.T) {
 }
 
 func TestTheFirstPacketToARestartedPeerArrives(t *testing.T) {
+	t.Parallel()
 	addrs := freeAddresses(2)
 	a := start(t, addrs, 0, nil, patient)
 	for range 3 {
@@ -212,6 +224,7 @@ func TestTheFirstPacketToARestartedPeerArrives(t *testing.T) {
 }
 
 func TestWritesTimeOut(t *testing.T) {
+	t.Parallel()
 	addr, _ := impostor(t, greeting)
 	stalled := patient
 	stalled.write = hasty.write
@@ -227,11 +240,12 @@ func TestWritesTimeOut(t *testing.T) {
 }
 
 func TestABusySenderDoesNotFloodABrokenPeer(t *testing.T) {
+	t.Parallel()
 	addr, conns := impostor(t, "wrong")
 	tr := start(t, append(freeAddresses(1), addr), 0, nil, patient)
 	began := time.Now()
 	for range 90 {
-		mentions(t, tr.Send(t.Context(), 1, nil), "does not speak tcpnet")
+		testenv.WantError(t, tr.Send(t.Context(), 1, nil), "does not speak tcpnet")
 	}
 	if limit := dialFailures * int(1+time.Since(began)/dialWindow); len(conns) > limit {
 		t.Errorf("it dialed %d times, want at most %d", len(conns), limit)
@@ -239,10 +253,11 @@ func TestABusySenderDoesNotFloodABrokenPeer(t *testing.T) {
 }
 
 func TestABacklogForAMutePeerFailsAtOnce(t *testing.T) {
+	t.Parallel()
 	addr, conns := impostor(t, "")
 	tr := start(t, append(freeAddresses(1), addr), 0, nil, hasty)
 	for range 20 {
-		mentions(t, tr.Send(t.Context(), 1, nil), "no greeting came")
+		testenv.WantError(t, tr.Send(t.Context(), 1, nil), "no greeting came")
 	}
 	if len(conns) > 3 { // it is 1, unless this goroutine is held up
 		t.Errorf("%d of 20 packets waited for a dial of their own", len(conns))
@@ -250,6 +265,7 @@ func TestABacklogForAMutePeerFailsAtOnce(t *testing.T) {
 }
 
 func TestAContextMattersOnlyDuringItsSend(t *testing.T) {
+	t.Parallel()
 	addrs := freeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	pass(t, a, b, "first")
@@ -261,12 +277,13 @@ func TestAContextMattersOnlyDuringItsSend(t *testing.T) {
 		if err != nil || a.peers[1].link != link {
 			t.Fatalf("the link did not last: %v", err)
 		}
-		must(b.Recv(within(t)))
-		must(b.Recv(within(t)))
+		testenv.Must(b.Recv(within(t)))
+		testenv.Must(b.Recv(within(t)))
 	}
 }
 
 func TestCloseDeliversWhatWasSent(t *testing.T) {
+	t.Parallel()
 	addrs, beating := freeAddresses(2), patient
 	beating.beat, beating.linger = time.Millisecond, patience
 	a, b := start(t, addrs, 0, nil, beating), start(t, addrs, 1, nil, beating)
@@ -292,6 +309,7 @@ func TestCloseDeliversWhatWasSent(t *testing.T) {
 }
 
 func TestCloseEndsEveryCall(t *testing.T) {
+	t.Parallel()
 	mute, dialed := impostor(t, "")
 	deaf, connected := impostor(t, greeting)
 	lasting := patient
@@ -311,7 +329,7 @@ func TestCloseEndsEveryCall(t *testing.T) {
 	defer (<-dialed).Close()
 	conn := <-connected
 	defer conn.Close()
-	must(io.ReadFull(conn, make([]byte, 100)))
+	testenv.Must(io.ReadFull(conn, make([]byte, 100)))
 	if err := errors.Join(tr.Close(), tr.Close()); err != nil {
 		t.Error(err)
 	}

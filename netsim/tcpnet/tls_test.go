@@ -7,6 +7,8 @@ import (
 	"net"
 	"testing"
 	"time"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 func expired(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }
@@ -14,6 +16,7 @@ func expired(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }
 func renamed(c *x509.Certificate) { c.IPAddresses, c.DNSNames = nil, []string{"billing.test"} }
 
 func TestOnlyTheAuthoritysClientsGetIn(t *testing.T) {
+	t.Parallel()
 	ours, theirs := newAuthority(), newAuthority()
 	serverOnly := func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} }
 	for _, newest := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
@@ -33,7 +36,7 @@ func TestOnlyTheAuthoritysClientsGetIn(t *testing.T) {
 			awaitClose(t, intrude(cert, "bad"))
 		}
 		intrude(ours.issue(nil), "own")
-		if got := must(tr.Recv(within(t))); string(got) != "own" {
+		if got := testenv.Must(tr.Recv(within(t))); string(got) != "own" {
 			t.Errorf("%s let in %q", tls.VersionName(newest), got)
 		}
 		if cfg.ClientAuth != tls.RequestClientCert || cfg.ClientCAs != nil {
@@ -43,6 +46,7 @@ func TestOnlyTheAuthoritysClientsGetIn(t *testing.T) {
 }
 
 func TestSendSaysWhyTLSFailed(t *testing.T) {
+	t.Parallel()
 	ours, theirs := newAuthority(), newAuthority()
 	for _, c := range []struct {
 		sender, receiver *tls.Config
@@ -57,11 +61,12 @@ func TestSendSaysWhyTLSFailed(t *testing.T) {
 	} {
 		addrs := freeAddresses(2)
 		start(t, addrs, 1, c.receiver, patient)
-		mentions(t, start(t, addrs, 0, c.sender, patient).Send(within(t), 1, nil), c.want)
+		testenv.WantError(t, start(t, addrs, 0, c.sender, patient).Send(within(t), 1, nil), c.want)
 	}
 }
 
 func TestASharedNameAndRenewedCertificates(t *testing.T) {
+	t.Parallel()
 	ours := newAuthority()
 	cfg := ours.member()
 	fresh := func() (*tls.Certificate, error) { return new(ours.issue(renamed)), nil }
@@ -73,6 +78,7 @@ func TestASharedNameAndRenewedCertificates(t *testing.T) {
 }
 
 func TestWeakConfigsAreRefused(t *testing.T) {
+	t.Parallel()
 	ours := newAuthority()
 	for want, edit := range map[string]func(*tls.Config){
 		"no RootCAs":       func(c *tls.Config) { c.RootCAs = nil },
@@ -89,11 +95,12 @@ func TestWeakConfigsAreRefused(t *testing.T) {
 		cfg := ours.member()
 		edit(cfg)
 		_, err := Listen([]string{"127.0.0.1:0"}, 0, cfg)
-		mentions(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
 func TestCallbacksComeBeforeCertificates(t *testing.T) {
+	t.Parallel()
 	ours := newAuthority()
 	valid := ours.issue(nil)
 	for name, c := range map[string]struct {
@@ -112,6 +119,7 @@ func TestCallbacksComeBeforeCertificates(t *testing.T) {
 }
 
 func TestAZoneIsNoPartOfTheName(t *testing.T) {
+	t.Parallel()
 	if got := forDialing(new(tls.Config), "[fe80::1%eth0]:7000").ServerName; got != "fe80::1" {
 		t.Errorf("the certificate must name %q", got)
 	}

@@ -13,11 +13,18 @@ import (
 // Each end of a connection begins with the greeting. Then the end that dialed
 // writes packets, each after its length in four big-endian bytes. The other end
 // writes a byte at every beat, and the dialer answers with the length alive.
+//
+// The byte caughtUp invites the dialer to write the length probe, which is answered with
+// another once the packets before it have been taken in. A dialer that does not know that
+// byte takes it for a beat, and one that is never invited never probes.
 const (
 	magic     = "PRLT"
 	version   = 1
 	greeting  = magic + string(rune(version))
 	alive     = math.MaxUint32
+	probe     = math.MaxUint32 - 1
+	heartbeat = 0
+	caughtUp  = 1
 	maxPacket = 1 << 20
 
 	// What is in a socket's buffer can no longer be overtaken. Left to itself the
@@ -55,14 +62,14 @@ func greet(conn net.Conn, deadline time.Time) error {
 	return conn.SetDeadline(time.Time{})
 }
 
-func writeFrame(w *bufio.Writer, length uint32, packet []byte) error {
-	// A Writer keeps its first error for Flush.
+// bufferFrame leaves any error to the Writer, which keeps its first for Flush.
+func bufferFrame(w *bufio.Writer, length uint32, packet []byte) {
 	_, _ = w.Write(binary.BigEndian.AppendUint32(w.AvailableBuffer(), length))
 	_, _ = w.Write(packet)
-	return w.Flush()
 }
 
-func readPacket(r *bufio.Reader) ([]byte, error) {
+// readPacket answers on w the probes that come before the packet.
+func readPacket(r *bufio.Reader, w io.Writer) ([]byte, error) {
 	for {
 		prefix, err := r.Peek(4)
 		if err != nil {
@@ -72,6 +79,8 @@ func readPacket(r *bufio.Reader) ([]byte, error) {
 		_, _ = r.Discard(4) // they are in the buffer
 		switch {
 		case length == alive:
+		case length == probe:
+			invite(w)
 		case length > maxPacket:
 			return nil, fmt.Errorf("a packet has %d bytes, and the limit is %d", length, maxPacket)
 		default:
@@ -81,6 +90,10 @@ func readPacket(r *bufio.Reader) ([]byte, error) {
 		}
 	}
 }
+
+// invite ignores a failed write, since the connection may still hold the last packets of
+// a member that has stopped.
+func invite(w io.Writer) { _, _ = w.Write([]byte{caughtUp}) }
 
 // A deadline is the one that was last set on one direction of a connection.
 // Setting it for every packet is costly, so it is set a little late, and left
