@@ -32,7 +32,7 @@ func ExampleMeter() {
 func offer(t *testing.T, roundTrip, perPacket time.Duration) (sent int, queued time.Duration) {
 	var m lag.Meter
 	free := time.Now() // when the link will have carried all that it has
-	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(time.Millisecond) {
+	for began := time.Now(); time.Since(began) < time.Minute; {
 		if err := m.Wait(t.Context(), time.Hour); err != nil {
 			t.Fatal(err)
 		}
@@ -42,6 +42,7 @@ func offer(t *testing.T, roundTrip, perPacket time.Duration) (sent int, queued t
 		if m.Ask() {
 			time.AfterFunc(backlog+roundTrip, func() { m.Answer(nil) })
 		}
+		time.Sleep(time.Millisecond)
 	}
 	return sent, queued
 }

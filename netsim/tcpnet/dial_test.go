@@ -74,7 +74,8 @@ func TestSendWaitsForAReceiverThatIsBehind(t *testing.T) {
 	addrs := freeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	pass(t, a, b, "connect")
-	for ctx := within(t); !a.peers[1].link.invited.Load(); runtime.Gosched() {
+	for ctx := within(t); !a.peers[1].link.invited.Load(); {
+		runtime.Gosched()
 		testenv.Check(t, ctx.Err())
 	}
 	ticker := time.NewTicker(5 * time.Millisecond)
