@@ -14,10 +14,11 @@ type Frame interface {
 	netsim.Sizer
 }
 
-// An envelope holds a frame, unless it holds a notice that a node has given up.
+// An envelope holds a frame, a notice that a node has given up, or a bundle of frames.
 type envelope[F Frame] struct {
-	Frame F
-	Abort *abort
+	Frame  F
+	Abort  *abort
+	bundle *bundle[F] // never on a link that is observed, weighed or encoded
 }
 
 func (e envelope[F]) String() string {

@@ -14,7 +14,7 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(d *testing.M) { goleak.VerifyTestMain(d) }
 
 type greeting string
 
@@ -24,20 +24,20 @@ func (g greeting) WireSize() int64 { return int64(len(g)) }
 // Each node greets the other when its alarm rings, and waits to be greeted.
 func Example() {
 	_, err := netsim.Run(context.Background(), topology.Complete(2), func(ctx context.Context, n *netsim.Node) error {
-		m := join.Open[greeting](n, "greetings")
-		room := m.Room("reply")
+		d := join.Open[greeting](n, "greetings")
+		room := d.Room("reply")
 		var greeted join.Waiter
-		return m.Run(ctx, join.Protocol[greeting]{
-			Alarm: func() { m.Send(0, "hello") },
-			Handle: func(msg netsim.Message[greeting]) {
-				fmt.Println(n.Now(), msg.Body, "from node", msg.From)
+		return d.Run(ctx, join.Protocol[greeting]{
+			Alarm: func() { d.Send(0, new(greeting("hello"))) },
+			Handle: func(from int, _ topology.Port, g *greeting) {
+				fmt.Println(n.Now(), *g, "from node", from)
 				greeted.Wake()
 			},
-			Leave: m.Finish,
+			Leave: d.Finish,
 		}, func(ctx context.Context) error {
-			m.Lock()
-			defer m.Unlock()
-			m.SetAlarm(time.Hour)
+			d.Lock()
+			defer d.Unlock()
+			d.SetAlarm(time.Hour)
 			return room.Wait(ctx, &greeted)
 		})
 	}, netsim.Virtual(), netsim.Jitter(time.Second, time.Second))

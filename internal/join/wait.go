@@ -9,8 +9,8 @@ import (
 	"github.com/parley/parley/netsim"
 )
 
-// A hall is the part of a member that its rooms share.
-type hall struct {
+// rooms is the part of a driver that its Rooms share.
+type rooms struct {
 	lock    *sync.Mutex
 	life    *sim.Life
 	ctx     context.Context // of the user's function
@@ -19,44 +19,44 @@ type hall struct {
 	closed  bool
 }
 
-func (h *hall) closeRooms() {
-	h.closed = true
-	for _, w := range h.waiters {
+func (rs *rooms) closeRooms() {
+	rs.closed = true
+	for _, w := range rs.waiters {
 		w.release()
 	}
 }
 
-func (h *hall) enter(w *Waiter) {
-	w.life, w.index, h.waiters = h.life, len(h.waiters), append(h.waiters, w)
+func (rs *rooms) enter(w *Waiter) {
+	w.life, w.index, rs.waiters = rs.life, len(rs.waiters), append(rs.waiters, w)
 }
 
-func (h *hall) exit(w *Waiter) {
-	last := len(h.waiters) - 1
-	moved := h.waiters[last]
-	h.waiters[w.index], moved.index = moved, w.index
-	h.waiters[last], h.waiters, w.life = nil, h.waiters[:last], nil
+func (rs *rooms) exit(w *Waiter) {
+	last := len(rs.waiters) - 1
+	moved := rs.waiters[last]
+	rs.waiters[w.index], moved.index = moved, w.index
+	rs.waiters[last], rs.waiters, w.life = nil, rs.waiters[:last], nil
 }
 
 // A Room is where goroutines wait for the protocol. A channel or a sync.Cond will
 // not do: Virtual and explore must know of every wait, and so must the search for a
 // deadlock. So a goroutine parks in the engine, as one in Recv does.
 type Room struct {
-	hall *hall
-	name string
+	rooms *rooms
+	name  string
 }
 
 // A Waiter stands for one call of [Room.Wait]. The zero Waiter is ready to use.
 type Waiter struct {
 	woken bool
-	life  *sim.Life // nil unless it is in the hall
-	index int       // in hall.waiters
+	life  *sim.Life // nil unless it is waiting
+	index int       // in rooms.waiters
 
 	// The node's lock guards these.
 	released bool
 	queue    sim.WaitQueue
 }
 
-// Wake makes w's wait return nil, even if it has not begun. It needs the member's lock.
+// Wake makes w's wait return nil, even if it has not begun. It needs the driver's lock.
 func (w *Waiter) Wake() {
 	w.woken = true
 	if w.life != nil {
@@ -72,37 +72,37 @@ func (w *Waiter) release() {
 	mu.Unlock()
 }
 
-// Wait releases the member's lock until w is woken, ctx ends, or the member fails
+// Wait releases the driver's lock until w is woken, ctx ends, or the driver fails
 // or its Run returns. It returns nil if and only if w was woken, whatever else has
 // happened, so what the waker handed over is never lost.
 func (r Room) Wait(ctx context.Context, w *Waiter) (err error) {
-	if !w.woken && !r.hall.closed {
+	if !w.woken && !r.rooms.closed {
 		err = r.block(ctx, w)
 	}
 	if w.woken {
 		return nil
 	}
-	return cmp.Or(r.hall.err, ctx.Err(), err, netsim.ErrClosed)
+	return cmp.Or(r.rooms.err, ctx.Err(), err, netsim.ErrClosed)
 }
 
 func (r Room) block(ctx context.Context, w *Waiter) (err error) {
-	h := r.hall
-	if ctx == h.ctx {
-		// If this one ends the member fails, which closes the room. The engine need
+	rs := r.rooms
+	if ctx == rs.ctx {
+		// If this one ends the driver fails, which closes the room. The engine need
 		// not watch it, which saves much of the cost of a wait.
 		ctx = context.Background()
 	}
-	h.enter(w)
-	h.lock.Unlock()
+	rs.enter(w)
+	rs.lock.Unlock()
 	defer func() {
-		h.lock.Lock()
-		h.exit(w)
+		rs.lock.Lock()
+		rs.exit(w)
 	}()
-	mu := h.life.Lock()
+	mu := rs.life.Lock()
 	mu.Lock()
 	for !w.released && err == nil {
-		if err = h.life.Interrupted(ctx); err == nil && h.life.Park(ctx, &w.queue) {
-			h.life.Report(r.name, "")
+		if err = rs.life.Interrupted(ctx); err == nil && rs.life.Park(ctx, &w.queue) {
+			rs.life.Report(r.name, "")
 		}
 	}
 	mu.Unlock()

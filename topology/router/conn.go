@@ -16,7 +16,7 @@ import (
 // A Conn is one node's end of a routed network. The node's goroutines may share it.
 // As with a [netsim.Conn], only goroutines that netsim started may wait in it.
 type Conn[M any] struct {
-	member             *join.Member[frame[M]] // its lock guards the rest
+	driver             *join.Driver[frame[M]] // its lock guards the rest
 	node               *netsim.Node
 	sending, receiving join.Room
 
@@ -25,6 +25,27 @@ type Conn[M any] struct {
 	readers []*reader[M]              // likewise
 	left    bool                      // the user's function has returned
 	stats   Stats
+
+	spareSender spare[sender[M]]
+	spareReader spare[reader[M]]
+}
+
+// A spare keeps one zero value for reuse, so that a goroutine which waits again and
+// again allocates nothing.
+type spare[T any] struct{ value *T }
+
+func (s *spare[T]) take() *T {
+	v := s.value
+	if v == nil {
+		return new(T)
+	}
+	s.value = nil
+	return v
+}
+
+func (s *spare[T]) put(v *T) {
+	var zero T
+	*v, s.value = zero, v
 }
 
 // An obstacle is what a call of Send waits for: a credit at a port, or else room
@@ -67,11 +88,11 @@ var (
 // If ctx ends first, m is not sent, and the error wraps ctx.Err() and says what
 // Send was waiting for. After [Conn.CloseSend] the error wraps [netsim.ErrClosed].
 func (c *Conn[M]) Send(ctx context.Context, to int, m M) error {
-	c.member.Lock()
-	defer c.member.Unlock()
+	c.driver.Lock()
+	defer c.driver.Unlock()
 	switch nodes := c.core.nodes; {
-	case c.member.Err() != nil:
-		return c.member.Err()
+	case c.driver.Err() != nil:
+		return c.driver.Err()
 	case c.core.closed:
 		return errSendClosed
 	case to < 0 || to >= nodes:
@@ -81,15 +102,18 @@ func (c *Conn[M]) Send(ctx context.Context, to int, m M) error {
 	}
 	port, err := c.core.route(c.core.self, to, 0)
 	if err != nil {
-		c.member.Fail(err)
+		c.driver.Fail(err)
 		return err
 	}
 	if o, blocked := c.obstacle(to, port); blocked {
-		return c.waitToSend(ctx, &sender[M]{to: to, port: port, body: m, waitsAt: o})
+		s := c.spareSender.take()
+		defer c.spareSender.put(s)
+		s.to, s.port, s.body, s.waitsAt = to, port, m, o
+		return c.waitToSend(ctx, s)
 	}
 	c.send(to, port, m)
 	c.settle()
-	return c.member.Err()
+	return c.driver.Err()
 }
 
 func (c *Conn[M]) obstacle(to int, port topology.Port) (o obstacle, blocked bool) {
@@ -131,17 +155,18 @@ func remove[T comparable](list []T, item T) []T {
 // discarded. No other error matches io.EOF, even if a node gave up with that. If ctx
 // ends first it returns ctx.Err(), and takes no message.
 func (c *Conn[M]) Recv(ctx context.Context) (Message[M], error) {
-	c.member.Lock()
-	defer c.member.Unlock()
-	if err := cmp.Or(join.Mask(c.member.Err(), io.EOF), c.endOfMessages(), ctx.Err()); err != nil {
+	c.driver.Lock()
+	defer c.driver.Unlock()
+	if err := cmp.Or(join.Mask(c.driver.Err(), io.EOF), c.endOfMessages(), ctx.Err()); err != nil {
 		return Message[M]{}, err
 	}
-	if c.core.inbox.len() > 0 {
+	if c.core.inbox.Len() > 0 {
 		m := c.read()
 		c.settle()
 		return m, nil
 	}
-	r := &reader[M]{}
+	r := c.spareReader.take()
+	defer c.spareReader.put(r)
 	c.readers = append(c.readers, r)
 	if err := c.receiving.Wait(ctx, &r.Waiter); err != nil {
 		c.readers = remove(c.readers, r)
@@ -173,17 +198,17 @@ func (c *Conn[M]) endOfMessages() error {
 // CloseSend says that this node will send no more. It still receives and forwards.
 // Calls of Send that are waiting fail. Closing twice is harmless.
 func (c *Conn[M]) CloseSend() {
-	c.member.Lock()
-	defer c.member.Unlock()
-	if c.member.Err() == nil {
+	c.driver.Lock()
+	defer c.driver.Unlock()
+	if c.driver.Err() == nil {
 		c.closeSend()
 	}
 }
 
 // result adds to the error of Join what this node was waiting for.
 func (c *Conn[M]) result(err error) (Stats, error) {
-	c.member.Lock()
-	defer c.member.Unlock()
+	c.driver.Lock()
+	defer c.driver.Unlock()
 	if c.left && c.core.unconfirmed > 0 && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
 		err = fmt.Errorf("router: waiting for the end, with no receipt for %d of its messages: %w", c.core.unconfirmed, err)
 	}

@@ -16,18 +16,23 @@ package router
 import (
 	"fmt"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/topology"
 )
 
 type core[M any] struct {
 	settings
-	nodes, arcs int // of the graph, and out of this node
-	emit        func(topology.Port, frame[M])
+	nodes, arcs int                            // of the graph, and out of this node
+	emit        func(topology.Port, *frame[M]) // which copies the frame
 
 	links []*link[M]      // by port; nil until used
-	due   []topology.Port // links whose credits must go before this step ends
+	due   []topology.Port // links whose credits must go before this batch of frames ends
 	pairs table[pair]     // by the other node
-	inbox fifo[Message[M]]
+	inbox queue.Ring[Message[M]]
+
+	// A frame that is given to emit would escape to the heap, so new ones are made here.
+	packet  frame[M] // from this node, until it is sent
+	control frame[M] // likewise, of any other kind
 
 	transit     int // packets in the links' queues
 	unconfirmed int // messages sent, for which no receipt has come
@@ -48,10 +53,11 @@ type pair struct {
 	back   int32
 	heard  bool // back is set
 	opened bool // a message has been sent to it
-	asked  bool // it wants a receipt
+	asked  bool // it wants a receipt, once all that it has sent is read
+	full   bool // it wants one as soon as any is read
 }
 
-func newCore[M any](s settings, emit func(topology.Port, frame[M])) *core[M] {
+func newCore[M any](s settings, emit func(topology.Port, *frame[M])) *core[M] {
 	c := &core[M]{settings: s, emit: emit, awaited: len(s.down), links: make([]*link[M], s.graph.Degree(s.self)),
 		nodes: s.graph.Len(), arcs: s.graph.OutDegree(s.self)}
 	if c.nodes <= denseNodes {
@@ -91,17 +97,19 @@ func (c *core[M]) send(to int, port topology.Port, body M) {
 	p := c.pairs.at(int32(to))
 	p.unconfirmed++
 	c.unconfirmed++
-	f := frame[M]{Kind: kindPacket, From: int32(c.self), To: int32(to), Body: body,
-		First: !p.opened, AsksReceipt: runsLow(p.unconfirmed, c.window)}
+	c.packet = frame[M]{Kind: kindPacket, From: int32(c.self), To: int32(to), Body: body,
+		First: !p.opened, AsksReceipt: runsLow(p.unconfirmed, c.window), FillsWindow: p.unconfirmed == c.window}
 	p.opened = true
 	if port == noPort {
-		c.deliver(&f)
+		c.deliver(&c.packet)
 	} else {
-		c.transmit(port, c.link(port).classes.at(0), &f)
+		c.transmit(port, c.link(port).classes.at(0), &c.packet)
 	}
+	c.packet = frame[M]{} // to let go of the body
 }
 
 // handle takes a frame that came by a port. An error is a fault of the routing function.
+// A call of returnDueCredits must follow each batch of frames.
 func (c *core[M]) handle(port topology.Port, f *frame[M]) (err error) {
 	c.regain(port, f.Credits)
 	switch f.Kind {
@@ -115,7 +123,6 @@ func (c *core[M]) handle(port topology.Port, f *frame[M]) (err error) {
 	case kindEnd:
 		c.end()
 	}
-	c.returnDueCredits()
 	return err
 }
 
@@ -141,16 +148,17 @@ func (c *core[M]) arrive(in topology.Port, f *frame[M]) error {
 }
 
 func (c *core[M]) deliver(f *frame[M]) {
-	c.inbox.push(Message[M]{From: int(f.From), Hops: int(f.Hops), Body: f.Body})
+	c.inbox.Push(Message[M]{From: int(f.From), Hops: int(f.Hops), Body: f.Body})
 	p := c.pairs.at(f.From)
 	p.unread++
 	p.asked = p.asked || f.AsksReceipt
+	p.full = p.full || f.FillsWindow
 	c.confirm(f.From, p)
 }
 
 // read takes the oldest message from the inbox, which is not empty.
 func (c *core[M]) read() Message[M] {
-	m := c.inbox.pop()
+	m := c.inbox.Pop()
 	p := c.pairs.at(int32(m.From))
 	p.unread--
 	p.owed++
@@ -159,13 +167,13 @@ func (c *core[M]) read() Message[M] {
 }
 
 // confirm sends one receipt for all that was read, if the sender may be waiting for
-// it: because its window is filling, or for the end, which cannot come before this
-// node has closed and has read all that it holds.
+// it: because its window is full or filling, or for the end, which cannot come before
+// this node has closed and has read all that it holds.
 func (c *core[M]) confirm(sender int32, p *pair) {
-	if p.owed > 0 && (p.asked || c.closed && p.unread == 0 || int(sender) == c.self) {
-		f := frame[M]{Kind: kindReceipt, From: int32(c.self), To: sender, Count: p.owed}
-		p.owed, p.asked = 0, false
-		c.passReceipt(&f)
+	if p.owed > 0 && (p.full || p.unread == 0 && (p.asked || c.closed) || int(sender) == c.self) {
+		c.control = frame[M]{Kind: kindReceipt, From: int32(c.self), To: sender, Count: p.owed}
+		p.owed, p.asked, p.full = 0, false, false
+		c.passReceipt(&c.control)
 	}
 }
 
@@ -199,13 +207,19 @@ func (c *core[M]) checkQuiet() {
 	if c.up == noPort {
 		c.end()
 	} else {
-		c.emit(c.up, frame[M]{Kind: kindQuiet})
+		c.emit(c.up, c.signal(kindQuiet))
 	}
 }
 
 func (c *core[M]) end() {
 	c.ended = true
 	for _, p := range c.down {
-		c.emit(p, frame[M]{Kind: kindEnd})
+		c.emit(p, c.signal(kindEnd))
 	}
+}
+
+// signal returns a frame that has nothing but its kind.
+func (c *core[M]) signal(k kind) *frame[M] {
+	c.control = frame[M]{Kind: k}
+	return &c.control
 }

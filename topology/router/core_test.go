@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
@@ -54,7 +55,8 @@ func (m model) start() world {
 func (m model) fork(w world, node int) (*world, *core[int]) {
 	next := &world{slices.Clone(w.cores), slices.Clone(w.wires), slices.Clone(w.sent), slices.Clone(w.read), slices.Clone(w.keys)}
 	c := cloneCore(w.cores[node])
-	c.emit = func(p topology.Port, f frame[int]) {
+	c.emit = func(p topology.Port, sent *frame[int]) {
+		f := *sent
 		if m.tamper != nil {
 			m.tamper(&f)
 		}
@@ -68,20 +70,25 @@ func (m model) fork(w world, node int) (*world, *core[int]) {
 
 func cloneCore(old *core[int]) *core[int] {
 	c := *old
-	c.inbox, c.due, c.links, c.pairs.low = cloneFIFO(old.inbox), nil, slices.Clone(old.links), slices.Clone(old.pairs.low)
+	c.inbox, c.due, c.links, c.pairs.low = cloneRing(old.inbox), slices.Clone(old.due), slices.Clone(old.links), slices.Clone(old.pairs.low)
 	for p, l := range c.links {
 		if l != nil {
 			l = new(*l)
 			c.links[p], l.classes.low = l, slices.Clone(l.classes.low)
 			for _, k := range l.classes.all {
-				k.queue = cloneFIFO(k.queue)
+				k.queue = cloneRing(k.queue)
 			}
 		}
 	}
 	return &c
 }
 
-func cloneFIFO[T any](q fifo[T]) fifo[T] { return fifo[T]{items: slices.Clone(q.items[q.head:])} }
+func cloneRing[T any](old queue.Ring[T]) (r queue.Ring[T]) {
+	for i := range old.Len() {
+		r.Push(*old.At(i))
+	}
+	return r
+}
 
 // steps returns the worlds that can follow w: a node sends, closes, reads, or gets a frame.
 func (m model) steps(w world) (after []*world, err error) {
@@ -107,7 +114,7 @@ func (m model) steps(w world) (after []*world, err error) {
 				return nil
 			})
 		}
-		if old.inbox.len() > 0 {
+		if old.inbox.Len() > 0 {
 			step(func(next *world, c *core[int]) error {
 				want := Message[int]{From: (node + 1) % m.nodes, Hops: m.nodes - 1, Body: next.read[node]}
 				next.read[node]++
@@ -118,12 +125,20 @@ func (m model) steps(w world) (after []*world, err error) {
 			})
 		}
 		for port := range 2 {
-			if wire := w.wires[2*node+port]; len(wire) > 0 && !old.ended {
-				step(func(next *world, c *core[int]) error {
-					f := wire[0]
-					next.wires[2*node+port] = wire[1:]
-					return c.handle(topology.Port(port), &f)
-				})
+			wire := w.wires[2*node+port]
+			if len(wire) == 0 || old.ended {
+				continue
+			}
+			receive := func(next *world, c *core[int]) error {
+				next.wires[2*node+port] = wire[1:]
+				return c.handle(topology.Port(port), new(wire[0]))
+			}
+			step(func(next *world, c *core[int]) error {
+				defer c.returnDueCredits()
+				return receive(next, c)
+			})
+			if len(w.wires[2*node])+len(w.wires[2*node+1]) > 1 { // the batch may go on
+				step(receive)
 			}
 		}
 	}
@@ -139,8 +154,8 @@ func (m model) safe(w world) error {
 			return fmt.Errorf("node %d ended early", node)
 		case c.transit > m.buffer*(m.nodes-1):
 			return fmt.Errorf("node %d holds %d packets in transit", node, c.transit)
-		case c.inbox.len() > m.window:
-			return fmt.Errorf("node %d has %d unread messages", node, c.inbox.len())
+		case c.inbox.Len() > m.window:
+			return fmt.Errorf("node %d has %d unread messages", node, c.inbox.Len())
 		}
 	}
 	// However slowly nodes read, once the network is at rest a pair is a channel.
@@ -203,20 +218,23 @@ func (w world) key() string {
 }
 
 func (k *key) core(c *core[int]) {
-	k.add(c.unconfirmed, c.awaited, c.transit, flags(c.closed, c.quiet, c.ended), c.inbox.len())
-	for _, m := range c.inbox.items[c.inbox.head:] {
+	k.add(c.unconfirmed, c.awaited, c.transit, flags(c.closed, c.quiet, c.ended), c.inbox.Len())
+	for i := range c.inbox.Len() {
+		m := c.inbox.At(i)
 		k.add(m.From, m.Hops, m.Body)
 	}
 	for other := range int32(c.graph.Len()) {
 		p := c.pairs.at(other)
-		k.add(p.unconfirmed, int(p.back), p.unread, p.owed, flags(p.heard, p.opened, p.asked))
+		k.add(p.unconfirmed, int(p.back), p.unread, p.owed, flags(p.heard, p.opened, p.asked, p.full))
 	}
 	for port := range topology.Port(2) {
 		k.credits(c.link(port).owed)
+		k.add(flags(c.link(port).due))
 		for i := range int32(c.nodes - 1) {
 			class := c.link(port).classes.at(i)
-			k.add(class.used, class.queue.len())
-			for _, q := range class.queue.items[class.queue.head:] {
+			k.add(class.used, class.queue.Len())
+			for j := range class.queue.Len() {
+				q := class.queue.At(j)
 				k.frame(q.packet)
 				k.add(int(q.held.port), int(q.held.class), flags(q.held.asked))
 			}
@@ -231,7 +249,7 @@ func (k *key) add(numbers ...int) {
 }
 
 func (k *key) frame(f frame[int]) {
-	k.add(int(f.Kind), flags(f.First, f.AsksCredit, f.AsksReceipt), int(f.From), int(f.To), int(f.Hops), f.Count, f.Body)
+	k.add(int(f.Kind), flags(f.First, f.AsksCredit, f.AsksReceipt, f.FillsWindow), int(f.From), int(f.To), int(f.Hops), f.Count, f.Body)
 }
 
 func (k *key) credits(b batch) { *k = binary.AppendUvarint(*k, b.Counts) }
@@ -281,7 +299,7 @@ func TestBrokenVariantsFail(t *testing.T) {
 		"one pool of credits":        {crowded, func(m *model) { m.onePool = true }, "deadlock"},
 		"ending without receipts":    {ending, func(m *model) { m.early = true }, "ended early"},
 		"never asking for credit":    {model{nodes: 2, messages: 2, buffer: 1, window: 2}, func(m *model) { m.tamper = func(f *frame[int]) { f.AsksCredit = false } }, "deadlock"},
-		"never asking for a receipt": {ending, func(m *model) { m.tamper = func(f *frame[int]) { f.AsksReceipt = false } }, "deadlock"},
+		"never asking for a receipt": {ending, func(m *model) { m.tamper = func(f *frame[int]) { f.AsksReceipt, f.FillsWindow = false, false } }, "deadlock"},
 		"a damaged body":             {ending, func(m *model) { m.tamper = func(f *frame[int]) { f.Body++ } }, "did not read"},
 	} {
 		c.breakIt(&c.model)

@@ -8,7 +8,10 @@ package router
 // keeping credits cannot cause a deadlock, and the two ends need not have the same
 // Buffer. Receipts are batched in the same way.
 
-import "github.com/parley/parley/topology"
+import (
+	"github.com/parley/parley/internal/queue"
+	"github.com/parley/parley/topology"
+)
 
 // runsLow reports whether a sender that has just taken the used-th of limit credits
 // should ask for some back. Asking half-way too keeps a long pipeline full.
@@ -24,7 +27,7 @@ type link[M any] struct {
 // A class is the state of one arc for the packets that have made one number of hops.
 type class[M any] struct {
 	used  int // credits taken
-	queue fifo[queued[M]]
+	queue queue.Ring[queued[M]]
 }
 
 // A buffer is what a packet occupies at this node: one credit of the link that it came by.
@@ -52,7 +55,7 @@ func (c *core[M]) classOf(f *frame[M]) int32 { return min(f.Hops, c.lastClass) }
 func (c *core[M]) free(b buffer) {
 	l := c.link(b.port)
 	if !l.owed.add(b.class) {
-		c.post(b.port, &frame[M]{Kind: kindCredit})
+		c.post(b.port, c.signal(kindCredit))
 		l.owed.add(b.class)
 	}
 	if b.asked {
@@ -60,7 +63,7 @@ func (c *core[M]) free(b buffer) {
 	}
 }
 
-// callIn has the credits that a link is owed sent before this step ends.
+// callIn has the credits that a link is owed sent before this batch of frames ends.
 func (c *core[M]) callIn(p topology.Port) {
 	if l := c.link(p); !l.due {
 		l.due = true
@@ -68,11 +71,11 @@ func (c *core[M]) callIn(p topology.Port) {
 	}
 }
 
-// returnDueCredits ends a step: it sends the credits that no other frame took along.
+// returnDueCredits ends a batch of frames: it sends the credits that no other frame took along.
 func (c *core[M]) returnDueCredits() {
 	for _, p := range c.due {
 		if c.links[p].due {
-			c.post(p, &frame[M]{Kind: kindCredit})
+			c.post(p, c.signal(kindCredit))
 		}
 	}
 	c.due = c.due[:0]
@@ -82,7 +85,7 @@ func (c *core[M]) returnDueCredits() {
 func (c *core[M]) post(p topology.Port, f *frame[M]) {
 	l := c.link(p)
 	f.Credits, l.owed, l.due = l.owed, batch{}, false
-	c.emit(p, *f)
+	c.emit(p, f)
 }
 
 // forward sends a packet on, or queues it until there is a credit.
@@ -93,7 +96,7 @@ func (c *core[M]) forward(out topology.Port, f *frame[M], held buffer) {
 		c.free(held)
 		return
 	}
-	k.queue.push(queued[M]{*f, held})
+	k.queue.Push(queued[M]{*f, held})
 	c.transit++
 	if held.asked && c.link(held.port).owed.count(held.class) > 0 {
 		c.callIn(held.port) // its sender need not wait for this one
@@ -111,10 +114,12 @@ func (c *core[M]) regain(p topology.Port, credits batch) {
 	for class, count := range credits.all {
 		k := c.link(p).classes.at(class)
 		k.used -= count
-		for ; k.used < c.buffer && k.queue.len() > 0; c.transit-- {
-			q := k.queue.pop()
+		for k.used < c.buffer && k.queue.Len() > 0 {
+			q := k.queue.First()
 			c.transmit(p, k, &q.packet)
 			c.free(q.held)
+			k.queue.Pop()
+			c.transit--
 		}
 	}
 }

@@ -1,36 +1,36 @@
 package router
 
 // This file reports events to the core, and serves the calls that were waiting for
-// them. Everything here runs under the member's lock.
+// them. Everything here runs under the driver's lock.
 
 import (
 	"cmp"
 	"maps"
 	"slices"
 
-	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
 
-func (c *Conn[M]) emit(p topology.Port, f frame[M]) {
+func (c *Conn[M]) emit(p topology.Port, f *frame[M]) {
 	if f.Kind == kindPacket {
 		c.stats.ByPort[p]++
 	}
-	c.member.Send(p, f)
+	c.driver.Send(p, f)
 }
 
-func (c *Conn[M]) handle(msg netsim.Message[frame[M]]) {
-	f := &msg.Body
-	credited := f.Credits.count(0) > 0 // before forwarding replaces them
-	if err := c.core.handle(msg.Port, f); err != nil {
-		c.member.Fail(err)
+func (c *Conn[M]) handle(_ int, p topology.Port, f *frame[M]) {
+	// A sender waits only at an obstacle that is blocked. Forwarding replaces f's credits.
+	credited := f.Credits.count(0) > 0 && !c.core.hasCredit(p)
+	confirmed := f.Kind == kindReceipt && int(f.To) == c.core.self && !c.core.hasWindow(int(f.From))
+	if err := c.core.handle(p, f); err != nil {
+		c.driver.Fail(err)
 		return
 	}
 	c.stats.PeakTransit = max(c.stats.PeakTransit, c.core.transit)
 	if credited {
-		c.admit(creditAt(msg.Port))
+		c.admit(creditAt(p))
 	}
-	if f.Kind == kindReceipt && int(f.To) == c.core.self {
+	if confirmed {
 		c.admit(windowOf(int(f.From)))
 	}
 	c.settle()
@@ -51,7 +51,7 @@ func (c *Conn[M]) admit(o obstacle) {
 			continue
 		}
 		c.send(s.to, s.port, s.body)
-		s.err = c.member.Err()
+		s.err = c.driver.Err()
 		s.Wake()
 	}
 }
@@ -67,8 +67,8 @@ func shift[T any](list []*T) []*T {
 
 // settle hands the inbox to those who wait for it, and passes on the end.
 func (c *Conn[M]) settle() {
-	c.stats.PeakInbox = max(c.stats.PeakInbox, c.core.inbox.len())
-	for c.core.inbox.len() > 0 && (c.left || len(c.readers) > 0) {
+	c.stats.PeakInbox = max(c.stats.PeakInbox, c.core.inbox.Len())
+	for c.core.inbox.Len() > 0 && (c.left || len(c.readers) > 0) {
 		if c.left {
 			c.core.read()
 			c.stats.Discarded++
@@ -78,6 +78,9 @@ func (c *Conn[M]) settle() {
 		r.msg, c.readers = c.read(), shift(c.readers)
 		r.Wake()
 	}
+	if !c.left && !c.core.ended {
+		return
+	}
 	if err := c.endOfMessages(); err != nil {
 		for _, r := range c.readers {
 			r.err = err
@@ -86,7 +89,7 @@ func (c *Conn[M]) settle() {
 		c.readers = nil
 	}
 	if c.core.ended {
-		c.member.Finish()
+		c.driver.Finish()
 	}
 }
 

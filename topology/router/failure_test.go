@@ -103,7 +103,7 @@ func TestDisconnectedGraphs(t *testing.T) {
 		{"a b\nb a\nb c\n", true, nil, `from node 2 ("c") to node 0 ("a")`},
 		{"a b\nb a\nc b\n", true, nil, `from node 0 ("a") to node 2 ("c")`},
 	} {
-		g := must(topology.ReadEdgeList(strings.NewReader(c.edges), c.directed))
+		g := must(topology.EdgeListFormat{Directed: c.directed}.Read(strings.NewReader(c.edges)))
 		for _, err := range errorsOf(t, g, listen.process(nil, c.opts...)) {
 			expect(t, err, topology.ErrDisconnected, c.want)
 		}

@@ -24,6 +24,7 @@ type frame[M any] struct {
 	First       bool // it is the first packet of its pair, and marks the way back for receipts
 	AsksCredit  bool // the node before wants credits of this packet's class
 	AsksReceipt bool // node From wants a receipt
+	FillsWindow bool // and can send no more without one
 	From, To    int32
 	Hops        int32 // made before this link
 	Count       int

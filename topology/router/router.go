@@ -62,18 +62,18 @@ type Stats struct {
 //
 // The Stats are valid in every case.
 func Join[M any](ctx context.Context, n *netsim.Node, f func(context.Context, *Conn[M]) error, opts ...Option) (Stats, error) {
-	member := join.Open[frame[M]](n, "router")
-	c := &Conn[M]{member: member, node: n, sending: member.Room("send"), receiving: member.Room("recv")}
+	driver := join.Open[frame[M]](n, "router")
+	c := &Conn[M]{driver: driver, node: n, sending: driver.Room("send"), receiving: driver.Room("recv")}
 	c.stats.ByPort = make([]int64, n.Graph().Degree(n.Index()))
 	if f == nil {
-		return c.stats, member.Refuse(errors.New("router: the function is nil"))
+		return c.stats, driver.Refuse(errors.New("router: the function is nil"))
 	}
 	s, err := configure(n, opts)
 	if err != nil {
-		return c.stats, member.Refuse(err)
+		return c.stats, driver.Refuse(err)
 	}
 	c.core = newCore(s, c.emit)
-	err = member.Run(ctx, join.Protocol[frame[M]]{Handle: c.handle, Leave: c.leave},
+	err = driver.Run(ctx, join.Protocol[frame[M]]{Handle: c.handle, Flush: c.core.returnDueCredits, Leave: c.leave},
 		func(ctx context.Context) error { return f(ctx, c) })
 	return c.result(err)
 }

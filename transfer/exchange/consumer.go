@@ -35,8 +35,8 @@ type claim[K comparable, V any] struct {
 // pulled in the order in which they are expected, and those that are not expected
 // last. It may come before or after the offer; after it, the policy's hold begins anew.
 func (c *Conn[K, V]) Expect(key K, in time.Duration) {
-	c.member.Lock()
-	defer c.member.Unlock()
+	c.driver.Lock()
+	defer c.driver.Unlock()
 	if c.check(key) != nil {
 		return
 	}
@@ -58,8 +58,8 @@ func (c *Conn[K, V]) Expect(key K, in time.Duration) {
 // it. If ctx ends first, the error wraps ctx.Err(), and the item is left for the next
 // call. One that was on offer is still pulled, outside the budget.
 func (c *Conn[K, V]) Request(ctx context.Context, key K) (v V, err error) {
-	c.member.Lock()
-	defer c.member.Unlock()
+	c.driver.Lock()
+	defer c.driver.Unlock()
 	if err := cmp.Or(c.check(key), ctx.Err()); err != nil {
 		return v, join.Mask(err, transfer.ErrUnknown)
 	}
@@ -93,8 +93,8 @@ func unknown[K any](key K) error {
 // come before the offer. An item that is neither requested nor forgotten keeps its
 // share until the node's function returns.
 func (c *Conn[K, V]) Forget(key K) {
-	c.member.Lock()
-	defer c.member.Unlock()
+	c.driver.Lock()
+	defer c.driver.Unlock()
 	if c.check(key) == nil {
 		c.claim(key, &claim[K, V]{forget: true})
 	}

@@ -37,7 +37,7 @@ type Stats struct {
 // node's goroutines may share it. As with a [netsim.Conn], only goroutines that
 // netsim started may wait in it.
 type Conn[K comparable, V any] struct {
-	member *join.Member[frame[K, V]] // its lock guards the rest
+	driver *join.Driver[frame[K, V]] // its lock guards the rest
 	node   *netsim.Node
 	room   join.Room
 
@@ -81,19 +81,19 @@ type neighbour[V any] struct {
 // Links that reorder, drop or duplicate, and runs in which nodes may restart, give
 // [errors.ErrUnsupported]. The Stats are valid in every case.
 func Join[K comparable, V any](ctx context.Context, n *netsim.Node, f func(context.Context, *Conn[K, V]) error, opts ...Option) (Stats, error) {
-	member := join.Open[frame[K, V]](n, "exchange")
-	c := &Conn[K, V]{member: member, node: n, room: member.Room("request"),
+	driver := join.Open[frame[K, V]](n, "exchange")
+	c := &Conn[K, V]{driver: driver, node: n, room: driver.Room("request"),
 		neighbours: map[int]*neighbour[V]{}, items: map[int64]*item[K, V]{}, lines: map[K]*line[K, V]{}}
 	if f == nil {
-		return Stats{}, member.Refuse(errors.New("exchange: the function is nil"))
+		return Stats{}, driver.Refuse(errors.New("exchange: the function is nil"))
 	}
 	var err error
 	c.core, err = newCore(opts)
 	if err != nil {
-		return Stats{}, member.Refuse(err)
+		return Stats{}, driver.Refuse(err)
 	}
 	c.meetNeighbours()
-	err = member.Run(ctx, join.Protocol[frame[K, V]]{Handle: c.handle, Leave: c.leave, Alarm: c.advance},
+	err = driver.Run(ctx, join.Protocol[frame[K, V]]{Handle: c.handle, Leave: c.leave, Alarm: c.advance},
 		func(ctx context.Context) error { return f(ctx, c) })
 	return c.result(err)
 }
@@ -119,8 +119,8 @@ var errClosed = fmt.Errorf("exchange: the function given to Join has returned: %
 // check returns the reason, if there is one, why a call with this key cannot go ahead.
 func (c *Conn[K, V]) check(key K) error {
 	switch {
-	case c.member.Err() != nil:
-		return c.member.Err()
+	case c.driver.Err() != nil:
+		return c.driver.Err()
 	case c.left:
 		return errClosed
 	case !equalsItself(key):
@@ -136,8 +136,8 @@ func equalsItself[K comparable](key K) (equal bool) {
 	return key == same
 }
 
-func (c *Conn[K, V]) handle(msg netsim.Message[frame[K, V]]) {
-	from, f := c.neighbours[msg.From], msg.Body
+func (c *Conn[K, V]) handle(node int, _ topology.Port, p *frame[K, V]) {
+	from, f := c.neighbours[node], *p
 	switch f.Kind {
 	case kindOffer:
 		c.offered(from, f)
@@ -159,24 +159,24 @@ func (c *Conn[K, V]) handle(msg netsim.Message[frame[K, V]]) {
 
 func (c *Conn[K, V]) leave() {
 	c.left = true
-	c.member.SetAlarm(join.Never)
+	c.driver.SetAlarm(join.Never)
 	c.endRequests(true)
 	for _, to := range c.inOrder {
-		c.member.Send(to.port, frame[K, V]{Kind: kindBye})
+		c.driver.Send(to.port, &frame[K, V]{Kind: kindBye})
 	}
 	c.finishIfDone()
 }
 
 func (c *Conn[K, V]) finishIfDone() {
 	if c.left && c.kept == 0 {
-		c.member.Finish()
+		c.driver.Finish()
 	}
 }
 
 // result completes the statistics, and adds to the error of Join what this node was waiting for.
 func (c *Conn[K, V]) result(err error) (Stats, error) {
-	c.member.Lock()
-	defer c.member.Unlock()
+	c.driver.Lock()
+	defer c.driver.Unlock()
 	if c.left && c.kept > 0 && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
 		err = fmt.Errorf("exchange: waiting for %d of its offers to be pulled or dropped: %w", c.kept, err)
 	}

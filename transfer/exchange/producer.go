@@ -18,8 +18,8 @@ type offer[V any] struct {
 // size, a key that is a NaN or cannot be compared, and an exchange that has failed
 // or is closed.
 func (c *Conn[K, V]) Offer(to int, key K, v V, size int64) error {
-	c.member.Lock()
-	defer c.member.Unlock()
+	c.driver.Lock()
+	defer c.driver.Unlock()
 	if err := c.check(key); err != nil {
 		return err
 	}
@@ -39,14 +39,14 @@ func (c *Conn[K, V]) Offer(to int, key K, v V, size int64) error {
 	number := c.nextSerial()
 	consumer.offers[number] = offer[V]{v, size}
 	c.kept++
-	c.member.Send(consumer.port, frame[K, V]{Kind: kindOffer, Offer: number, Key: key, Size: size})
-	return c.member.Err()
+	c.driver.Send(consumer.port, &frame[K, V]{Kind: kindOffer, Offer: number, Key: key, Size: size})
+	return c.driver.Err()
 }
 
 func (c *Conn[K, V]) serve(consumer *neighbour[V], pull frame[K, V]) {
 	o := consumer.offers[pull.Offer]
 	c.release(consumer, pull.Offer)
-	c.member.Send(consumer.port, frame[K, V]{Kind: kindValue, Offer: pull.Offer, Item: pull.Item, Size: o.size, Value: o.value})
+	c.driver.Send(consumer.port, &frame[K, V]{Kind: kindValue, Offer: pull.Offer, Item: pull.Item, Size: o.size, Value: o.value})
 }
 
 func (c *Conn[K, V]) release(consumer *neighbour[V], number int64) {

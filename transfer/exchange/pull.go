@@ -60,7 +60,7 @@ func (c *Conn[K, V]) take(it *item[K, V]) {
 	case it.flight != nil:
 		return // its bytes are on their way, and count until they are here
 	case !it.here:
-		c.member.Send(it.from.port, frame[K, V]{Kind: kindDrop, Offer: it.offer})
+		c.driver.Send(it.from.port, &frame[K, V]{Kind: kindDrop, Offer: it.offer})
 	}
 	c.core.Forget(it.slot())
 	delete(c.items, it.serial)
@@ -82,14 +82,14 @@ func (c *Conn[K, V]) arrived(f frame[K, V]) {
 
 // advance pulls what is due, and sets the alarm for what will be.
 func (c *Conn[K, V]) advance() {
-	if c.left || c.member.Err() != nil {
+	if c.left || c.driver.Err() != nil {
 		return
 	}
 	c.flights = c.core.Advance(c.node.Now(), c.flights[:0])
 	for _, f := range c.flights {
 		it := c.items[f.Item.Key]
 		it.flight = f
-		c.member.Send(it.from.port, frame[K, V]{Kind: kindPull, Offer: it.offer, Item: it.serial})
+		c.driver.Send(it.from.port, &frame[K, V]{Kind: kindPull, Offer: it.offer, Item: it.serial})
 	}
-	c.member.SetAlarm(c.core.Wake())
+	c.driver.SetAlarm(c.core.Wake())
 }

@@ -5,29 +5,6 @@ import (
 	"slices"
 )
 
-// A fifo is a queue that reuses its memory. The zero fifo is empty.
-type fifo[T any] struct {
-	items []T
-	head  int
-}
-
-func (q *fifo[T]) len() int { return len(q.items) - q.head }
-
-func (q *fifo[T]) push(v T) { q.items = append(q.items, v) }
-
-func (q *fifo[T]) pop() T {
-	var zero T
-	v := q.items[q.head]
-	q.items[q.head] = zero
-	q.head++
-	if 2*q.head >= len(q.items) {
-		left := copy(q.items, q.items[q.head:])
-		clear(q.items[left:])
-		q.items, q.head = q.items[:left], 0
-	}
-	return v
-}
-
 // The keys that a table keeps in a slice.
 const (
 	denseClasses = 64
