@@ -76,9 +76,11 @@ func TestBadCalls(t *testing.T) {
 				return err
 			}
 			kept = c
+			_, stranger := c.RequestFrom(ctx, 2, 1)
 			_, nan := c.Request(ctx, math.NaN())
 			return errors.Join(
-				mismatch(c.Offer(1, 1, 0, 0), nil, "to itself"),
+				mismatch(stranger, nil, "from node 2, which is not a neighbour of node 1"),
+				mismatch(c.Throttle(ctx, -1), nil, "negative"),
 				mismatch(c.Offer(2, 1, 0, 0), nil, "node 2, which is not a neighbour of node 1"),
 				mismatch(c.Offer(-1, 1, 0, 0), nil, "node -1"),
 				mismatch(c.Offer(0, 1, 0, -1), nil, "negative"),
@@ -91,7 +93,8 @@ func TestBadCalls(t *testing.T) {
 	kept.Expect(1, 0)
 	kept.Forget(1)
 	_, late := kept.Request(t.Context(), 1)
-	check(t, err, mismatch(late, netsim.ErrClosed, "has returned"), mismatch(kept.Offer(0, 1, 0, 0), netsim.ErrClosed, "has returned"))
+	check(t, err, mismatch(late, netsim.ErrClosed, "has returned"), mismatch(kept.Offer(0, 1, 0, 0), netsim.ErrClosed, "has returned"),
+		mismatch(kept.Throttle(t.Context(), 0), netsim.ErrClosed, "has returned"))
 }
 
 func TestRequestsThatOutliveTheFunctionFail(t *testing.T) {

@@ -14,6 +14,8 @@ const (
 	kindValue             // to a consumer: Offer, Item, Size and Value
 	kindDrop              // to a producer: let go of Offer
 	kindBye               // no more offers or pulls will follow
+	kindHeld              // to a consumer: the producer is throttled
+	kindMore              // to a producer, in answer: a request waits for an offer
 )
 
 // A frame is what crosses a link. It holds no time, since clocks differ between nodes.
@@ -36,6 +38,10 @@ func (f frame[K, V]) String() string {
 		return fmt.Sprintf("value %d: %s", f.Offer, word(f.Value))
 	case kindDrop:
 		return fmt.Sprint("drop ", f.Offer)
+	case kindHeld:
+		return "held"
+	case kindMore:
+		return "more"
 	default:
 		return "bye"
 	}

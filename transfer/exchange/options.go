@@ -3,10 +3,8 @@ package exchange
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/parley/parley/transfer"
-	"github.com/parley/parley/transfer/internal/deferral"
 )
 
 // An Option changes how one node pulls the items that are offered to it. Of repeats
@@ -46,8 +44,9 @@ func Budget(bytes int64) Option {
 	}}
 }
 
-// Streams lets the node have n pulls unanswered at once, over all its senders. n
-// must be at least 1. The default is 2, so that a link is not idle between two items.
+// Streams lets the node have n pulls unanswered at once at each producer, so one that
+// does not answer takes no stream from another. n must be at least 1. The default is 2,
+// so that a link is not idle between two items.
 func Streams(n int) Option {
 	return Option{func(s *settings) error {
 		s.streams = n
@@ -58,17 +57,15 @@ func Streams(n int) Option {
 	}}
 }
 
-func newCore(opts []Option) (*deferral.Core[int64], error) {
+func configure(opts []Option) (settings, error) {
 	s := settings{policy: transfer.Eager(), streams: 2}
 	for _, o := range opts {
-		if o.apply != nil {
-			if err := o.apply(&s); err != nil {
-				return nil, err
-			}
+		if o.apply == nil {
+			continue
+		}
+		if err := o.apply(&s); err != nil {
+			return s, err
 		}
 	}
-	// With no pause, the core reviews a long queue in a batch after each event and
-	// never on a timer, whose every tick explore would try in every order.
-	policy := func(v deferral.View) time.Duration { return s.policy(transfer.View(v)) }
-	return deferral.New[int64](policy, s.budget, s.streams, deferral.Never), nil
+	return s, nil
 }

@@ -10,6 +10,7 @@ package deferral
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -96,10 +97,10 @@ func (r *record[K]) become(s state) {
 
 // Core is the state machine. It is not safe for concurrent use.
 type Core[K comparable] struct {
-	policy  func(View) time.Duration
-	budget  int64
-	streams int
-	pause   time.Duration
+	policy func(View) time.Duration
+	budget int64
+	greedy bool // see KeepPlaces
+	pause  time.Duration
 
 	records   map[Slot[K]]*record[K]
 	links     map[[2]string]*link[K]
@@ -132,13 +133,12 @@ type Core[K comparable] struct {
 // is asked again about a long queue. With Never, batches follow changes and no
 // timer, so that the work is in proportion to the number of calls.
 func New[K comparable](policy func(View) time.Duration, budget int64, streams int, pause time.Duration) *Core[K] {
-	sending := &side[K]{}
-	sending.other = &side[K]{other: sending}
+	sending := &side[K]{streams: max(streams, 1)}
+	sending.other = &side[K]{streams: sending.streams, other: sending}
 	return &Core[K]{
 		sending:   sending,
 		policy:    policy,
 		budget:    budget,
-		streams:   max(streams, 1),
 		pause:     pause,
 		records:   map[Slot[K]]*record[K]{},
 		links:     map[[2]string]*link[K]{},
@@ -146,6 +146,14 @@ func New[K comparable](policy func(View) time.Duration, budget int64, streams in
 		receivers: map[string]*receiver[K]{},
 	}
 }
+
+// LimitOnlySenders gives receivers as many streams as they can use. It comes before
+// any other call.
+func (c *Core[K]) LimitOnlySenders() { c.sending.other.streams = math.MaxInt }
+
+// KeepPlaces says whether a prefetch must leave room in the budget for the due items
+// ahead of it, as it must at first. A change counts from the receiver's next event.
+func (c *Core[K]) KeepPlaces(keep bool) { c.greedy = !keep }
 
 func (c *Core[K]) nextSerial() int64 {
 	c.serial++

@@ -13,6 +13,7 @@ const few = 64
 
 // A side is the senders or the receivers.
 type side[K comparable] struct {
+	streams   int        // of each of its ports
 	open      portSet[K] // with a free stream, and a link that has work
 	lingering portSet[K] // open, and not offering their parked links
 	other     *side[K]
@@ -61,7 +62,7 @@ func (l *link[K]) setWorking(working bool) {
 
 func (c *Core[K]) noteOpen(l *link[K]) {
 	for _, p := range l.ends() {
-		p.side.open.keep(p, &p.openAt, p.busy < c.streams && len(p.working) > 0)
+		p.side.open.keep(p, &p.openAt, p.busy < p.side.streams && len(p.working) > 0)
 	}
 }
 
@@ -83,7 +84,7 @@ func (c *Core[K]) lookAcross(p *port[K]) bool {
 	}
 	var best *link[K]
 	for _, peer := range peers {
-		if l := p.working[peer.port]; l != nil && (best == nil || l.place.order.less(best.place.order)) && c.admits(l.to, l.place.order) {
+		if l := p.working[peer.port]; l != nil && (best == nil || l.place.order.less(best.place.order)) && c.admits(l) {
 			best = l
 		}
 	}

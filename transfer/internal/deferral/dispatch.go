@@ -105,15 +105,23 @@ func (c *Core[K]) dequeue(r *record[K]) {
 
 // hasRoom reports whether p has a stream for the item at the given place.
 func (c *Core[K]) hasRoom(p *port[K], at order) bool {
-	return p.busy < c.streams || c.preempt && at.major == demanded && p.requested < c.streams
+	return p.busy < p.side.streams || c.preempt && at.major == demanded && p.requested < p.side.streams
 }
 
-// admits reports whether the receiver can take the item at the given place. A
+// admits reports whether the receiver can take the first item of a link. A
 // prefetch must fit the budget along with every due item ahead of it, whoever
 // sends those, so that it never takes the room that an earlier one waits for.
-func (c *Core[K]) admits(rx *receiver[K], at order) bool {
-	return c.hasRoom(&rx.port, at) &&
-		(c.budget == 0 || at.major == demanded || rx.claims.through(at) <= c.budget-rx.held)
+func (c *Core[K]) admits(l *link[K]) bool {
+	rx, at := l.to, l.place.order
+	switch {
+	case !c.hasRoom(&rx.port, at):
+		return false
+	case c.budget == 0 || at.major == demanded:
+		return true
+	case c.greedy:
+		return l.queue.first().value.item.Size <= c.budget-rx.held
+	}
+	return rx.claims.through(at) <= c.budget-rx.held
 }
 
 // offer lets each end of l put forward its first parked link, if it has room.
@@ -125,7 +133,7 @@ func (c *Core[K]) offer(l *link[K]) {
 		}
 	}
 	if !c.lookAcross(&l.to.port) {
-		if e := l.to.parked.first(); e != nil && c.admits(l.to, e.order) {
+		if e := l.to.parked.first(); e != nil && c.admits(e.value) {
 			e.value.moveTo(&c.runnable)
 		}
 	}
@@ -134,7 +142,7 @@ func (c *Core[K]) offer(l *link[K]) {
 func (c *Core[K]) dispatch(now time.Duration, flights []*Flight[K]) []*Flight[K] {
 	e := c.runnable.first()
 	switch l := e.value; {
-	case !c.admits(l.to, e.order):
+	case !c.admits(l):
 		l.moveTo(&l.to.parked)
 		c.offer(l)
 	case !c.hasRoom(l.from, e.order):

@@ -113,7 +113,7 @@ func (c *Core[K]) displace(f *Flight[K]) {
 		ends[0], ends[1] = ends[1], ends[0] // that one makes room at both ends
 	}
 	for _, p := range ends {
-		if p.busy-p.cancelled > c.streams {
+		if p.busy-p.cancelled > p.side.streams {
 			c.cancel(p.prefetches.first().value)
 		}
 	}
@@ -142,7 +142,7 @@ func (c *Core[K]) redirect(r *record[K]) {
 }
 
 func (c *Core[K]) canStart(f *Flight[K]) bool {
-	return f.link.from.running < c.streams && f.link.to.running < c.streams
+	return f.link.from.running < f.link.from.side.streams && f.link.to.running < f.link.to.side.streams
 }
 
 // resume starts a flight that waited for the last port in Core.freed, or else
