@@ -14,7 +14,8 @@ import (
 // strings are drawn as plain text.
 type Chart struct {
 	Title, XTitle, YTitle string
-	LogX, LogY            bool // logarithmic axes, which need values above 0
+	LimitTitle            string // what the key calls the series' limits
+	LogX, LogY            bool   // logarithmic axes, which need values above 0
 	Series                []Series
 }
 
@@ -23,6 +24,9 @@ type Chart struct {
 type Series struct {
 	Name string
 	X, Y []float64
+
+	// Limit, unless it is 0, is an X at which to draw a dotted upright line.
+	Limit float64
 
 	// Labels, if given, name the points, which are then not joined. Each point
 	// gets a letter that the key explains. A chart has at most 26 labels.
@@ -39,12 +43,15 @@ var colours = []string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#
 func (c Chart) SVG() ([]byte, error) {
 	var xs, ys []float64
 	var labels []string
-	longest := 0 // of the key's texts
+	longest := utf8.RuneCountInString(c.LimitTitle) // of the key's texts
 	for _, s := range c.Series {
 		if len(s.Y) != len(s.X) || s.Labels != nil && len(s.Labels) != len(s.X) {
 			return nil, fmt.Errorf("plot: series %q has %d X, %d Y and %d Labels", s.Name, len(s.X), len(s.Y), len(s.Labels))
 		}
 		xs, ys, longest = append(xs, s.X...), append(ys, s.Y...), max(longest, utf8.RuneCountInString(s.Name))
+		if s.Limit != 0 {
+			xs = append(xs, s.Limit)
+		}
 		for _, label := range s.Labels {
 			if !slices.Contains(labels, label) {
 				labels, longest = append(labels, label), max(longest, utf8.RuneCountInString(label))
@@ -71,7 +78,8 @@ func (c Chart) SVG() ([]byte, error) {
 `, width, height)
 	b.text(point{left, 28}, `font-size="14"`, c.Title)
 	b.axes(x, y, c.XTitle, c.YTitle)
-	b.series(c.Series, x, y, labels)
+	key := b.series(c.Series, x, y, labels)
+	b.limits(c, x, key)
 	b.WriteString("</svg>\n")
 	return b.Bytes(), nil
 }
@@ -96,8 +104,8 @@ func (b *canvas) axes(x, y axis, xTitle, yTitle string) {
 	b.text(point{-(top + bottom) / 2, 20}, centred+` transform="rotate(-90)"`, yTitle)
 }
 
-// series draws the data and its key.
-func (b *canvas) series(all []Series, x, y axis, labels []string) {
+// series draws the data and its key, and returns where the key ends.
+func (b *canvas) series(all []Series, x, y axis, labels []string) point {
 	points := make([][]point, len(all))
 	for i, s := range all {
 		for j := range s.X {
@@ -130,6 +138,21 @@ func (b *canvas) series(all []Series, x, y axis, labels []string) {
 		key.y += leading
 		b.text(key, centred, letter(i))
 		b.text(point{key.x + 20, key.y}, "", label)
+	}
+	return key
+}
+
+func (b *canvas) limits(c Chart, x axis, key point) {
+	const dotted = `stroke=%q stroke-width="1.5" stroke-dasharray="2 4"`
+	for i, s := range c.Series {
+		if s.Limit != 0 {
+			b.line(fmt.Sprintf(dotted, colours[i%len(colours)]), point{x.pixel(s.Limit), top}, point{x.pixel(s.Limit), bottom})
+		}
+	}
+	if c.LimitTitle != "" {
+		key.y += leading
+		b.line(fmt.Sprintf(dotted, "black"), point{key.x, key.y - 9}, point{key.x, key.y + 9})
+		b.text(point{key.x + 20, key.y + 4}, "", c.LimitTitle)
 	}
 }
 

@@ -7,10 +7,8 @@ import (
 	"strings"
 
 	"github.com/parley/parley/topology"
+	"github.com/parley/parley/topology/router"
 )
-
-// A routing gives the port by which a packet at one node goes on to another.
-type routing = func(at, to int) (topology.Port, bool)
 
 // An arc is the way out of a node by one of its ports.
 type arc struct {
@@ -18,41 +16,58 @@ type arc struct {
 	port topology.Port
 }
 
-// avoiding returns shortest routes that take no failed arc, from each node to so many
-// others. Every port in its table leads one hop closer, so the routes cannot loop.
-func avoiding(cube topology.Cube, failed map[arc]bool, each int) (routing, error) {
+// avoiding returns shortest routes that take no failed arc, and the traffic that has
+// one. Every port in its table leads one hop closer, so the routes cannot loop.
+func avoiding(nw network, failed map[arc]bool, wanted traffic) (routes router.Option, reachable traffic, err error) {
 	if len(failed) == 0 {
-		return cube.NextPort, nil
+		return router.Option{}, wanted, nil
+	}
+	if nw.sides == nil && wanted.packets() > maxSearch/arcs(nw.graph) { // each takes a search of the whole graph
+		return routes, nil, fmt.Errorf("%s is too large for -fail: the limit is %d for packets·arcs", nw.name, maxSearch)
 	}
 	isFailed := func(node int, p topology.Port) bool { return failed[arc{node, p}] }
 	ports := map[[2]int]topology.Port{}
-	for from := range cube.Len() {
-		for _, to := range destinations(cube, from, each) {
-			route, err := topology.RouteAround(cube, from, to, isFailed)
-			if err != nil && !errors.Is(err, topology.ErrDisconnected) {
-				return nil, err
+	reachable = make(traffic, len(wanted))
+	for from, destinations := range wanted {
+		for _, to := range destinations {
+			route, err := topology.RouteAround(nw.graph, from, to, isFailed)
+			if errors.Is(err, topology.ErrDisconnected) {
+				continue
+			} else if err != nil {
+				return routes, nil, err
 			}
-			for i := 1; i < len(route); i++ {
-				// A cube's own arcs have the low ports, which PortTo prefers.
-				ports[[2]int{route[i-1], to}], _ = topology.PortTo(cube, route[i-1], route[i])
+			reachable[from] = append(reachable[from], to)
+			for i, at := range route[:len(route)-1] {
+				ports[[2]int{at, to}] = workingPort(nw.graph, failed, at, route[i+1])
 			}
 		}
 	}
-	return func(at, to int) (topology.Port, bool) {
+	return router.NextPort(func(at, to int) (topology.Port, bool) {
 		p, ok := ports[[2]int{at, to}]
 		return p, ok
-	}, nil
+	}), reachable, nil
 }
 
-func parseArcs(list string, cube topology.Cube) (map[arc]bool, error) {
+// workingPort returns the port for one hop of a route. Of parallel arcs, one may have failed.
+func workingPort(g topology.Graph, failed map[arc]bool, at, next int) topology.Port {
+	for p := topology.Port(0); ; p++ {
+		if peer, _ := g.Peer(at, p); peer == next && !failed[arc{at, p}] {
+			return p
+		}
+	}
+}
+
+func parseArcs(list string, nw network) (map[arc]bool, error) {
 	arcs := map[arc]bool{}
 	for _, item := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
 		before, after, _ := strings.Cut(item, ":")
 		node, nodeErr := strconv.Atoi(before)
 		port, portErr := strconv.Atoi(after)
-		if nodeErr != nil || portErr != nil || node < 0 || node >= cube.Len() || port < 0 || port >= cube.OutDegree(node) {
-			return nil, fmt.Errorf("-fail: %q is not node:port in the %v, with nodes 0 to %d and ports 0 to %d",
-				item, cube, cube.Len()-1, cube.OutDegree(0)-1)
+		if nodeErr != nil || portErr != nil || node < 0 || node >= nw.graph.Len() {
+			return nil, fmt.Errorf("-fail: %q is not node:port in the %s, with nodes 0 to %d", item, nw.name, nw.graph.Len()-1)
+		}
+		if out := nw.graph.OutDegree(node); port < 0 || port >= out {
+			return nil, fmt.Errorf("-fail: %q is no arc of the %s, where node %d has ports 0 to %d", item, nw.name, node, out-1)
 		}
 		arcs[arc{node, topology.Port(port)}] = true
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,21 +12,50 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-func TestLatencyFromIdleToSaturated(t *testing.T) {
-	cube, err := topology.NewCube(3, 2, topology.OneWay)
+func uniform(t *testing.T, kind string, sides ...int) (topology.Graph, traffic) {
+	t.Helper()
+	networks, _, err := grids(sides, kind)
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The mean route has 2.25 hops, each of 1.1 ms, and a node's two arcs carry 2,000 packets a second.
-	const idle, full = 2.25 * 1.1, 2000 / 2.25
-	if got := capacity(cube); got < full-1 || got > full+1 {
-		t.Errorf("the capacity is %v, want %v", got, full)
+	to, err := newTraffic("uniform", networks[0], product(sides)-1)
+	if err != nil {
+		t.Fatal(err)
 	}
-	if got, err := latency(t.Context(), cube, full/100); err != nil || got < 0.95*idle || got > 1.05*idle {
-		t.Errorf("nearly idle: %v ms, want about %v; error %v", got, idle, err)
+	return networks[0].graph, to
+}
+
+func TestLatencyWhenNearlyIdle(t *testing.T) {
+	t.Parallel()
+	g, to := uniform(t, "oneway", 3)
+	const idle = 1.5 * 1.1 // the mean route has 1.5 hops, each of 1.1 ms
+	if got, err := measure(t.Context(), g, to, 5); err != nil || math.Abs(got.latency/idle-1) > 0.05 || math.Abs(got.carried/5-1) > 0.1 {
+		t.Errorf("got %+v, %v; want about %v ms, and all 5 packets a second", got, err, idle)
 	}
-	if got, err := latency(t.Context(), cube, 2*full); err != nil || got < saturated*idle {
-		t.Errorf("overloaded: only %v ms; error %v", got, err)
+}
+
+// However much is offered, a network carries most of its bound, and no more.
+func TestUniformTrafficSaturatesNearTheBound(t *testing.T) {
+	t.Parallel()
+	type grid struct {
+		kind       string
+		k, busiest int
+	}
+	all := []grid{{"twoway", 4, 8}}
+	if os.Getenv("PARLEY_LONG") != "" {
+		all = append(all, grid{"twoway", 8, 64}, grid{"oneway", 8, 224}, grid{"manhattan", 8, 166}, grid{"mesh", 8, 128})
+	}
+	for _, c := range all {
+		g, to := uniform(t, c.kind, c.k, c.k)
+		most, err := bound(t.Context(), g, to)
+		if want := 1000 * float64(g.Len()-1) / float64(c.busiest); err != nil || most != want {
+			t.Fatalf("%v: the bound is %v, %v; want %v", g, most, err, want)
+		}
+		got, err := measure(t.Context(), g, to, 1.25*most)
+		t.Logf("%v: it carries %.0f of %.0f", g, got.carried, most)
+		if err != nil || got.carried < 0.7*most || got.carried > most {
+			t.Errorf("%v: got %+v, %v", g, got, err)
+		}
 	}
 }
 
@@ -42,9 +72,10 @@ func drawn(t *testing.T, args string) []byte {
 	return svg
 }
 
-func TestThePlotHasALineForEachCube(t *testing.T) {
-	svg := string(drawn(t, "-k 2 -n 1"))
-	for _, want := range []string{"OneWay 2-ary 1-cube", "TwoWay 2-ary 1-cube", "mean latency (ms)"} {
+func TestThePlotHasALineAndItsBound(t *testing.T) {
+	t.Parallel()
+	svg := string(drawn(t, "-shape 2 -orientation mesh"))
+	for _, want := range []string{"2 mesh", "uniform traffic", "bound", `stroke="#0072b2" stroke-width="1.5" stroke-dasharray="2 4"`, "mean latency (ms)"} {
 		if !strings.Contains(svg, want) {
 			t.Errorf("no %q in %s", want, svg)
 		}
@@ -52,7 +83,7 @@ func TestThePlotHasALineForEachCube(t *testing.T) {
 }
 
 func TestTheManualsPlotIsUpToDate(t *testing.T) {
-	const args, file = "-k 8 -n 2", "../../docs/img/route-latency.svg"
+	const args, file = "-shape 8x8 -orientation all,mesh", "../../docs/img/route-latency.svg"
 	if os.Getenv("PARLEY_LONG") == "" {
 		t.Skip("set PARLEY_LONG to check the plot")
 	}

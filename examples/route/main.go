@@ -1,9 +1,10 @@
-// Route sends packets between the nodes of a k-ary n-cube through package router,
-// steers them round failed arcs, and compares the orientations. With -plot it
-// measures how latency grows with load.
+// Route sends packets between the nodes of tori, meshes or a graph from a file, through
+// package router. It steers them round failed arcs, and compares the networks. With
+// -plot it measures how latency grows with load.
 //
-//	go run ./examples/route -k 4 -n 3 -fail 0:0,0:1
-//	go run ./examples/route -k 8 -n 2 -plot latency.svg
+//	go run ./examples/route -shape 8x4 -orientation all,mesh -fail 0:0
+//	go run ./examples/route -shape 8x8 -traffic tornado -plot latency.svg
+//	go run ./examples/route -graph backbone.graphml
 package main
 
 import (
@@ -12,6 +13,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"slices"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
@@ -25,45 +27,44 @@ func main() {
 	}
 }
 
-// destinations returns so many other nodes, spread evenly over the cube.
-func destinations(cube topology.Cube, from, count int) []int {
-	nodes, others := make([]int, count), cube.Len()-1
-	for i := range nodes {
-		nodes[i] = (from + 1 + (from+i*others/count)%others) % cube.Len()
-	}
-	return nodes
+// A tally sums up the packets that were delivered.
+type tally struct {
+	delivered, hops, longest int
+	busiest                  int64 // the most that crossed one arc
 }
 
-// A tally sums up the packets that were delivered.
-type tally struct{ delivered, hops, formula, longest int }
-
-// deliver has each node send a packet to so many others, if it has a route to them.
-func deliver(ctx context.Context, cube topology.Cube, next routing, each int, opts ...netsim.Option) (tally, error) {
+// deliver has each node send one packet to each of its destinations.
+func deliver(ctx context.Context, g topology.Graph, to traffic, routes router.Option, opts ...netsim.Option) (tally, error) {
 	var t tally
-	_, err := netsim.Run(ctx, cube, func(ctx context.Context, n *netsim.Node) error {
-		_, err := router.Join(ctx, n, func(ctx context.Context, c *router.Conn[string]) error {
-			// One message for each pair fits its window, so a node may send all before it reads.
-			for _, to := range destinations(cube, n.Index(), each) {
-				if _, reachable := next(n.Index(), to); !reachable {
-					continue
-				}
-				if err := c.Send(ctx, to, "hello"); err != nil {
-					return err
-				}
-			}
-			c.CloseSend()
+	_, err := netsim.Run(ctx, g, func(ctx context.Context, n *netsim.Node) error {
+		stats, err := router.Join(ctx, n, func(ctx context.Context, c *router.Conn[string]) error {
+			// Nodes that sent all before they read could wait for each other's windows.
+			n.Go(ctx, "send", func(ctx context.Context, n *netsim.Node) error { return sendAll(ctx, c, to[n.Index()]) })
 			return readAll(ctx, c, func(m router.Message[string]) {
 				n.Shared(func() {
 					t.delivered++
 					t.hops += m.Hops
-					t.formula += cube.Distance(m.From, n.Index())
 					t.longest = max(t.longest, m.Hops)
 				})
 			})
-		}, router.NextPort(next))
-		return err
+		}, routes)
+		if err != nil {
+			return err
+		}
+		n.Shared(func() { t.busiest = slices.Max(append(stats.ByPort, t.busiest)) })
+		return nil
 	}, opts...)
 	return t, err
+}
+
+func sendAll(ctx context.Context, c *router.Conn[string], destinations []int) error {
+	for _, to := range destinations {
+		if err := c.Send(ctx, to, "hello"); err != nil {
+			return err
+		}
+	}
+	c.CloseSend()
+	return nil
 }
 
 // readAll returns when every node has closed, and every message has been read.
