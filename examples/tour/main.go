@@ -30,14 +30,19 @@ import (
 
 const maxDelay = 2 * time.Millisecond
 
+// sizes says how large the tour's fixed networks are.
+type sizes struct{ voters, dimensions int }
+
+var full = sizes{voters: 64, dimensions: 3}
+
 func main() {
 	log.SetFlags(0)
-	if err := run(context.Background(), os.Args[1:], os.Stdout); err != nil {
+	if err := run(context.Background(), os.Args[1:], full, os.Stdout); err != nil {
 		log.Fatal("tour: ", err)
 	}
 }
 
-func run(ctx context.Context, args []string, out io.Writer) error {
+func run(ctx context.Context, args []string, size sizes, out io.Writer) error {
 	flags := flag.NewFlagSet("tour", flag.ContinueOnError)
 	graphFile := flags.String("graph", "", "read the general graph from this `file`: GraphML if it ends in .graphml or .xml, else an edge list")
 	readGraph := graphflag.Add(flags)
@@ -95,10 +100,10 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	fmt.Fprintf(out, "Parley on %s, links delayed by up to %v, seed %d\n%s\n\n", engine, maxDelay, seed, general.summary)
 	t := newTable(out)
 	t.add(onComplete(ctx, 5, seed, firstOpts...))
-	t.add(onComplete(ctx, 64, seed, opts...))
-	t.add(onRing(ctx, 64, seed, opts...))
+	t.add(onComplete(ctx, size.voters, seed, opts...))
+	t.add(onRing(ctx, size.voters, seed, opts...))
 	t.add(survey(ctx, general, seed, generalOpts...))
-	t.add(crossCube(ctx, 4, 3, opts...))
+	t.add(crossCube(ctx, 4, size.dimensions, opts...))
 	t.add(moveBlocks(ctx, seed, opts...))
 	failure := t.finish()
 

@@ -20,10 +20,12 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func tour(t *testing.T, args ...string) string {
+var small = sizes{voters: 8, dimensions: 1}
+
+func tour(t *testing.T, size sizes, args ...string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := run(t.Context(), args, &out); err != nil {
+	if err := run(t.Context(), args, size, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 	return out.String()
@@ -58,7 +60,7 @@ func read(t *testing.T, path string) string {
 
 func TestLiveTourWritesNoFile(t *testing.T) {
 	t.Chdir(t.TempDir())
-	expect(t, tour(t),
+	expect(t, tour(t, full),
 		`^Parley on live goroutines, .* seed \d+$`,
 		`36 nodes and 60 edges$`,
 		`^Capture +Complete\(5\) +\d+ +32 +all agree`,
@@ -75,10 +77,10 @@ func TestLiveTourWritesNoFile(t *testing.T) {
 
 func TestVirtualTourRepeatsAndDrawsItsRun(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "tour.html")
-	plain := tour(t, "-virtual", "-seed", "7", "-html", page)
+	plain := tour(t, small, "-virtual", "-seed", "7", "-html", page)
 	expect(t, read(t, page), `\{"node":4,"lives":[^]]*\]\}\],"kinds"`, `"name":"capture"`)
 
-	triangle := tour(t, "-virtual", "-seed", "7", "-html", page, "-graph", file(t, "g.txt", "a b\nb c\nc a\n"))
+	triangle := tour(t, small, "-virtual", "-seed", "7", "-html", page, "-graph", file(t, "g.txt", "a b\nb c\nc a\n"))
 	expect(t, triangle, `g.txt, with 3 nodes and 3 edges$`, `^Echo .* node "[abc]"`, `^Diffuse .* 1 hop$`)
 	expect(t, read(t, page), `\{"node":2,"lives":[^]]*\]\}\],"kinds"`, `distance 1`)
 
@@ -98,7 +100,7 @@ func loadNetwork(path string) (*network, error) {
 
 func TestStatedFormat(t *testing.T) {
 	path := file(t, "calls.txt", "Caller|Callee\na|b\nb|c\n")
-	expect(t, tour(t, "-virtual", "-graph", path, "-separator", "|", "-header"), `with 3 nodes and 2 edges$`)
+	expect(t, tour(t, small, "-virtual", "-graph", path, "-separator", "|", "-header"), `with 3 nodes and 2 edges$`)
 }
 
 // surveyed runs just the stop that -graph changes.
@@ -165,14 +167,14 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		{[]string{"karate.edgelist"}, "unexpected argument"},
 	} {
 		var out strings.Builder
-		err := run(t.Context(), c.args, &out)
+		err := run(t.Context(), c.args, small, &out)
 		if err == nil || strings.Contains(err.Error(), "\n") || out.Len() > 0 {
 			t.Errorf("%q: got error %v and output %q", c.args, err, &out)
 			continue
 		}
 		expect(t, err.Error(), c.want)
 	}
-	expect(t, tour(t, "-help"), "-graph file", "-html file", "-seed number", "-virtual")
+	expect(t, tour(t, small, "-help"), "-graph file", "-html file", "-seed number", "-virtual")
 }
 
 func TestWrongResultsFail(t *testing.T) {
@@ -194,7 +196,7 @@ func TestWrongResultsFail(t *testing.T) {
 		"3 hops away, not 2":                checkSurvey(g, 0, []int{0, 0, 0}, []int{0, 1, 3}),
 		"cube: .*deadlock":                  report(crossCube(t.Context(), 2, 2, netsim.Virtual(), netsim.Crash(1, 0))),
 		"blocks: .*neither lose nor repeat": report(moveBlocks(t.Context(), 1, netsim.Virtual(), netsim.Duplicate(0.5))),
-		"moving blocks: .*canceled":         run(ended, nil, io.Discard),
+		"moving blocks: .*canceled":         run(ended, nil, small, io.Discard),
 	} {
 		if err == nil {
 			t.Errorf("no error where %q was due", want)

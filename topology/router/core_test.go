@@ -271,7 +271,8 @@ var (
 )
 
 func TestEveryState(t *testing.T) {
-	models := []model{crowded, ending}
+	t.Parallel()
+	models := []model{crowded, ending}[testenv.Quick(1, 0):]
 	if testenv.Long() {
 		models = append(models,
 			model{nodes: 2, messages: 5, buffer: 4, window: 4},

@@ -42,11 +42,11 @@ func relay(nodes int, send, want []int, stalls bool) func(context.Context, netsi
 
 func TestEverySchedule(t *testing.T) {
 	one, two := []int{1}, []int{1, 2}
-	t.Run("two packets, one hop", func(t *testing.T) { explore.Check(t, relay(2, two, two, false)) })
-	t.Run("a crash never ends it early", func(t *testing.T) { explore.Check(t, relay(2, one, one, true), explore.MaxCrashes(1)) })
+	t.Run("two packets, one hop", func(t *testing.T) { everySchedule(t, relay(2, two, two, false)) })
+	t.Run("a crash never ends it early", func(t *testing.T) { everySchedule(t, relay(2, one, one, true), explore.MaxCrashes(1)) })
 	if testenv.Long() {
-		t.Run("one packet, two hops", func(t *testing.T) { explore.Check(t, relay(3, one, one, false)) })
-		t.Run("two packets, two hops", func(t *testing.T) { explore.Check(t, relay(3, two, two, false)) })
+		t.Run("one packet, two hops", func(t *testing.T) { everySchedule(t, relay(3, one, one, false)) })
+		t.Run("two packets, two hops", func(t *testing.T) { everySchedule(t, relay(3, two, two, false)) })
 	}
 	if r := explore.Exhaust(t.Context(), relay(2, two, []int{2, 1}, false)); r.Verdict != explore.Fails {
 		t.Errorf("the wrong order: %v", r)
@@ -55,7 +55,7 @@ func TestEverySchedule(t *testing.T) {
 
 func TestEveryScheduleOfGivingUp(t *testing.T) {
 	boom := errors.New("boom")
-	explore.Check(t, func(ctx context.Context, opt netsim.Option) error {
+	everySchedule(t, func(ctx context.Context, opt netsim.Option) error {
 		_, err := netsim.Run(ctx, topology.Complete(2), func(ctx context.Context, n *netsim.Node) error {
 			err := except(0, part[int](func(ctx context.Context, _ *netsim.Node, c *router.Conn[int]) error {
 				return errors.Join(c.Send(ctx, 1, 0), boom)
@@ -73,8 +73,19 @@ func TestSampledSchedulesOfAFullRing(t *testing.T) {
 	r := explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 		_, err := netsim.Run(ctx, oneWayRing(4), allToAll(2).process(nil, router.Buffer(1), router.Window(1)), opt)
 		return err
-	}, explore.MaxRuns(testenv.Size(30, 5000)))
+	}, explore.MaxRuns(testenv.Size(testenv.Quick(8, 30), 5000)))
 	if r.Err != nil {
+		t.Error(r)
+	}
+}
+
+// everySchedule is explore.Check. The race detector has little to find in a search, which
+// runs one goroutine at a time, so under it a sample stands in.
+func everySchedule(t *testing.T, scenario explore.Scenario, opts ...explore.Option) {
+	t.Helper()
+	if !testenv.Race || testenv.Long() {
+		explore.Check(t, scenario, opts...)
+	} else if r := explore.Sample(t.Context(), scenario, append(opts, explore.MaxRuns(20))...); r.Err != nil {
 		t.Error(r)
 	}
 }

@@ -103,7 +103,7 @@ func TestNoOrientationDeadlocksWithTheSmallestBuffers(t *testing.T) {
 		}
 		for _, engine := range [][]netsim.Option{nil, {netsim.Virtual(), netsim.Jitter(0, time.Second), netsim.Seed(1)}} {
 			stats := make([]router.Stats, cube.Len())
-			_, err := netsim.Run(t.Context(), cube, allToAll(testenv.Size(3, 10)).process(stats, router.Buffer(1)), engine...)
+			_, err := netsim.Run(t.Context(), cube, allToAll(testenv.Size(testenv.Quick(1, 3), 10)).process(stats, router.Buffer(1)), engine...)
 			if err = errors.Join(err, checkBounds(cube, stats, 1, 8)); err != nil {
 				t.Errorf("%v: %v", cube, err)
 			}
@@ -115,7 +115,8 @@ func TestNoOrientationDeadlocksWithTheSmallestBuffers(t *testing.T) {
 }
 
 func TestALongRoute(t *testing.T) {
-	const nodes, messages = 200, 5
+	const messages = 5
+	nodes := testenv.Quick(80, 200) // either is more hops than a link keeps in a slice
 	var got []router.Message[int]
 	_, err := netsim.Run(t.Context(), oneWayRing(nodes), part[int](func(ctx context.Context, n *netsim.Node, c *router.Conn[int]) error {
 		for i := 0; n.Index() == 1 && i < messages; i++ {

@@ -59,7 +59,7 @@ func TestPoliciesTradeMemoryForStalls(t *testing.T) {
 		opt  exchange.Option
 		want outcome
 	}{
-		"Eager":           {exchange.Policy(transfer.Eager()), outcome{delay + miss, 53}},
+		"Eager":           {exchange.Policy(transfer.Eager()), outcome{delay + miss, 56}},
 		"Eager, a budget": {exchange.Budget(4 * megabyte), outcome{delay + miss, 4}},
 		"Backlog":         {exchange.Policy(transfer.Backlog()), outcome{delay + miss, 1}},
 		"OnDemand":        {exchange.Policy(transfer.OnDemand()), outcome{delay + items*miss, 0}},

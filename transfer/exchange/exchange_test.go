@@ -210,7 +210,8 @@ func TestOneBudgetCoversAllSenders(t *testing.T) {
 
 // The core reviews only a batch of a long queue after each event.
 func TestALongQueueIsStillInTime(t *testing.T) {
-	const items, gap = 500, 10 * delay
+	const gap = 10 * delay
+	items := testenv.Quick(200, 500)
 	var keys []int
 	var plan, use []role
 	for key := range items {

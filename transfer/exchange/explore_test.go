@@ -36,8 +36,8 @@ func twoSenders(budget int64) func(context.Context, netsim.Option) error {
 
 func TestTheBudgetHoldsOnEverySchedule(t *testing.T) {
 	if testenv.Long() {
-		explore.Check(t, twoSenders(1))
-	} else if r := explore.Sample(t.Context(), twoSenders(1), explore.MaxRuns(200)); r.Err != nil {
+		everySchedule(t, twoSenders(1))
+	} else if r := explore.Sample(t.Context(), twoSenders(1), explore.MaxRuns(testenv.Quick(30, 200))); r.Err != nil {
 		t.Error(r)
 	}
 	// A byte for each sender is what two schedulers, one at each, would allow.
@@ -57,11 +57,11 @@ func playing(s scene, allowed func(error) bool) func(context.Context, netsim.Opt
 
 func TestEverySchedule(t *testing.T) {
 	t.Run("the alarm races a request", func(t *testing.T) {
-		explore.Check(t, playing(scene{inTurn(sleeps(delay), requests(1)), []role{offers(1)},
+		everySchedule(t, playing(scene{inTurn(sleeps(delay), requests(1)), []role{offers(1)},
 			[]exchange.Option{exchange.Policy(transfer.Static(delay))}}, nil))
 	})
 	t.Run("Forget races the pull", func(t *testing.T) {
-		explore.Check(t, playing(scene{inTurn(forgets(1), requests(2)), []role{offers(1, 2)}, []exchange.Option{exchange.Budget(1)}}, nil))
+		everySchedule(t, playing(scene{inTurn(forgets(1), requests(2)), []role{offers(1, 2)}, []exchange.Option{exchange.Budget(1)}}, nil))
 	})
 	t.Run("a time-out loses no item", func(t *testing.T) {
 		impatient := func(ctx context.Context, n *netsim.Node, c *conn) error {
@@ -72,12 +72,23 @@ func TestEverySchedule(t *testing.T) {
 			}
 			return requests(1)(ctx, n, c)
 		}
-		explore.Check(t, playing(scene{consumer: impatient, producers: []role{offers(1)}}, nil))
+		everySchedule(t, playing(scene{consumer: impatient, producers: []role{offers(1)}}, nil))
 	})
 	t.Run("a crash is a stall, never a wrong answer", func(t *testing.T) {
-		explore.Check(t, playing(scene{consumer: requests(1), producers: []role{offers(1)}}, func(err error) bool {
+		everySchedule(t, playing(scene{consumer: requests(1), producers: []role{offers(1)}}, func(err error) bool {
 			_, stalled := errors.AsType[*netsim.DeadlockError](err)
 			return stalled
 		}), explore.MaxCrashes(testenv.Size(1, 2)))
 	})
+}
+
+// everySchedule is explore.Check. The race detector has little to find in a search, which
+// runs one goroutine at a time, so under it a sample stands in.
+func everySchedule(t *testing.T, scenario explore.Scenario, opts ...explore.Option) {
+	t.Helper()
+	if !testenv.Race || testenv.Long() {
+		explore.Check(t, scenario, opts...)
+	} else if r := explore.Sample(t.Context(), scenario, append(opts, explore.MaxRuns(20))...); r.Err != nil {
+		t.Error(r)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -91,7 +92,7 @@ func TestASilentProducerHoldsUpOnlyItsOwnItems(t *testing.T) {
 }
 
 func TestASlowProducerKeepsItsPlaceInTheBudget(t *testing.T) {
-	slow := netsim.Delay(func(from, to int) time.Duration {
+	slow := netsim.Delay(func(from, to int, _ *rand.Rand) time.Duration {
 		if from == 1 || to == 1 {
 			return 100 * delay
 		}
@@ -244,10 +245,10 @@ func TestEveryScheduleOfThrottlingAndOwnOffers(t *testing.T) {
 	t.Parallel()
 	onDemand := []exchange.Option{exchange.Policy(transfer.OnDemand())}
 	t.Run("a request for what a throttled producer has yet to make", func(t *testing.T) {
-		explore.Check(t, playing(scene{requests(2), []role{throttled(0, 1, 2)}, onDemand}, nil))
+		everySchedule(t, playing(scene{requests(2), []role{throttled(0, 1, 2)}, onDemand}, nil))
 	})
 	t.Run("the same, on one node", func(t *testing.T) {
-		explore.Check(t, playing(scene{beside(throttled(0, 1, 2), requestsFrom(0, 2, 1)), nil, onDemand}, nil))
+		everySchedule(t, playing(scene{beside(throttled(0, 1, 2), requestsFrom(0, 2, 1)), nil, onDemand}, nil))
 	})
 	t.Run("a request to the wrong node deadlocks", func(t *testing.T) {
 		r := explore.Exhaust(t.Context(), playing(scene{requestsFrom(0, 2), []role{throttled(0, 1, 2)}, onDemand}, nil))
@@ -255,7 +256,7 @@ func TestEveryScheduleOfThrottlingAndOwnOffers(t *testing.T) {
 	})
 	t.Run("a producer that crashes stalls no other's item", func(t *testing.T) {
 		// Node 1's item may take the only stream, and never come.
-		explore.Check(t, func(ctx context.Context, opt netsim.Option) error {
+		everySchedule(t, func(ctx context.Context, opt netsim.Option) error {
 			served := false
 			consumer := inTurn(offers(2), requestsFrom(0, 2), does(func(*conn) { served = true }))
 			_, _, err := scene{inTurn(sleeps(delay), consumer), []role{offers(1)}, []exchange.Option{exchange.Streams(1)}}.play(ctx, opt)
@@ -268,5 +269,5 @@ func TestEveryScheduleOfThrottlingAndOwnOffers(t *testing.T) {
 }
 
 func waits(stall *netsim.DeadlockError, node int) bool {
-	return slices.ContainsFunc(stall.Waiters, func(w netsim.Waiter) bool { return w.Node == node })
+	return slices.ContainsFunc(stall.Waiting, func(w netsim.Waiter) bool { return w.Node == node })
 }

@@ -151,6 +151,9 @@ func atMost(t *testing.T, what string, got, limit float64) {
 }
 
 func TestRealWorkflows(t *testing.T) {
+	if testenv.Race && !testenv.Long() {
+		t.Skip("a replay has one goroutine, so this runs only without the race detector")
+	}
 	fast, slow := realWorkflows(t)
 	withRanks := ranked.over(t, slow, 0.25).makespan
 	atMost(t, "makespan with ranks over without", withRanks/eager.over(t, slow, 0.25).makespan, 0.975)
@@ -176,7 +179,7 @@ func TestHypotheses(t *testing.T) {
 	generated := func(generate func(seed uint64) (*Workload, error)) func(*testing.T) []setting {
 		return func(t *testing.T) []setting {
 			var ws []*Workload
-			for seed := range uint64(testenv.Size(2, 20)) {
+			for seed := range uint64(testenv.Size(testenv.Quick(1, 2), 20)) {
 				w, err := generate(seed)
 				if err != nil {
 					t.Fatal(err)

@@ -120,7 +120,7 @@ func TestALongStallRenewsTheWholeForecast(t *testing.T) {
 
 // On these links the second node's queue of items grows with the workload.
 func TestWorkPerTaskIsBounded(t *testing.T) {
-	w, err := Pipeline(2, 1500, 1)
+	w, err := Pipeline(2, testenv.Quick(500, 1500), 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,7 +131,7 @@ func TestWorkPerTaskIsBounded(t *testing.T) {
 
 // Under Eager, the policy is asked once for each forecast that is renewed.
 func TestATaskWithManyInputsIsRenewedSeldom(t *testing.T) {
-	w, asked := read(t, fan(3000)), 0
+	w, asked := read(t, fan(testenv.Quick(1000, 3000))), 0
 	run(t, w, Cluster{Nodes: 4, Bandwidth: 25e6}, Strategy{Ranks: true, Budget: 100e6, Policy: func(transfer.View) time.Duration { asked++; return 0 }})
 	atMost(t, "questions to the policy per task", float64(asked)/float64(len(w.tasks)), 40)
 }

@@ -57,7 +57,8 @@ func TestHeapKeepsItsOrderAsItShrinks(t *testing.T) {
 
 // A link lasts as long as the core, so it must not keep room for its longest queue.
 func TestLinksGiveBackTheMemoryOfABurst(t *testing.T) {
-	const links, items = 50, 2000
+	const items = 2000
+	links := testenv.Quick(6, 50)
 	c := New[int](eager, 0, 1, time.Millisecond)
 	burst := func(from string) {
 		for key := range items {
@@ -73,7 +74,7 @@ func TestLinksGiveBackTheMemoryOfABurst(t *testing.T) {
 	for i := range links {
 		burst(fmt.Sprint(i))
 	}
-	if kept := (testenv.LiveHeap() - before) / links; kept > 16<<10 {
+	if kept := (testenv.LiveHeap() - before) / int64(links); kept > 16<<10 {
 		t.Errorf("an idle link keeps %d bytes after a burst of %d items", kept, items)
 	}
 	runtime.KeepAlive(c)

@@ -5,11 +5,14 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // An event every 10 µs, among k receivers that each have k items waiting.
 func TestManyLongQueuesShareOnePace(t *testing.T) {
-	const k, gap = 150, 10 * time.Microsecond
+	const gap = 10 * time.Microsecond
+	k := testenv.Quick(100, 150)
 	for _, hold := range []time.Duration{0, Never} {
 		asked, now := 0, time.Duration(0)
 		c := New[int](func(View) time.Duration { asked++; return hold }, 0, 1, time.Millisecond)
@@ -23,7 +26,7 @@ func TestManyLongQueuesShareOnePace(t *testing.T) {
 			c.Advance(now, nil)
 		}
 		// Items that are due are never reviewed.
-		if each, limit := float64(asked)/(k*k/3), map[time.Duration]float64{0: 1, Never: 10}[hold]; each > limit {
+		if each, limit := float64(asked)/float64(k*k/3), map[time.Duration]float64{0: 1, Never: 10}[hold]; each > limit {
 			t.Errorf("holding for %v: %.1f questions for each item, want at most %v", hold, each, limit)
 		}
 	}
