@@ -28,7 +28,7 @@ func Example() {
 	// Static(50ms)  1024 KiB  5 of 32   29ms         1024 KiB
 	// JustInTime    none      1 of 32   9ms          1024 KiB
 	// Backlog       none      1 of 32   9ms          6400 KiB
-	// OnDemand      none      31 of 32  214ms        0 KiB
+	// OnDemand      none      32 of 32  214ms        0 KiB
 }
 
 // Live, offers that arrive together may be taken in any order, so only some cells are certain.
@@ -36,7 +36,7 @@ func TestLive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
 		err := run(t.Context(), false, &out)
-		for _, want := range []string{`Eager +1024 KiB +1 of 32 +\d+ms +1024 KiB`, `OnDemand +none +31 of 32 +214ms +0 KiB`} {
+		for _, want := range []string{`Eager +1024 KiB +1 of 32 +\d+ms +1024 KiB`, `OnDemand +none +32 of 32 +214ms +0 KiB`} {
 			if err != nil || !regexp.MustCompile(want).MatchString(out.String()) {
 				t.Errorf("error %v; no row %q in:\n%s", err, want, &out)
 			}

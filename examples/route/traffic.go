@@ -18,7 +18,8 @@ const hotShare = 10
 func newTraffic(pattern string, nw network, others int) (traffic, error) {
 	nodes := nw.graph.Len()
 	var of func(from int) []int
-	switch pattern = strings.ToLower(pattern); {
+	pattern = strings.ToLower(pattern)
+	switch {
 	case pattern == "uniform":
 		of = func(from int) []int { return spread(nodes, from, others) }
 	case pattern == "hotspot":
