@@ -173,3 +173,18 @@ func TestHostsThatDifferInType(t *testing.T) {
 	})
 	mentions(t, err, "int32", "int64", `"values"`)
 }
+
+// The two types have one name, as they would in two builds of a program.
+func TestHostsThatDifferInAField(t *testing.T) {
+	t.Parallel()
+	_, err := cluster{nc: fresh(t), hosts: 2}.run(t.Context(), pair, func(ctx context.Context, n *netsim.Node) error {
+		if n.Index() == 0 {
+			type pay struct{ ID, Cents int }
+			return netsim.Open[pay](n, "values").Send(0, pay{1, 500})
+		}
+		type pay struct{ ID, Amount int }
+		_, err := netsim.Open[pay](n, "values").Recv(ctx)
+		return err
+	})
+	mentions(t, err, `the field "Cents"`, "natsnet_test.pay", `"values"`)
+}

@@ -2,7 +2,7 @@
 // NATS server, the broker. The process code does not change.
 //
 // A service, whose members may stop and come back, passes a [Transport] to
-// [netsim.Serve]. The rest of this comment is about jobs, which need all their hosts
+// [netsim.Serve]. The rest of this comment is about runs, which need all their hosts
 // from start to end, and JetStream on nats-server 2.10.14 or later. Every host calls
 // [netsim.Run] with the same graph and process, and with a [Host] option that
 // names its own nodes.
@@ -17,9 +17,9 @@
 // run. Links within a host stay channels.
 //
 // Virtual, MaxMessages, Node.Shared, Rounds, and the simulated faults Crash, Restart,
-// Pause, Partition, Cut, Drift and Chaos give [errors.ErrUnsupported]. Stats and
-// events are those of this host's nodes, and a deadlock goes undetected.
+// Pause, Partition, Cut, Drift, Skew and Chaos give [errors.ErrUnsupported]. Stats
+// and events are those of this host's nodes, and a deadlock goes undetected.
 //
-// The manual, docs/hosts.md, lists each kind of failure, the permissions that an
-// account needs, and the wire format.
+// The manual, docs/hosts.md, lists each kind of failure, and the permissions that an
+// account needs.
 package natsnet

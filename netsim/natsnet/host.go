@@ -34,7 +34,7 @@ type host struct {
 	state    state
 	changed  chan struct{} // closed, and replaced, when state changes
 	ledger   *ledger
-	outboxes []*outbox      // by member, with nil for this host; fixed from starting on
+	outboxes []*outbox      // by participant, with nil for this host; fixed from starting on
 	inbox    *wire.Receiver // fixed from running on
 	err      error          // why the run failed; fixed from leaving on
 }

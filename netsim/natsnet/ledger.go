@@ -13,24 +13,24 @@ const patience = 10
 
 // A ledger is what one host knows of a run from reading its stream. It has no
 // clock and does no I/O: all hosts read the frames in one order, and so agree on
-// the roster, on the seed, and on whether a failure came before the end.
+// who takes part, on the seed, and on whether a failure came before the end.
 type ledger struct {
-	self    hostID
-	members []*member // in order of joining
-	byID    map[hostID]*member
-	owner   []int32 // by node: 1 + the index of its member, or 0
-	vacant  int     // nodes that have no member
+	self         hostID
+	participants []*participant // in order of joining
+	byID         map[hostID]*participant
+	owner        []int32 // by node: 1 + the index of its participant, or 0
+	vacant       int     // nodes that have no participant
 
 	seed      uint64
 	chosen    bool
 	lostAfter time.Duration
 
 	stopped    bool
-	done, gone int // members that have said done, and bye
+	done, gone int // participants that have said done, and bye
 }
 
-// A member is a host in the roster.
-type member struct {
+// A participant is a host that has joined the run.
+type participant struct {
 	claim
 	index         int
 	records, data uint64 // frames read from it: those for all, and those for this host
@@ -39,7 +39,7 @@ type member struct {
 	done, gone    bool
 }
 
-func (m *member) String() string { return fmt.Sprint("the host of ", m.nodes) }
+func (m *participant) String() string { return fmt.Sprint("the host of ", m.nodes) }
 
 // A commonError is one that every host reads for itself, or that concerns no
 // other, and so needs no announcing.
@@ -57,16 +57,16 @@ func (e remoteError) Error() string { return e.text }
 
 func (e remoteError) Is(target error) bool { return e.lost && target == ErrHostLost }
 
-func newLedger(self hostID) *ledger { return &ledger{self: self, byID: map[hostID]*member{}} }
+func newLedger(self hostID) *ledger { return &ledger{self: self, byID: map[hostID]*participant{}} }
 
-// started reports whether every node has a host. The roster is then final.
-func (l *ledger) started() bool { return len(l.members) > 0 && l.vacant == 0 }
+// started reports whether every node has a host. No other can then join.
+func (l *ledger) started() bool { return len(l.participants) > 0 && l.vacant == 0 }
 
-func (l *ledger) allDone() bool { return l.started() && l.done == len(l.members) }
+func (l *ledger) allDone() bool { return l.started() && l.done == len(l.participants) }
 
 // read takes in the next frame of the stream. It returns the sender, or nil for
 // a frame to ignore: a repeat, or one from a host that is not in the run.
-func (l *ledger) read(f *frame) (*member, error) {
+func (l *ledger) read(f *frame) (*participant, error) {
 	m := l.byID[f.from]
 	if m == nil {
 		if l.started() || f.version == version && f.kind != kindJoin {
@@ -106,30 +106,30 @@ func (l *ledger) common(err error) error {
 	return commonError{err}
 }
 
-func missing(m *member, number uint64) error {
+func missing(m *participant, number uint64) error {
 	return fmt.Errorf("the broker has lost frame %d from %v: its store was rolled back or trimmed", number, m)
 }
 
-// admit adds a host to the roster.
+// admit adds a host to the run.
 func (l *ledger) admit(f *frame) error {
-	m := &member{claim: f.claim, index: len(l.members), records: 1}
+	m := &participant{claim: f.claim, index: len(l.participants), records: 1}
 	l.byID[f.from] = m
 	if f.version != version {
 		return fmt.Errorf("another host speaks version %d of the wire format, and this one version %d", f.version, version)
 	}
-	if len(l.members) == 0 {
+	if len(l.participants) == 0 {
 		l.owner, l.vacant, l.seed = make([]int32, m.size), m.size, m.seed
-	} else if first := l.members[0]; m.size != first.size || m.graph != first.graph {
+	} else if first := l.participants[0]; m.size != first.size || m.graph != first.graph {
 		return fmt.Errorf("the graphs differ: %v has %d nodes and fingerprint %x, and %v has %d and %x",
 			first, first.size, first.graph[:4], m, m.size, m.graph[:4])
 	}
-	l.members = append(l.members, m)
+	l.participants = append(l.participants, m)
 	for _, s := range m.nodes {
 		for node := s.first; node < s.end; node++ {
 			if other := l.owner[node]; other != 0 {
-				return fmt.Errorf("node %d is claimed twice: by %v, and by %v", node, l.members[other-1], m)
+				return fmt.Errorf("node %d is claimed twice: by %v, and by %v", node, l.participants[other-1], m)
 			}
-			l.owner[node] = int32(len(l.members))
+			l.owner[node] = int32(len(l.participants))
 			l.vacant--
 		}
 	}
@@ -140,8 +140,8 @@ func (l *ledger) admit(f *frame) error {
 	return nil
 }
 
-// apply takes in a member's next frame.
-func (l *ledger) apply(m *member, f *frame) error {
+// apply takes in a participant's next frame.
+func (l *ledger) apply(m *participant, f *frame) error {
 	if f.kind == kindFail {
 		return l.common(remoteError{fmt.Sprintf("%v failed: %s", m, f.text), f.lost})
 	}
@@ -150,8 +150,8 @@ func (l *ledger) apply(m *member, f *frame) error {
 		return fmt.Errorf("a frame from %v is malformed: one of kind %d is out of place", m, f.kind)
 	}
 	if f.kind == kindBeat || f.kind == kindDone {
-		if len(f.stored) != len(l.members) {
-			return fmt.Errorf("a frame from %v is malformed: it counts %d hosts, not %d", m, len(f.stored), len(l.members))
+		if len(f.stored) != len(l.participants) {
+			return fmt.Errorf("a frame from %v is malformed: it counts %d hosts, not %d", m, len(f.stored), len(l.participants))
 		}
 		// The broker took those frames before this one, so they have been read or never will be.
 		if f.stored[l.byID[l.self].index] > m.data {
@@ -181,7 +181,7 @@ func (l *ledger) apply(m *member, f *frame) error {
 // that is behind.
 func (l *ledger) tick() error {
 	var lost []string
-	for _, m := range l.members {
+	for _, m := range l.participants {
 		m.silent++
 		if m.silent > patience {
 			lost = append(lost, m.String())
@@ -193,10 +193,10 @@ func (l *ledger) tick() error {
 	return fmt.Errorf("%w: nothing came for %v from %s", ErrHostLost, l.lostAfter, strings.Join(lost, " or "))
 }
 
-// readByAll returns a place in the stream that every member has reached.
+// readByAll returns a place in the stream that every participant has reached.
 func (l *ledger) readByAll() uint64 {
 	least := uint64(math.MaxUint64)
-	for _, m := range l.members {
+	for _, m := range l.participants {
 		least = min(least, m.cursor)
 	}
 	return least

@@ -19,7 +19,7 @@ const batchBytes = 256 << 10
 type outbox struct {
 	from    hostID
 	subject string
-	bell    chan struct{}
+	queued  chan struct{}
 	stored  atomic.Uint64 // frames that the broker has taken
 
 	mu       sync.Mutex
@@ -33,7 +33,7 @@ type outbox struct {
 }
 
 func newOutbox(from hostID, subject string) *outbox {
-	return &outbox{from: from, subject: subject, bell: make(chan struct{}, 1)}
+	return &outbox{from: from, subject: subject, queued: make(chan struct{}, 1)}
 }
 
 // run publishes until the broker's context ends.
@@ -42,7 +42,7 @@ func (o *outbox) run(b *broker) error {
 		select {
 		case <-b.ctx.Done():
 			return nil
-		case <-o.bell:
+		case <-o.queued:
 		}
 		for data := o.first(); data != nil; data = o.first() {
 			subject := o.subject
@@ -108,7 +108,7 @@ func (o *outbox) push(f frame) {
 	data := f.encode()
 	o.queue, o.bytes = append(o.queue, data), o.bytes+len(data)
 	select {
-	case o.bell <- struct{}{}:
+	case o.queued <- struct{}{}:
 	default:
 	}
 }

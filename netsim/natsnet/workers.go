@@ -49,7 +49,7 @@ func (h *host) follow() error {
 
 // enter passes a frame to the ledger. Once the run has failed, only the news that
 // it has is of interest.
-func (h *host) enter(f *frame) (*member, error) {
+func (h *host) enter(f *frame) (*participant, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.err == nil {
@@ -61,9 +61,9 @@ func (h *host) enter(f *frame) (*member, error) {
 	return nil, nil
 }
 
-// act does what a member's frame calls for. It runs on the one goroutine that
+// act does what a participant's frame calls for. It runs on the one goroutine that
 // writes the ledger, which may therefore read it freely.
-func (h *host) act(sender *member, f *frame) error {
+func (h *host) act(sender *participant, f *frame) error {
 	switch l := h.ledger; {
 	case f.kind == kindJoin && l.started():
 		h.start()
@@ -87,7 +87,7 @@ func (h *host) act(sender *member, f *frame) error {
 
 // start sets the run going, and returns when the engine is ready for envelopes.
 func (h *host) start() {
-	outboxes := make([]*outbox, len(h.ledger.members))
+	outboxes := make([]*outbox, len(h.ledger.participants))
 	for id, m := range h.ledger.byID {
 		if id != h.id {
 			o := newOutbox(h.id, h.names.to(id))
@@ -160,7 +160,7 @@ func (h *host) purge() error {
 
 // tidy deletes the stream, if this host is the last to leave.
 func (h *host) tidy() error {
-	if h.ledger.gone < len(h.ledger.members) {
+	if h.ledger.gone < len(h.ledger.participants) {
 		return nil
 	}
 	return h.broker.deleteStream()

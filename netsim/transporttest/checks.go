@@ -90,7 +90,7 @@ func deafPeer(c *cluster) {
 
 // despite checks that a and b reach each other while a floods a third member,
 // and that a Send to that one can be cancelled.
-func despite(a, b *member, third int) {
+func despite(a, b *instance, third int) {
 	c := a.cluster
 	ctx, cancel := context.WithCancel(c.ctx)
 	sent := make(chan struct{})

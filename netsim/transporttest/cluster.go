@@ -22,13 +22,13 @@ const (
 type cluster struct {
 	t       *testing.T
 	starter starter
-	members []*member // nil while down
+	members []*instance // nil while down
 	ctx     context.Context
 	fail    context.CancelCauseFunc
 }
 
 func newCluster(t *testing.T, start starter, size int) *cluster {
-	c := &cluster{t: t, starter: start, members: make([]*member, size)}
+	c := &cluster{t: t, starter: start, members: make([]*instance, size)}
 	c.ctx, c.fail = context.WithCancelCause(t.Context())
 	return c
 }
@@ -53,8 +53,8 @@ func (c *cluster) background(what string, f func()) (wait func()) {
 	}
 }
 
-// A member is one life of a transport.
-type member struct {
+// An instance is a member's transport, from a start to its stop.
+type instance struct {
 	netsim.Transport
 	cluster *cluster
 	index   int
@@ -66,15 +66,15 @@ type member struct {
 }
 
 // start starts a member that receives all the time.
-func (c *cluster) start(index int) *member {
+func (c *cluster) start(index int) *instance {
 	m := c.startDeaf(index)
 	m.listen()
 	return m
 }
 
 // startDeaf starts a member that does not call Recv.
-func (c *cluster) startDeaf(index int) *member {
-	m := &member{cluster: c, index: index, deafen: func() {}, arrived: map[uint64]chan struct{}{}}
+func (c *cluster) startDeaf(index int) *instance {
+	m := &instance{cluster: c, index: index, deafen: func() {}, arrived: map[uint64]chan struct{}{}}
 	m.Transport, m.stop = c.starter(c.t, index, len(c.members))
 	if m.Transport == nil || m.stop == nil {
 		c.t.Fatalf("start returned a nil transport or a nil stop for member %d", index)
@@ -86,7 +86,7 @@ func (c *cluster) startDeaf(index int) *member {
 	return m
 }
 
-func (c *cluster) stop(m *member) {
+func (c *cluster) stop(m *instance) {
 	m.deafen()
 	c.members[m.index] = nil
 	c.background(fmt.Sprintf("the stop of member %d", m.index), m.stop)()
@@ -100,7 +100,7 @@ func (c *cluster) stopAll() {
 	}
 }
 
-func (m *member) listen() {
+func (m *instance) listen() {
 	ctx, cancel := context.WithCancel(m.cluster.ctx)
 	wait := m.cluster.background(fmt.Sprintf("member %d: a Recv whose context has ended", m.index), func() {
 		if err := m.receive(ctx); err != nil {
@@ -114,7 +114,7 @@ func (m *member) listen() {
 }
 
 // receive checks all that arrives, until ctx ends.
-func (m *member) receive(ctx context.Context) error {
+func (m *instance) receive(ctx context.Context) error {
 	var last, lastCopy []byte
 	for {
 		p, err := m.Recv(ctx)
@@ -139,7 +139,7 @@ func (m *member) receive(ctx context.Context) error {
 	}
 }
 
-func (m *member) arrival(serial uint64) chan struct{} {
+func (m *instance) arrival(serial uint64) chan struct{} {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.arrived[serial] == nil {
@@ -158,7 +158,7 @@ func closed(c <-chan struct{}) bool {
 }
 
 // got waits up to d for a packet.
-func (m *member) got(p packet, d time.Duration) bool {
+func (m *instance) got(p packet, d time.Duration) bool {
 	select {
 	case <-m.arrival(p.serial):
 		return true
@@ -169,7 +169,7 @@ func (m *member) got(p packet, d time.Duration) bool {
 }
 
 // send calls Send once, with a context and bytes that last only as long as the call.
-func (m *member) send(ctx context.Context, p packet) error {
+func (m *instance) send(ctx context.Context, p packet) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	result := make(chan error, 1)
@@ -197,7 +197,7 @@ func (m *member) send(ctx context.Context, p packet) error {
 }
 
 // reach sends a new packet of the given length until it arrives.
-func (m *member) reach(to *member, length int) {
+func (m *instance) reach(to *instance, length int) {
 	ctx, cancel := context.WithTimeout(m.cluster.ctx, patience)
 	defer cancel()
 	p := newPacket(to.index, length)

@@ -112,34 +112,3 @@ func (c *codec) decodeStandalone(stream []byte, into reflect.Value) error {
 	primed[string(types)] = d
 	return nil
 }
-
-// descriptions returns the part of a gob stream before its first value. The stream is a
-// series of blocks, each after its length. One that describes a type begins with an odd
-// number: see "Encoding Details" in package gob.
-func descriptions(stream []byte) []byte {
-	rest := stream
-	for {
-		length, block := gobUint(rest)
-		id, _ := gobUint(block)
-		if id%2 == 0 || length > uint64(len(block)) {
-			return stream[:len(stream)-len(rest)]
-		}
-		rest = block[length:]
-	}
-}
-
-// gobUint reads one byte below 128, or a negated count of bytes and then those bytes.
-// If b is cut short it returns zero values.
-func gobUint(b []byte) (n uint64, rest []byte) {
-	if len(b) > 0 && b[0] < 0x80 {
-		return uint64(b[0]), b[1:]
-	}
-	if len(b) == 0 || int(-b[0]) >= len(b) {
-		return 0, nil
-	}
-	end := 1 + int(-b[0])
-	for _, digit := range b[1:end] {
-		n = n<<8 | uint64(digit)
-	}
-	return n, b[end:]
-}

@@ -94,15 +94,22 @@ func (r *streamReader) Decode(v *Envelope, into reflect.Value, _, _ int64) error
 	if v.Type != r.kind {
 		return refuse(ErrWrongType, "conversation %q is a %s at one end and a %s at another", v.Name(), r.kind, v.Type)
 	}
-	d := r.links[v.Port]
-	if d == nil {
-		d = r.codec.newDecoder()
-		r.links[v.Port] = d
-	}
-	if err := d.decode(v.Body, into); err != nil {
+	if err := r.decode(v, into); err != nil {
 		return fmt.Errorf("a message from node %d on %q cannot be decoded: %w", v.From, v.Name(), err)
 	}
 	return nil
+}
+
+func (r *streamReader) decode(v *Envelope, into reflect.Value) error {
+	d := r.links[v.Port]
+	if d == nil {
+		if err := r.codec.checkFields(v.Body); err != nil {
+			return err
+		}
+		d = r.codec.newDecoder()
+		r.links[v.Port] = d
+	}
+	return d.decode(v.Body, into)
 }
 
 // Deliver gives a run an envelope of its [Streams]. It does not keep v.Body or v.Path.
