@@ -114,3 +114,8 @@ func (r *Recorder) Cyclic(beforeCycle int) string {
 	s.check = s.seal(r.hashAfter(len(r.hashes)))
 	return s.String()
 }
+
+// Reuse gives r, which has recorded nothing, the memory of one that is no longer needed.
+func (r *Recorder) Reuse(old *Recorder) {
+	r.schedule.steps, r.hashes = old.schedule.steps[:0], old.hashes[:0]
+}

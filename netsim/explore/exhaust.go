@@ -39,7 +39,7 @@ func (x *explorer) exhaust(ctx context.Context) *Report {
 			return x.unfinished(fmt.Errorf("MaxRuns(%d) was reached with schedules left to try; raise it, make the scenario smaller, or use Sample", x.runs))
 		}
 		var r *Report
-		last, r = x.next(ctx, tree)
+		last, r = x.next(ctx, tree, last)
 		if r != nil {
 			return r
 		}

@@ -91,12 +91,17 @@ func (x *explorer) report(v Verdict, err error) *Report {
 	return &Report{Verdict: v, Runs: x.tried, Err: err, Warning: x.warning}
 }
 
-// next tries one more schedule. It returns a Report if that ends the search.
-func (x *explorer) next(ctx context.Context, s strategy) (*trial, *Report) {
+// next tries one more schedule. It returns a Report if that ends the search. The trial
+// before it, if not nil, must not be used again.
+func (x *explorer) next(ctx context.Context, s strategy, before *trial) (*trial, *Report) {
 	if ctx.Err() != nil {
 		return nil, x.interrupted(ctx)
 	}
-	t := x.try(ctx, x.seed, s)
+	t := x.newTrial(0, variant{seed: x.seed}, s)
+	if before != nil && before != x.firstCut {
+		t.reuse(before)
+	}
+	x.run(ctx, t)
 	if x.count(ctx, t) {
 		return t, nil
 	}

@@ -13,7 +13,7 @@ import (
 
 // A pass means little if no seed would give the same run again, so Seeds repeats its
 // first few seeds, and then one in so many.
-const firstRepeats, repeatEvery = 3, 16
+const firstRepeats, repeatEvery = 3, 25
 
 // trySeed makes the n-th run of Seeds, and compares it with a repeat if it is one of those.
 func (x *explorer) trySeed(ctx context.Context, n int) *timedRun {

@@ -74,7 +74,7 @@ func (x *explorer) nthSeed(n int) uint64 { return x.seed*1_000_000_000 + uint64(
 
 func (x *explorer) sample(ctx context.Context, size sampleSize, policy drawPolicy) *Report {
 	began := time.Now()
-	first, r := x.next(ctx, &guide{})
+	first, r := x.next(ctx, &guide{}, nil)
 	if r == nil {
 		r = x.confirm(ctx, first)
 	}

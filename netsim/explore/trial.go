@@ -73,6 +73,12 @@ func (x *explorer) newTrial(worker int, v variant, s strategy) *trial {
 	return t
 }
 
+// reuse gives t, which has not begun, the memory of a trial that is no longer needed.
+func (t *trial) reuse(old *trial) {
+	t.choices, t.digests, t.allowed = old.choices[:0], old.digests[:0], old.allowed
+	t.recorder.Reuse(old.recorder)
+}
+
 func (x *explorer) run(ctx context.Context, t *trial, also ...netsim.Option) *trial {
 	x.invoke(ctx, &t.call, t, also)
 	return t
@@ -95,7 +101,7 @@ func (t *trial) Begin(g topology.Graph) (choice.Plan, error) {
 	return choice.Plan{
 		Seed: t.seed, Starts: t.starts, Waits: t.waits,
 		Lossy: l.drops > 0, Duplicating: l.duplicates > 0, Restarts: l.restarts > 0,
-		Halt: true, CrashBefore: true, ExtraCopies: l.extraCopies, Audit: &t.audit, Pool: t.pool,
+		Halt: true, CrashBefore: l.crashes > 0, ExtraCopies: l.extraCopies, Audit: &t.audit, Pool: t.pool,
 		// A broadcast is no endless loop, however few steps are allowed.
 		Burst: min(max(l.steps, 100_000), math.MaxInt-t.nodes) + t.nodes,
 	}, nil

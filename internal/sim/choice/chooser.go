@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/virtual"
 	"github.com/parley/parley/topology"
 )
 
@@ -54,9 +53,6 @@ type Plan struct {
 	Burst int        // if not 0, a step that sends more ends the run with ErrBurst
 	Pool  *Pool      // optional
 }
-
-// A Pool lets the runs of one search share their coroutines.
-type Pool = virtual.Pool
 
 // ErrBurst ends a run in which one step sent more than Plan.Burst messages.
 var ErrBurst = errors.New("a process keeps sending without ever waiting")

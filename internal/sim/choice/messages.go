@@ -63,12 +63,7 @@ func (s *scheduler) Carry(m sim.Transit) {
 		return
 	}
 	to, name := m.To.Life().Index(), sim.Mix(m.To.Address(), uint64(m.Port))
-	key := sim.Mix(name, uint64(to))
-	link := s.links[key]
-	if link == nil {
-		link = &linkQueue{arrived: sim.NoStep}
-		s.links[key] = link
-	}
+	link := s.queueOf(sim.Mix(name, uint64(to)))
 	link.sent++
 	p := pendingStep{Choice: choiceAt(Arrive, to, sim.Mix(name, link.sent)), to: m.To, slot: m.Slot}
 	p.From, p.Port = int(m.From), m.Port
@@ -76,30 +71,57 @@ func (s *scheduler) Carry(m sim.Transit) {
 		p.link = link
 	}
 	outbox := &s.nodes[m.From].outbox
-	outbox.Push(p)
-	if outbox.Len() == 1 {
-		s.flush(outbox)
+	if outbox.Len() == 0 {
+		s.letOut(p)
 	}
+	if outbox.Len() > 0 || m.Port == sim.Self {
+		outbox.Push(p)
+	}
+}
+
+func (s *scheduler) queueOf(link uint64) *linkQueue {
+	i, known := s.links[link]
+	if !known {
+		i = len(s.links)
+		s.links[link] = i
+		if i == len(s.queues) {
+			s.queues = append(s.queues, new(linkQueue))
+		}
+		s.queues[i].reset()
+	}
+	return s.queues[i]
+}
+
+func (q *linkQueue) reset() {
+	for q.behind.Len() > 0 {
+		q.behind.Pop()
+	}
+	*q = linkQueue{arrived: sim.NoStep, behind: q.behind}
 }
 
 // flush lets messages leave a node, as far as the first to Self.
 func (s *scheduler) flush(outbox *queue.Ring[pendingStep]) {
 	for outbox.Len() > 0 {
 		p := *outbox.First()
-		p.cause = s.Step()
-		if p.link != nil && p.link.busy {
-			p.link.behind.Push(p)
-			outbox.Pop()
-			continue
-		} else if p.link != nil {
-			p.link.busy = true
-		}
-		s.pending = append(s.pending, p)
+		s.letOut(p)
 		if p.Port == sim.Self {
 			return
 		}
 		outbox.Pop()
 	}
+}
+
+// letOut puts a step that leaves a node on offer, or behind the others of its link.
+func (s *scheduler) letOut(p pendingStep) {
+	p.cause = s.Step()
+	if p.link != nil && p.link.busy {
+		p.link.behind.Push(p)
+		return
+	}
+	if p.link != nil {
+		p.link.busy = true
+	}
+	s.pending = append(s.pending, p)
 }
 
 func (s *scheduler) arrive(p pendingStep) {

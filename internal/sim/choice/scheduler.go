@@ -27,12 +27,9 @@ type scheduler struct {
 	nodes    []node
 	carriage sim.Carriage
 
+	lists
 	starts   []*virtual.Coroutine
-	pending  []pendingStep // oldest first
-	links    map[uint64]*linkQueue
-	timers   []pendingTimer // earliest first
 	barriers []*sim.Barrier
-	offer    []Choice
 	poller   *virtual.Coroutine // it has just yielded, and goes on offer through its node's outbox
 
 	index   atomic.Int32 // of the current step
@@ -69,7 +66,7 @@ func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 		plan.Pool = new(Pool)
 		defer plan.Pool.Close()
 	}
-	s := &scheduler{chooser: e.Chooser, plan: plan, nodes: make([]node, r.Graph.Len()), links: map[uint64]*linkQueue{}}
+	s := &scheduler{chooser: e.Chooser, plan: plan, nodes: make([]node, r.Graph.Len()), lists: plan.Pool.take()}
 	if err := s.attach(r); err != nil {
 		return err
 	}
@@ -79,6 +76,9 @@ func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 		}
 		s.shuffleStarts()
 	})
+	if !r.Abandoned { // or a task may yet use them
+		plan.Pool.lists = s.lists
+	}
 	var elapsed time.Duration
 	for i := range s.nodes {
 		elapsed = max(elapsed, s.Now(i))
@@ -102,7 +102,7 @@ func (s *scheduler) attach(r *sim.Run) error {
 	r.Jitter, r.Delay, r.Bandwidth = nil, nil, 0 // any delay is among the schedules
 	r.Faults.Drop, r.Faults.Duplicate, r.Faults.Restart = s.plan.Lossy, s.plan.Duplicating, s.plan.Restarts
 	s.carriage.Copies = s.decide
-	s.Init(r, s, s.plan.Pool)
+	s.Init(r, s, &s.plan.Pool.coroutines)
 	if err := r.Attach(s, nil); err != nil {
 		return err
 	}

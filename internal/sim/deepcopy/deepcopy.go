@@ -22,15 +22,29 @@ func Of[T any](v T) T {
 
 // follow is apart from Of, so that a value with nothing to copy does not escape.
 func follow[T any](p *plan, v T) T {
+	box, ok := p.boxes.Get().(*T)
+	if !ok {
+		box = new(T)
+	}
+	*box = v
 	var c copier
-	c.detach(p, reflect.ValueOf(&v).Elem())
+	c.detach(p, reflect.ValueOf(box).Elem())
+	v, *box = *box, *new(T)
+	p.boxes.Put(box)
 	return v
 }
 
 // A plan says what there is to copy in the values of one type.
 type plan struct {
-	shallow bool  // an assignment copies all
-	fields  []int // of a struct: those that are not shallow
+	shallow bool         // an assignment copies all
+	fields  []fieldPlan  // of a struct: those that are not shallow
+	element func() *plan // of a type that has one. It is made late, since it may be this plan.
+	boxes   sync.Pool    // of pointers to the type, since reflection needs a value's address
+}
+
+type fieldPlan struct {
+	index int
+	plan  *plan
 }
 
 var plans sync.Map // by reflect.Type
@@ -39,7 +53,7 @@ func planFor(t reflect.Type) *plan {
 	if p, ok := plans.Load(t); ok {
 		return p.(*plan)
 	}
-	p := &plan{shallow: true}
+	p := &plan{shallow: true, element: sync.OnceValue(func() *plan { return planFor(t.Elem()) })}
 	switch k := t.Kind(); {
 	case hasIdentity(t):
 	case k == reflect.Slice || k == reflect.Map || k == reflect.Interface:
@@ -47,11 +61,11 @@ func planFor(t reflect.Type) *plan {
 	case k == reflect.Pointer:
 		p.shallow = !isData(t.Elem(), map[reflect.Type]bool{})
 	case k == reflect.Array:
-		p.shallow = planFor(t.Elem()).shallow
+		p.shallow = p.element().shallow
 	case k == reflect.Struct:
 		for i := range t.NumField() {
-			if !planFor(t.Field(i).Type).shallow {
-				p.shallow, p.fields = false, append(p.fields, i)
+			if field := planFor(t.Field(i).Type); !field.shallow {
+				p.shallow, p.fields = false, append(p.fields, fieldPlan{i, field})
 			}
 		}
 	}
@@ -115,19 +129,18 @@ func (c *copier) detach(p *plan, v reflect.Value) {
 	}
 	switch v.Kind() {
 	case reflect.Struct:
-		for _, i := range p.fields {
-			field := writable(v.Field(i))
-			c.detach(planFor(field.Type()), field)
+		for _, f := range p.fields {
+			c.detach(f.plan, writable(v.Field(f.index)))
 		}
 	case reflect.Array:
-		c.detachElements(v)
+		c.detachElements(p.element(), v)
 	case reflect.Interface:
 		if !v.IsNil() && !planFor(v.Elem().Type()).shallow {
 			v.Set(c.copyOf(v.Elem()))
 		}
 	default:
 		if !v.IsNil() {
-			c.detachReference(v)
+			c.detachReference(p.element(), v)
 		}
 	}
 }
@@ -147,15 +160,20 @@ func (c *copier) copyOf(v reflect.Value) reflect.Value {
 	return own
 }
 
-func (c *copier) detachElements(v reflect.Value) {
-	p := planFor(v.Type().Elem())
+func (c *copier) detachElements(p *plan, v reflect.Value) {
 	for i := 0; !p.shallow && i < v.Len(); i++ {
 		c.detach(p, v.Index(i))
 	}
 }
 
-// detachReference is detach for a slice, a map or a pointer that is not nil.
-func (c *copier) detachReference(v reflect.Value) {
+// detachReference is detach for a slice, a map or a pointer that is not nil, and whose
+// elements have the given plan.
+func (c *copier) detachReference(element *plan, v reflect.Value) {
+	if v.Kind() == reflect.Slice && element.shallow { // the commonest case, and in no cycle
+		v.SetCap(v.Len())
+		v.Grow(min(v.Len(), 1)) // which moves the elements to a new array
+		return
+	}
 	t := v.Type()
 	key := original{typ: t, address: v.Pointer()}
 	if t.Kind() == reflect.Slice {
@@ -170,10 +188,8 @@ func (c *copier) detachReference(v reflect.Value) {
 	case reflect.Slice:
 		own = reflect.MakeSlice(t, v.Len(), v.Len())
 		reflect.Copy(own, v)
-		if !planFor(t.Elem()).shallow {
-			c.remember(key, own)
-			c.detachElements(own)
-		}
+		c.remember(key, own)
+		c.detachElements(element, own)
 	case reflect.Map:
 		own = reflect.MakeMapWithSize(t, v.Len())
 		c.remember(key, own)
@@ -184,7 +200,7 @@ func (c *copier) detachReference(v reflect.Value) {
 		own = reflect.New(t.Elem())
 		own.Elem().Set(v.Elem())
 		c.remember(key, own)
-		c.detach(planFor(t.Elem()), own.Elem())
+		c.detach(element, own.Elem())
 	}
 	v.Set(own)
 }
