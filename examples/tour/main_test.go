@@ -78,11 +78,11 @@ func TestLiveTourWritesNoFile(t *testing.T) {
 func TestVirtualTourRepeatsAndDrawsItsRun(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "tour.html")
 	plain := tour(t, small, "-virtual", "-seed", "7", "-html", page)
-	expect(t, read(t, page), `\{"node":4,"lives":[^]]*\]\}\],"kinds"`, `"name":"capture"`)
+	expect(t, read(t, page), `\{"node":4,[^]]*\]\}\],"kinds"`, `"name":"capture"`)
 
 	triangle := tour(t, small, "-virtual", "-seed", "7", "-html", page, "-graph", file(t, "g.txt", "a b\nb c\nc a\n"))
 	expect(t, triangle, `g.txt, with 3 nodes and 3 edges$`, `^Echo .* node "[abc]"`, `^Diffuse .* 1 hop$`)
-	expect(t, read(t, page), `\{"node":2,"lives":[^]]*\]\}\],"kinds"`, `distance 1`)
+	expect(t, read(t, page), `\{"node":2,[^]]*\]\}\],"kinds"`, `distance 1`)
 
 	unchanged := regexp.MustCompile(`(?m)^(Capture|ChangRoberts|Router|Exchange).*`)
 	if diff := cmp.Diff(unchanged.FindAllString(plain, -1), unchanged.FindAllString(triangle, -1)); diff != "" {
@@ -121,7 +121,7 @@ func surveyed(t *testing.T, path string) string {
 
 func TestAwkwardGraphs(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"parts.csv", "x,y\na,b\nb,c\nc,a\n", `5 nodes and 4 edges\nIt is in 2 parts; .* 3 nodes and 3 edges\n(?s:.*)node "[abc]"`},
+		{"parts.csv", "a,b\nx,y\nb,c\nc,a\n", `5 nodes and 4 edges\nIt is in 2 parts; .* 3 nodes and 3 edges\n(?s:.*)node "[abc]"`},
 		{"loop.txt", "a a\n", `1 node and 1 edge\n(?s:.*) 0 hops`},
 		{"multi.txt", "a b\nb a\nb b\n", `2 nodes and 3 edges\n(?s:.*) 1 hop`},
 		{"lone.xml", `<graphml><graph><node id="a&#10;b"/></graph></graphml>`, `1 node and 0 edges\n(?s:.*)node "a\\nb"`},

@@ -10,7 +10,8 @@
 // messages in its inbox.
 //
 // It assumes that links keep order and lose nothing, and that no node crashes. If
-// one does, the others wait, and netsim reports the deadlock.
+// one does, the others wait, and netsim reports the deadlock. In a service, run it
+// inside a job of package netsim/job.
 package router
 
 import (
