@@ -95,7 +95,7 @@ func TestRouteCheckCatchesBrokenRoutes(t *testing.T) {
 }
 
 func TestDistancesAndDiameter(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		g := drawGraph(t)
 		if rapid.Bool().Draw(t, "sparse") {
 			g = drawAdjacency(t, 30, 8)
@@ -118,7 +118,7 @@ func TestDistancesAndDiameter(t *testing.T) {
 }
 
 func TestArcConnectivityIsTheLeastCut(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		g := drawAdjacency(t, 8, 30)
 		all, want := arcs(g), math.MaxInt
 		for side := 1; side < 1<<g.Len()-1; side++ {
@@ -158,7 +158,7 @@ func TestArcConnectivityFindsABottleneck(t *testing.T) {
 }
 
 func TestArcConnectivityFormulas(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		g := drawGraph(t)
 		if got, want := topology.ArcConnectivity(g), topology.ArcConnectivity(opaque{g}); got != want {
 			t.Fatalf("got %d, but a search gives %d", got, want)
@@ -167,7 +167,7 @@ func TestArcConnectivityFormulas(t *testing.T) {
 }
 
 func TestRouteAroundIsShortest(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		g := drawGraph(t)
 		if rapid.Bool().Draw(t, "cube") {
 			g = rapid.SampledFrom(shapes(64)).Draw(t, "shape").cube()

@@ -96,7 +96,7 @@ func canDeadlock(g topology.Graph, next routing) bool {
 
 func TestWaitCycleAgreesWithANaiveSearch(t *testing.T) {
 	seen := map[bool]int{}
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		nodes := rapid.IntRange(2, 8).Draw(t, "nodes")
 		node := rapid.IntRange(0, nodes-1)
 		var edges []topology.Edge

@@ -186,7 +186,7 @@ func TestRandomCallsKeepEveryPromise(t *testing.T) {
 	policies := []transfer.Policy{transfer.Eager(), transfer.OnDemand(), transfer.Static(2 * sec),
 		transfer.Adaptive(nil), transfer.JustInTime(), transfer.Backlog()}
 	key, node := rapid.SampledFrom([]string{"p", "q", "r", "s", "t"}), rapid.SampledFrom([]string{"a", "b", "c"})
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			l := newLedger(rapid.Int64Range(0, 8).Draw(t, "budget"), rapid.IntRange(1, 3).Draw(t, "streams"))
 			tries := rapid.IntRange(1, 3).Draw(t, "tries")

@@ -17,7 +17,7 @@ import (
 const maxBatch = 64
 
 // A bundle is frames for one port, in order.
-type bundle[F Frame] struct{ frames []F }
+type bundle[F Frame] struct{ Frames []F }
 
 type sparesKey[F Frame] struct{}
 
@@ -48,7 +48,7 @@ func (d *Driver[F]) handle(p Protocol[F], batch []netsim.Message[envelope[F]]) [
 	defer d.Unlock()
 	if p.Flush != nil {
 		batch = door.Drain(d.conn, batch, maxBatch)
-		d.outbox.open = len(batch) > 1 || batch[0].Body.bundle != nil
+		d.outbox.open = len(batch) > 1 || batch[0].Body.Bundle != nil
 	}
 	for i := 0; i < len(batch) && d.active(); i++ {
 		d.unpack(p, &batch[i])
@@ -65,11 +65,11 @@ func (d *Driver[F]) unpack(p Protocol[F], msg *netsim.Message[envelope[F]]) {
 	switch e := &msg.Body; {
 	case e.Abort != nil:
 		d.fail(fmt.Errorf("%s: node %d gave up: %w", d.name, e.Abort.node, e.Abort.err), e.Abort, true)
-	case e.bundle != nil:
-		for i := 0; i < len(e.bundle.frames) && d.active(); i++ {
-			p.Handle(msg.From, msg.Port, &e.bundle.frames[i])
+	case e.Bundle != nil:
+		for i := 0; i < len(e.Bundle.Frames) && d.active(); i++ {
+			p.Handle(msg.From, msg.Port, &e.Bundle.Frames[i])
 		}
-		d.outbox.recycle(e.bundle)
+		d.outbox.recycle(e.Bundle)
 	default:
 		p.Handle(msg.From, msg.Port, &e.Frame)
 	}
@@ -78,7 +78,7 @@ func (d *Driver[F]) unpack(p Protocol[F], msg *netsim.Message[envelope[F]]) {
 // Send sends a copy of a frame. If it cannot, the driver fails.
 func (d *Driver[F]) Send(p topology.Port, f *F) {
 	if b := d.bundleFor(p); b != nil {
-		b.frames = append(b.frames, *f)
+		b.Frames = append(b.Frames, *f)
 		return
 	}
 	d.send(p, envelope[F]{Frame: *f})
@@ -115,14 +115,14 @@ func (d *Driver[F]) bundleFor(p topology.Port) *bundle[F] {
 func (d *Driver[F]) sendBundles() {
 	o := &d.outbox
 	for _, p := range o.filled {
-		d.send(p, envelope[F]{bundle: o.ports[p].bundle})
+		d.send(p, envelope[F]{Bundle: o.ports[p].bundle})
 		o.ports[p].bundle = nil
 	}
 	o.open, o.filled = false, o.filled[:0]
 }
 
 func (o *outbox[F]) recycle(b *bundle[F]) {
-	clear(b.frames)
-	b.frames = b.frames[:0]
+	clear(b.Frames)
+	b.Frames = b.Frames[:0]
 	o.spares.Put(b)
 }

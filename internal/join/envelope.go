@@ -18,7 +18,7 @@ type Frame interface {
 type envelope[F Frame] struct {
 	Frame  F
 	Abort  *abort
-	bundle *bundle[F] // never on a link that is observed, weighed or encoded
+	Bundle *bundle[F] // never on a link that is observed, weighed or encoded
 }
 
 func (e envelope[F]) String() string {

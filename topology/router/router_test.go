@@ -58,7 +58,7 @@ func checkBounds(g topology.Graph, stats []router.Stats, buffer, window int) err
 }
 
 func TestDeliveryOnAnyGraph(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		const most = 4
 		g, each := drawGraph(t), rapid.IntRange(0, 5).Draw(t, "each")
 		limits := rapid.SliceOfN(rapid.IntRange(1, most), 2*g.Len(), 2*g.Len()).Draw(t, "limits") // nodes need not agree

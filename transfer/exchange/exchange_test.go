@@ -176,7 +176,7 @@ func announces(key int) role {
 func TestOneBudgetCoversAllSenders(t *testing.T) {
 	policies := []transfer.Policy{transfer.Eager(), transfer.OnDemand(), transfer.Static(delay), transfer.Adaptive(nil), transfer.JustInTime(), transfer.Backlog()}
 	reached := 0
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		pause := rapid.Map(rapid.Int64Range(0, 3), func(n int64) time.Duration { return time.Duration(n) * delay })
 		budget, items := rapid.Int64Range(1, 8).Draw(t, "budget"), rapid.IntRange(0, 12).Draw(t, "items")
 		producers, consumer := make([][]role, rapid.IntRange(1, 3).Draw(t, "producers")), []role{}

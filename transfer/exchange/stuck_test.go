@@ -225,7 +225,7 @@ func shuffle(nodes int, owners, order []int, limit int64, named bool) role {
 
 func TestAThrottledShuffleNeverDeadlocks(t *testing.T) {
 	policies := []transfer.Policy{transfer.Eager(), transfer.OnDemand(), transfer.Static(delay)}
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		nodes := rapid.IntRange(1, 3).Draw(t, "nodes")
 		owners := rapid.SliceOfN(rapid.IntRange(0, nodes-1), 0, 12).Draw(t, "owners")
 		r := shuffle(nodes, owners, rapid.Permutation(span(0, len(owners))).Draw(t, "order"), rapid.Int64Range(0, 2).Draw(t, "limit"), rapid.Bool().Draw(t, "named"))

@@ -138,7 +138,7 @@ func TestATaskWithManyInputsIsRenewedSeldom(t *testing.T) {
 
 // The plan's rule, checked by looking at every node for every task.
 func TestEachTaskGoesToTheBestNode(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		w, nodes := randomWorkflow(t), rapid.IntRange(1, 9).Draw(t, "nodes")
 		p, free, end := newPlan(w, nodes), make([]time.Duration, nodes), map[int]time.Duration{}
 		for _, i := range byUpwardRank(w) {
@@ -182,7 +182,7 @@ func randomWorkflow(t *rapid.T) *Workload {
 func TestEveryRunEndsWithinItsBounds(t *testing.T) {
 	policies := []transfer.Policy{transfer.Eager(), transfer.OnDemand(), transfer.Static(3 * sec),
 		transfer.Adaptive(nil), transfer.JustInTime(), transfer.Backlog()}
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		w, c := randomWorkflow(t), Cluster{Nodes: rapid.IntRange(1, 4).Draw(t, "nodes"), Bandwidth: 1}
 		s := Strategy{
 			Policy: rapid.SampledFrom(policies).Draw(t, "policy"), Budget: rapid.Int64Range(0, 12).Draw(t, "budget"),

@@ -125,7 +125,7 @@ func TestCoreAgreesWithItsNaiveTwin(t *testing.T) {
 		func(v View) time.Duration { return v.Until - v.Wire },
 		func(v View) time.Duration { return v.Until - 2*v.Backlog },
 	}
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		m := &twin{
 			policy: rapid.SampledFrom(policies).Draw(t, "policy"), budget: rapid.Int64Range(0, 8).Draw(t, "budget"),
 			streams: rapid.IntRange(1, 2).Draw(t, "streams"), items: map[Slot[int]]*twinItem{}, gaps: map[[2]string][]time.Duration{},

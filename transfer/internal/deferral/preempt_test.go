@@ -13,7 +13,7 @@ import (
 // Cancelled sends end when the test pleases, in success or not.
 func TestPreemptionLeavesNoRequestBehindAPrefetch(t *testing.T) {
 	name := rapid.SampledFrom([]string{"a", "b", "c", "d"})
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		streams := rapid.IntRange(1, 2).Draw(t, "streams")
 		c := New[int](eager, 0, streams, time.Millisecond)
 		c.Preempt()
