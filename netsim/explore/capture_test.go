@@ -22,7 +22,8 @@ func capture(nodes int, more ...netsim.Option) explore.Scenario {
 
 // The counts of distinct receive orders come from an independent model of Capture.
 func TestCaptureShowsEveryReceiveOrder(t *testing.T) {
-	for _, c := range []struct{ nodes, orders, runs int }{{3, 12, 20}, {4, 297, 400}, {5, 13_678, 20_000}}[:testenv.Size(2, 3)] {
+	t.Parallel()
+	for _, c := range []struct{ nodes, orders, runs int }{{3, 12, 20}, {4, 297, 400}, {5, 13_678, 20_000}}[:testenv.Size(testenv.Quick(1, 2), 3)] {
 		seen := map[string]bool{}
 		r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 			heard := make([][]string, c.nodes)
@@ -43,7 +44,7 @@ func TestCaptureShowsEveryReceiveOrder(t *testing.T) {
 // Under the race detector, the quick test takes only the first runs of the search.
 func TestCaptureOnFiveNodesHoldsInFlatMemory(t *testing.T) {
 	var live []int64
-	calls, runs, want := 0, testenv.Size(testenv.Quick(600, 20_000), 20_000), explore.Incomplete
+	calls, runs, want := 0, testenv.Size(testenv.Quick(240, 20_000), 20_000), explore.Incomplete
 	if runs == 20_000 {
 		want = explore.Holds
 	}

@@ -20,7 +20,7 @@ const progressEvery = 5 * time.Second
 // the error, the transcript of the shrunk run, and the line that replays it. Its
 // diagram goes to the test's artifact folder, which go test -artifacts keeps.
 //
-// Check samples first: 1,000 schedules of a small program, and at least 20 of any. That
+// Check samples first: up to 1,000 schedules of a small program, and at least 20 of any. That
 // is a net for state that nodes share without [netsim.Node.Shared], and it finds a
 // common failure that a long search would reach late. A long search logs its progress
 // under go test -v, and stops as [Incomplete] shortly before the test's deadline.

@@ -30,11 +30,13 @@ func (s *spy) Failed() bool                      { return s.errors.Len() > 0 }
 func (s *spy) Deadline() (time.Time, bool)       { return s.deadline, !s.deadline.IsZero() }
 
 func TestCheckPasses(t *testing.T) {
+	t.Parallel()
 	explore.Check(t, counter(true))
 	synctest.Test(t, func(t *testing.T) { explore.Check(t, counter(true)) })
 }
 
 func TestCheckExplainsAFailure(t *testing.T) {
+	t.Parallel()
 	s := &spy{TB: t}
 	explore.Check(s, firstWins)
 	got := s.errors.String()
@@ -47,6 +49,7 @@ func TestCheckExplainsAFailure(t *testing.T) {
 }
 
 func TestScenarioThatFailsTheTestByItself(t *testing.T) {
+	t.Parallel()
 	for name, then := range map[string]func(){"Error": func() {}, "Fatal": runtime.Goexit} {
 		s := &spy{TB: t}
 		var wg sync.WaitGroup
@@ -70,12 +73,14 @@ func TestScenarioThatFailsTheTestByItself(t *testing.T) {
 }
 
 func TestCheckFailsOnIncomplete(t *testing.T) {
+	t.Parallel()
 	s := &spy{TB: t}
 	explore.Check(s, counter(true), explore.MaxRuns(1))
 	contains(t, s.errors.String(), "Incomplete after 1 run", "MaxRuns(1)", "use Sample")
 }
 
 func TestCheckCatchesUndeclaredSharing(t *testing.T) {
+	t.Parallel()
 	racy := func(ctx context.Context, opt netsim.Option) error {
 		order := ""
 		err := on(2, func(ctx context.Context, n *netsim.Node) error {
@@ -96,6 +101,7 @@ func TestCheckCatchesUndeclaredSharing(t *testing.T) {
 }
 
 func TestCheckStopsBeforeTheDeadline(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := &spy{TB: t, deadline: time.Now().Add(time.Minute)}
 		explore.Check(s, func(ctx context.Context, opt netsim.Option) error {
@@ -113,6 +119,7 @@ func TestCheckStopsBeforeTheDeadline(t *testing.T) {
 }
 
 func TestCheckSampleSaysWhatStruck(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		s    explore.Scenario
 		opts []explore.Option
@@ -131,6 +138,7 @@ func TestCheckSampleSaysWhatStruck(t *testing.T) {
 }
 
 func TestCheckSamplePassesWhenItsTimeIsUp(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		for left, want := range map[time.Duration]string{time.Minute: "", time.Second: "Incomplete after 0 runs"} {
 			s := &spy{TB: t, deadline: time.Now().Add(left)}
@@ -147,6 +155,7 @@ func TestCheckSamplePassesWhenItsTimeIsUp(t *testing.T) {
 }
 
 func TestCheckSampleFailsWhatItDidNotCheck(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		s    explore.Scenario
 		opt  explore.Option
@@ -164,6 +173,7 @@ func TestCheckSampleFailsWhatItDidNotCheck(t *testing.T) {
 }
 
 func TestEachFailureOfATestHasItsPage(t *testing.T) {
+	t.Parallel()
 	s := &spy{TB: t}
 	explore.Check(s, firstWins)
 	explore.CheckSample(s, counter(false), explore.Caption("A lost update", "left", "right"))
@@ -182,6 +192,7 @@ func TestEachFailureOfATestHasItsPage(t *testing.T) {
 }
 
 func TestOnlyAFailureHasAPage(t *testing.T) {
+	t.Parallel()
 	var page strings.Builder
 	if err := explore.Exhaust(t.Context(), counter(true)).WriteHTML(&page); err == nil || page.Len() > 0 {
 		t.Errorf("a search that holds wrote %d bytes, with error %v", page.Len(), err)

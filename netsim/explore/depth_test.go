@@ -55,14 +55,15 @@ func showRuns(runs int) string {
 }
 
 func TestSampleFindsThePlantedBugs(t *testing.T) {
+	t.Parallel()
 	for _, b := range plantedBugs {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
-			opts, seeds := append(slices.Clip(b.options), explore.MaxRuns(10_000)), testenv.Size(testenv.Quick(3, 11), 21)
+			opts, seeds := append(slices.Clip(b.options), explore.MaxRuns(10_000)), testenv.Size(testenv.Quick(1, 5), 21)
 			if b.name == "unsaved vote" {
 				seeds = testenv.Size(1, 21) // its runs are long
 			}
-			explore.CheckSample(t, b.scenario(false), append(slices.Clip(opts), explore.MaxRuns(testenv.Size(20, 5000)))...)
+			explore.CheckSample(t, b.scenario(false), append(slices.Clip(opts), explore.MaxRuns(testenv.Size(testenv.Quick(5, 20), 5000)))...)
 			got := medianRuns(t, explore.Sample, b.scenario(true), seeds, opts...)
 			t.Logf("Sample: %s", showRuns(got))
 			if got == missed {

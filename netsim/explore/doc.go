@@ -4,7 +4,8 @@
 // [Exhaust] tries every order of steps, and is for small programs. [Sample] tries
 // random orders. [Seeds] runs the program in virtual time under many seeds, with the
 // delays and faults that the program gives its run. [Check], [CheckSample] and
-// [CheckSeeds] are the same three as tests.
+// [CheckSeeds] are the same three as tests. [States] and [CheckStates] search a
+// protocol that is written as machines by its states, and so can prove liveness.
 //
 // Nodes must touch state that they share only inside [netsim.Node.Shared]. Exhaust
 // takes steps at different nodes to be independent, so state shared in any

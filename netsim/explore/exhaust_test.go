@@ -21,6 +21,7 @@ import (
 )
 
 func TestEveryOrderIsSeenOnce(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		opt  netsim.Option
 		want []string
@@ -44,11 +45,13 @@ func TestEveryOrderIsSeenOnce(t *testing.T) {
 }
 
 func TestSharedStateIsTriedInEveryOrder(t *testing.T) {
+	t.Parallel()
 	expect(t, explore.Exhaust(t.Context(), counter(true)), explore.Holds)
 	expect(t, explore.Exhaust(t.Context(), counter(false)), explore.Fails, "the bug")
 }
 
 func TestTimeoutsAndDropsAreChoices(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		tries, timeouts, drops int
 		want                   explore.Verdict
@@ -69,6 +72,7 @@ func TestTimeoutsAndDropsAreChoices(t *testing.T) {
 }
 
 func TestTimersOfOneNodeKeepTheirOrder(t *testing.T) {
+	t.Parallel()
 	expect(t, explore.Exhaust(t.Context(), on(1, func(ctx context.Context, n *netsim.Node) error {
 		ctx, cancel := n.WithTimeout(ctx, time.Hour)
 		defer cancel()
@@ -89,6 +93,7 @@ func TestTimersOfOneNodeKeepTheirOrder(t *testing.T) {
 }
 
 func TestCrashesComeAnywhere(t *testing.T) {
+	t.Parallel()
 	seen := map[string]bool{}
 	r := explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 		decided := false
@@ -108,6 +113,7 @@ func TestCrashesComeAnywhere(t *testing.T) {
 }
 
 func TestChildMayRunBeforeItsParentGoesOn(t *testing.T) {
+	t.Parallel()
 	expect(t, explore.Exhaust(t.Context(), on(2, func(ctx context.Context, n *netsim.Node) error {
 		c := netsim.Open[rune](n, "letters")
 		if n.Index() == 0 {
@@ -120,6 +126,7 @@ func TestChildMayRunBeforeItsParentGoesOn(t *testing.T) {
 }
 
 func TestDeadlockAndPanicAreFailures(t *testing.T) {
+	t.Parallel()
 	r := explore.Exhaust(t.Context(), gather([]string{"A", "B"}, failsOn("")), explore.MaxDrops(1))
 	if deadlock := new(netsim.DeadlockError); r.Verdict != explore.Fails || !errors.As(r.Err, &deadlock) {
 		t.Errorf("got %v, want a deadlock", r)
@@ -139,6 +146,7 @@ func TestDeadlockAndPanicAreFailures(t *testing.T) {
 }
 
 func TestMapOrderDiverges(t *testing.T) {
+	t.Parallel()
 	keys := map[int]bool{}
 	for i := range 16 {
 		keys[i] = true
@@ -163,6 +171,7 @@ func TestMapOrderDiverges(t *testing.T) {
 }
 
 func TestOneFaithfulRepeatIsNotEnough(t *testing.T) {
+	t.Parallel()
 	for _, search := range []func(context.Context, explore.Scenario, ...explore.Option) explore.Report{explore.Exhaust, explore.Sample} {
 		calls := 0
 		expect(t, search(t.Context(), func(ctx context.Context, opt netsim.Option) error {
@@ -173,6 +182,7 @@ func TestOneFaithfulRepeatIsNotEnough(t *testing.T) {
 }
 
 func TestStateKeptBetweenRunsDiverges(t *testing.T) {
+	t.Parallel()
 	calls := 0
 	expect(t, explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 		calls++
@@ -186,6 +196,7 @@ func TestStateKeptBetweenRunsDiverges(t *testing.T) {
 }
 
 func TestEndlessRunsAreIncomplete(t *testing.T) {
+	t.Parallel()
 	expect(t, explore.Exhaust(t.Context(), endless, explore.MaxSteps(20)), explore.Incomplete, "MaxSteps(20)")
 	expect(t, explore.Sample(t.Context(), endless, explore.MaxSteps(20), explore.MaxRuns(3)), explore.Incomplete, "MaxSteps(20)")
 	expect(t, explore.Exhaust(t.Context(), on(1, func(ctx context.Context, n *netsim.Node) (err error) {
@@ -197,6 +208,7 @@ func TestEndlessRunsAreIncomplete(t *testing.T) {
 }
 
 func TestEndlessRetriesSuggestMaxTimeouts(t *testing.T) {
+	t.Parallel()
 	retry := on(2, func(ctx context.Context, n *netsim.Node) error {
 		c := netsim.Open[int](n, "late")
 		if n.Index() == 1 {
@@ -219,6 +231,7 @@ func TestEndlessRetriesSuggestMaxTimeouts(t *testing.T) {
 }
 
 func TestCancelledSearchIsIncomplete(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	r := explore.Exhaust(ctx, gather([]string{"AB", "CD"}, func(order string) error {
 		if order == "ACBD" {
@@ -237,6 +250,7 @@ var impatient = door.Option(func(c *sim.Config, _ topology.Graph) error {
 })
 
 func TestBlockingOutsideNetsimFails(t *testing.T) {
+	t.Parallel()
 	s := func(ctx context.Context, opt netsim.Option) error {
 		var mu sync.Mutex
 		return on(2, func(ctx context.Context, n *netsim.Node) error {
@@ -251,6 +265,7 @@ func TestBlockingOutsideNetsimFails(t *testing.T) {
 }
 
 func TestMisuseIsNeverSuccess(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	expect(t, explore.Exhaust(ctx, nil), explore.Incomplete, "nil")
 	for _, opt := range []explore.Option{

@@ -15,6 +15,7 @@ import (
 // These tests are of failures that fit in a gap which a search could overlook.
 
 func TestSyncTakesAnUnknownTime(t *testing.T) {
+	t.Parallel()
 	s := on(1, func(ctx context.Context, n *netsim.Node) error {
 		lease, cancel := n.WithTimeout(ctx, 10*time.Millisecond)
 		defer cancel()
@@ -31,6 +32,7 @@ func TestSyncTakesAnUnknownTime(t *testing.T) {
 }
 
 func TestWaitThatAnotherNodeCancelsTakesAnUnknownTime(t *testing.T) {
+	t.Parallel()
 	s := func(ctx context.Context, opt netsim.Option) error {
 		wake := func() {}
 		return on(2, func(ctx context.Context, n *netsim.Node) error {
@@ -55,6 +57,7 @@ func TestWaitThatAnotherNodeCancelsTakesAnUnknownTime(t *testing.T) {
 }
 
 func TestMessageIsLostBetweenTwoListeners(t *testing.T) {
+	t.Parallel()
 	serveTwo := func(listensAgain bool) explore.Scenario {
 		return on(2, func(ctx context.Context, n *netsim.Node) error {
 			c := netsim.Listen[int](n, "work")
@@ -79,6 +82,7 @@ func TestMessageIsLostBetweenTwoListeners(t *testing.T) {
 }
 
 func TestCrashBetweenASharedWriteAndASend(t *testing.T) {
+	t.Parallel()
 	failsAndReplays(t, func(ctx context.Context, opt netsim.Option) error {
 		var decided, told bool
 		err := allowStall(on(2, func(ctx context.Context, n *netsim.Node) error {
@@ -99,6 +103,7 @@ func TestCrashBetweenASharedWriteAndASend(t *testing.T) {
 }
 
 func TestCheckSeedsFailsOnARunThatNeverEnds(t *testing.T) {
+	t.Parallel()
 	for _, workers := range []int{1, 2} {
 		for _, endless := range []bool{true, false} {
 			synctest.Test(t, func(t *testing.T) {

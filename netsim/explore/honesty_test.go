@@ -15,6 +15,7 @@ import (
 var searches = map[string]searchFunc{"Exhaust": explore.Exhaust, "Sample": explore.Sample, "Seeds": explore.Seeds}
 
 func TestSeedsRefusesWhatItCannotHonour(t *testing.T) {
+	t.Parallel()
 	for name, opt := range map[string]explore.Option{
 		"MaxSteps": explore.MaxSteps(9), "MaxTimeouts": explore.MaxTimeouts(0), "MaxCrashes": explore.MaxCrashes(1),
 		"MaxRestarts": explore.MaxRestarts(1), "MaxDrops": explore.MaxDrops(1), "MaxDuplicates": explore.MaxDuplicates(1),
@@ -33,6 +34,7 @@ func TestSeedsRefusesWhatItCannotHonour(t *testing.T) {
 }
 
 func TestOptionsThatWouldDoNothingAreRefused(t *testing.T) {
+	t.Parallel()
 	for _, search := range []searchFunc{explore.Exhaust, explore.Sample} {
 		for want, opts := range map[string][]explore.Option{
 			"without MaxCrashes": {explore.MaxRestarts(1)},
@@ -49,6 +51,7 @@ func TestOptionsThatWouldDoNothingAreRefused(t *testing.T) {
 }
 
 func TestARunFollowsOneSearchOrReplay(t *testing.T) {
+	t.Parallel()
 	chosen, timed := explore.Exhaust(t.Context(), firstWins).Schedule, explore.Seeds(t.Context(), tie(true)).Schedule
 	for name, search := range searches {
 		t.Run(name, func(t *testing.T) {
@@ -73,6 +76,7 @@ func TestARunFollowsOneSearchOrReplay(t *testing.T) {
 }
 
 func TestTimedFaultsAreRefusedEvenIfTheScenarioHidesIt(t *testing.T) {
+	t.Parallel()
 	for _, opt := range []netsim.Option{
 		chaos, netsim.Restart(0, 1), netsim.Cut([]int{0}, []int{1}, 0, 1), netsim.Pause(0, 0, 1), netsim.Drift(0.1), netsim.MaxTime(1),
 		netsim.StateDir(t.TempDir()),
@@ -86,6 +90,7 @@ func TestTimedFaultsAreRefusedEvenIfTheScenarioHidesIt(t *testing.T) {
 }
 
 func TestWarningsAreShown(t *testing.T) {
+	t.Parallel()
 	const want = "a round takes no time"
 	s := on(1, func(_ context.Context, n *netsim.Node) error {
 		netsim.OpenRounds[int](n, "rounds")
@@ -100,6 +105,7 @@ func TestWarningsAreShown(t *testing.T) {
 }
 
 func TestRunThatIsCutShortSaysWhoWaits(t *testing.T) {
+	t.Parallel()
 	ticking := on(2, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() == 1 {
 			return netsim.Open[int](n, "noise").SendTo(0, 0)
@@ -124,6 +130,7 @@ func TestRunThatIsCutShortSaysWhoWaits(t *testing.T) {
 
 // The report of a deadlock begins with its crashes and losses, which shrinking takes out.
 func TestDeadlockShrinksPastItsFaults(t *testing.T) {
+	t.Parallel()
 	calls := 0
 	s := func(ctx context.Context, opt netsim.Option) error {
 		err := on(3, func(ctx context.Context, n *netsim.Node) error {

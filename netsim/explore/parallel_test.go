@@ -25,6 +25,7 @@ func planted(name string) plantedBug {
 }
 
 func TestParallelReportsWhatOneGoroutineWould(t *testing.T) {
+	t.Parallel()
 	for _, b := range []plantedBug{planted("abort after a crash"), planted("stale cache")} {
 		for seed := range uint64(testenv.Quick(1, 8)) {
 			sample := func(broken bool, workers int) explore.Report {
@@ -41,6 +42,7 @@ func TestParallelReportsWhatOneGoroutineWould(t *testing.T) {
 }
 
 func TestParallelCallsOverlap(t *testing.T) {
+	t.Parallel()
 	const workers, alone = 3, 5 // the first run and its repeats
 	var calls, inside, most atomic.Int32
 	var meeting sync.WaitGroup
@@ -62,6 +64,7 @@ func TestParallelCallsOverlap(t *testing.T) {
 }
 
 func TestFatalUnderParallelEndsTheTest(t *testing.T) {
+	t.Parallel()
 	s := &lockedSpy{spy: spy{TB: t}}
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -98,6 +101,7 @@ func (s *lockedSpy) Failed() bool {
 }
 
 func TestExhaustRefusesParallel(t *testing.T) {
+	t.Parallel()
 	if r := explore.Exhaust(t.Context(), counter(true), explore.Parallel(2)); r.Runs > 0 || !errors.Is(r.Err, errors.ErrUnsupported) {
 		t.Errorf("got %v", r)
 	}

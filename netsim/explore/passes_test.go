@@ -50,6 +50,7 @@ func ignoringErrors(s explore.Scenario) explore.Scenario {
 var few = explore.MaxRuns(20)
 
 func TestErrorAfterStopFails(t *testing.T) {
+	t.Parallel()
 	stopWith := func(err error) explore.Scenario {
 		return on(1, func(_ context.Context, n *netsim.Node) error {
 			defer n.Stop()
@@ -63,6 +64,7 @@ func TestErrorAfterStopFails(t *testing.T) {
 }
 
 func TestWaitUnderARealDeadlineFails(t *testing.T) {
+	t.Parallel()
 	var where string
 	sleepWithin := func(limit func(context.Context, *netsim.Node) (context.Context, context.CancelFunc)) explore.Scenario {
 		return on(1, func(ctx context.Context, n *netsim.Node) error {
@@ -97,6 +99,7 @@ func TestWaitUnderARealDeadlineFails(t *testing.T) {
 }
 
 func TestServiceThatCouldSendNothingFails(t *testing.T) {
+	t.Parallel()
 	announce := func(open func(*netsim.Node, string) *netsim.Conn[int]) explore.Scenario {
 		return ignoringErrors(on(2, func(_ context.Context, n *netsim.Node) error {
 			_ = open(n, "news").Send(0, 1)
@@ -108,6 +111,7 @@ func TestServiceThatCouldSendNothingFails(t *testing.T) {
 }
 
 func TestReceiverGetsItsOwnCopy(t *testing.T) {
+	t.Parallel()
 	type update struct {
 		values []int
 		table  map[string]*int
@@ -147,6 +151,7 @@ func TestReceiverGetsItsOwnCopy(t *testing.T) {
 }
 
 func TestRoundsCopyToo(t *testing.T) {
+	t.Parallel()
 	explore.Check(t, on(2, func(ctx context.Context, n *netsim.Node) error {
 		rounds, v := netsim.OpenRounds[[]int](n, "state"), []int{1}
 		err := rounds.Send(0, v)
@@ -166,6 +171,7 @@ func sendOne[M any]() explore.Scenario {
 }
 
 func TestReportSaysWhatServeWouldRefuse(t *testing.T) {
+	t.Parallel()
 	type hidden struct{ Term, vote int } //nolint:unused // gob would drop it
 	for name, search := range searches {
 		contains(t, search(t.Context(), sendOne[hidden](), few).String(), "Serve would refuse", `"news"`, "vote")
@@ -174,6 +180,7 @@ func TestReportSaysWhatServeWouldRefuse(t *testing.T) {
 }
 
 func TestCrashJustBeforeASendOrAStore(t *testing.T) {
+	t.Parallel()
 	// The bank keeps its charges through a crash, and the client asks again if it hears nothing.
 	pay := func(idempotent bool) explore.Scenario {
 		return func(ctx context.Context, opt netsim.Option) error {
@@ -223,6 +230,7 @@ func TestCrashJustBeforeASendOrAStore(t *testing.T) {
 }
 
 func TestLongWaitsAreSampled(t *testing.T) {
+	t.Parallel()
 	waits := map[string]func(context.Context, *netsim.Node, *netsim.Conn[int]) error{
 		"Recv": func(ctx context.Context, _ *netsim.Node, c *netsim.Conn[int]) error {
 			_, err := c.Recv(ctx)
@@ -262,6 +270,7 @@ func TestLongWaitsAreSampled(t *testing.T) {
 }
 
 func TestCheckFindsOneOrderIn120(t *testing.T) {
+	t.Parallel()
 	workers := func(sleep bool, bad ...int) explore.Scenario {
 		return func(ctx context.Context, opt netsim.Option) error {
 			var mu sync.Mutex
@@ -324,6 +333,7 @@ var patrol = on(4, func(ctx context.Context, n *netsim.Node) error {
 })
 
 func TestCheckSamplesBeforeItsRunsGrow(t *testing.T) {
+	t.Parallel()
 	expect(t, explore.Exhaust(t.Context(), patrol, explore.MaxRuns(40)), explore.Incomplete, "the runs keep growing")
 	test := &spy{TB: t}
 	explore.Check(test, patrol, explore.MaxRuns(40))
@@ -337,6 +347,7 @@ func TestCheckSamplesBeforeItsRunsGrow(t *testing.T) {
 }
 
 func TestRunsThatNoSeedWouldRepeatDiverge(t *testing.T) {
+	t.Parallel()
 	broadcast := func(send func(context.Context, *netsim.Node, *netsim.Conn[int])) explore.Scenario {
 		return on(3, func(ctx context.Context, n *netsim.Node) error {
 			if c := netsim.Open[int](n, "news"); n.Index() == 0 {
@@ -371,6 +382,7 @@ func TestRunsThatNoSeedWouldRepeatDiverge(t *testing.T) {
 }
 
 func TestSeedsVaryTheOrderWithoutJitter(t *testing.T) {
+	t.Parallel()
 	r := explore.Seeds(t.Context(), firstWins)
 	expect(t, r, explore.Fails, "node 2 came first")
 	testenv.WantError(t, firstWins(t.Context(), explore.Replay(r.Schedule)), "node 2 came first")
@@ -381,6 +393,7 @@ func TestSeedsVaryTheOrderWithoutJitter(t *testing.T) {
 
 // The clock of synctest tells how long a user would wait.
 func TestWaitingForDoneIsNamedSoon(t *testing.T) {
+	t.Parallel()
 	for name, check := range checks {
 		for _, left := range []time.Duration{time.Hour, 5 * time.Second} {
 			synctest.Test(t, func(t *testing.T) {
@@ -402,6 +415,7 @@ func TestWaitingForDoneIsNamedSoon(t *testing.T) {
 }
 
 func TestOnlyAFailureNamesTheLinesOfItsDeadlock(t *testing.T) {
+	t.Parallel()
 	var where string
 	stuck := on(1, func(ctx context.Context, n *netsim.Node) error {
 		where = nextLine()
@@ -426,6 +440,7 @@ func TestOnlyAFailureNamesTheLinesOfItsDeadlock(t *testing.T) {
 }
 
 func TestSkewFindsTrustInWallClocks(t *testing.T) {
+	t.Parallel()
 	const skew = time.Second
 	// Node 1 takes it that a stamp from node 0 is at most slack ahead of its own clock.
 	stamp := func(slack time.Duration, opts ...netsim.Option) explore.Scenario {

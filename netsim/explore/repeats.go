@@ -79,7 +79,7 @@ type loggedSend struct {
 func (l *sendLog) note(s sim.Sending) {
 	digest := uint64(s.Port)
 	// A job's packets hold gob, which writes the same map in any order.
-	if !strings.HasPrefix(s.Conversation, "netsim/job/") {
+	if !strings.HasPrefix(s.Conversation, sim.JobConn) {
 		digest = choice.HashContent(digest, s.Body)
 	}
 	l.mu.Lock()

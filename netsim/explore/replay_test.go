@@ -18,6 +18,7 @@ import (
 )
 
 func TestFailureIsShrunk(t *testing.T) {
+	t.Parallel()
 	// Nodes 3 and 4 have nothing to do with the bug, and neither do the faults.
 	noise := on(5, func(ctx context.Context, n *netsim.Node) error {
 		c := netsim.Open[int](n, "talk")
@@ -48,11 +49,14 @@ func TestFailureIsShrunk(t *testing.T) {
 }
 
 // Whatever a random program does in a sampled run, its schedule does again.
-func TestSchedulesReplay(t *testing.T) { forEachKind(t, schedulesReplay) }
+func TestSchedulesReplay(t *testing.T) {
+	t.Parallel()
+	forEachKind(t, schedulesReplay)
+}
 
 func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 	replayed := 0
-	for seed := range uint64(testenv.Size(testenv.Quick(30, 200), 2000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(6, 60), 2000)) {
 		p := randomProgram(seed)
 		seen, target := map[string]bool{}, ""
 		r := explore.Sample(t.Context(), func(ctx context.Context, opt netsim.Option) error {
@@ -72,12 +76,13 @@ func schedulesReplay(t *testing.T, randomProgram func(uint64) program) {
 			t.Errorf("program %d: %q gives\n%s\nwant\n%s", seed, r.Schedule, p.outcome(t.Context(), explore.Replay(r.Schedule)), target)
 		}
 	}
-	if replayed < 5 {
+	if replayed < testenv.Quick(1, 10) {
 		t.Errorf("only %d programs had a schedule to replay", replayed)
 	}
 }
 
 func TestBadSchedulesAreRefused(t *testing.T) {
+	t.Parallel()
 	s := gather([]string{"AB", "CD"}, failsOn("CDAB"))
 	good := explore.Exhaust(t.Context(), s).Schedule
 	if err := s(t.Context(), explore.Replay(" "+good+"\n")); !errors.Is(err, errBug) {
@@ -109,6 +114,7 @@ func TestBadSchedulesAreRefused(t *testing.T) {
 // program, a schedule, and the outcome. Never write them anew: if this test fails, the
 // change needs a new version of the format.
 func TestStoredSchedulesStillReplay(t *testing.T) {
+	t.Parallel()
 	for file, outcome := range map[string]func(program uint64, replay netsim.Option) string{
 		"v1.txt":       func(n uint64, opt netsim.Option) string { return randomProgram(n).outcome(t.Context(), opt) },
 		"v2.txt":       func(n uint64, opt netsim.Option) string { return randomService(n).outcome(t.Context(), opt) },

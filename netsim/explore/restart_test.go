@@ -51,6 +51,7 @@ func allowStall(err error) error {
 
 // A node tells another, in one of two ways, that it has saved something.
 func TestCrashedNodeRunsNoFurther(t *testing.T) {
+	t.Parallel()
 	acknowledge := func(saveFirst bool, tell func(n *netsim.Node, c *netsim.Conn[int], acked *bool) error) explore.Scenario {
 		return func(ctx context.Context, opt netsim.Option) error {
 			var saved, acked, cleanedUp bool
@@ -133,19 +134,21 @@ func voter(syncs bool) explore.Scenario {
 }
 
 func TestRestartLosesWhatWasNotSynced(t *testing.T) {
+	t.Parallel()
 	for _, schedule := range failsAndReplays(t, voter(false), explore.MaxCrashes(2), explore.MaxRestarts(2), explore.MaxDuplicates(1), explore.CrashOnly(0)) {
 		if settings, _, _ := strings.Cut(schedule, ":"); strings.Count(settings, "b") != 1 || strings.Contains(settings, "e") {
 			t.Errorf("%q is not shrunk to one restart", schedule)
 		}
 	}
 	once := []explore.Option{explore.MaxCrashes(1), explore.MaxRestarts(1)}
-	explore.Check(t, voter(true), once...)
+	expect(t, explore.Exhaust(t.Context(), voter(true), once...), explore.Holds)
 	expect(t, explore.Exhaust(t.Context(), voter(false), explore.MaxCrashes(1)), explore.Holds)
-	explore.Check(t, voter(false), append(once, explore.CrashOnly(2, 1))...)
+	expect(t, explore.Exhaust(t.Context(), voter(false), append(once, explore.CrashOnly(2, 1))...), explore.Holds)
 	explore.CheckSample(t, voter(false), append(once, explore.CrashOnly(2, 1), explore.MaxRuns(100))...)
 }
 
 func TestEveryPrefixOfTheStoresSurvives(t *testing.T) {
+	t.Parallel()
 	got := seenBy(t, func(ctx context.Context, opt netsim.Option) (found string) {
 		lives, finished := 0, false
 		_ = on(1, func(ctx context.Context, n *netsim.Node) error {
@@ -171,6 +174,7 @@ func TestEveryPrefixOfTheStoresSurvives(t *testing.T) {
 }
 
 func TestBudgetsOfCrashesAndRestarts(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ crashes, restarts, lives, ends int }{{1, 0, 1, 1}, {1, 5, 2, 1}, {2, 1, 2, 2}, {2, 2, 3, 2}, {3, 2, 3, 3}} {
 		var lives, ends int
 		seenBy(t, func(ctx context.Context, opt netsim.Option) string {
@@ -188,6 +192,7 @@ func TestBudgetsOfCrashesAndRestarts(t *testing.T) {
 
 // In any other engine a message to Self has arrived when Send returns.
 func TestMessageToSelfIsNeverLate(t *testing.T) {
+	t.Parallel()
 	explore.Check(t, func(ctx context.Context, opt netsim.Option) error {
 		lives := 0
 		return on(1, func(ctx context.Context, n *netsim.Node) error {
@@ -211,6 +216,7 @@ func TestMessageToSelfIsNeverLate(t *testing.T) {
 }
 
 func TestDuplicatesAreChoices(t *testing.T) {
+	t.Parallel()
 	heard := func(ctx context.Context, opts ...netsim.Option) (order string) {
 		_ = on(2, func(ctx context.Context, n *netsim.Node) error {
 			c := netsim.Open[string](n, "letters")
@@ -235,6 +241,7 @@ func TestDuplicatesAreChoices(t *testing.T) {
 }
 
 func TestChooseIsABranch(t *testing.T) {
+	t.Parallel()
 	got := seenBy(t, func(ctx context.Context, opt netsim.Option) string {
 		var picks [2]int
 		_ = on(2, func(_ context.Context, n *netsim.Node) error { picks[n.Index()] = n.Choose(2 + n.Index()); return nil })(ctx, opt)
@@ -269,6 +276,7 @@ func tie(broken bool, opts ...netsim.Option) explore.Scenario {
 }
 
 func TestDrawsFromRandAreSampled(t *testing.T) {
+	t.Parallel()
 	failsAndReplays(t, tie(true))
 	contains(t, explore.Exhaust(t.Context(), tie(true)).String(), "other seeds", "Node.Choose")
 	r := explore.Exhaust(t.Context(), tie(false), explore.MaxRuns(50))
@@ -284,6 +292,7 @@ func TestDrawsFromRandAreSampled(t *testing.T) {
 }
 
 func TestHaltThatLeavesALockHeldIsExplained(t *testing.T) {
+	t.Parallel()
 	over := make(chan struct{})
 	defer close(over)
 	r := explore.Exhaust(t.Context(), on(1, func(_ context.Context, n *netsim.Node) error {

@@ -44,6 +44,12 @@ type survey struct {
 
 const surveyed = 256 // the most extents that a survey keeps
 
+func (s *survey) add(t *trial) {
+	if _, isCalm := t.strategy.(*calm); isCalm && !t.cut && len(s.extents) < surveyed {
+		s.extents = append(s.extents, t.extent())
+	}
+}
+
 // patience is the step after which a run goes on in the fixed order. An unfair order
 // can keep alive a program that would finish under any fair one.
 func (s survey) patience() int { return 4*s.extents[0].steps + 100 }
@@ -59,7 +65,7 @@ const (
 )
 
 // A sampleSize ends a sample after so many runs, or sooner if it has made its least runs
-// and has used up its steps or its time.
+// and has used up its steps or its time, or has stopped finding new orders.
 type sampleSize struct {
 	runs, least, steps int
 	time               time.Duration
@@ -72,7 +78,50 @@ func exactly(runs int) sampleSize { return sampleSize{runs: runs, least: runs} }
 // who read it, and two searches with different Seeds share none.
 func (x *explorer) nthSeed(n int) uint64 { return x.seed*1_000_000_000 + uint64(n) }
 
+// next returns how many runs to have made after the next batch, given those so far.
+func (s sampleSize) next(runs, steps int, spent bool) int {
+	affordable := runs * s.steps / max(steps, 1)
+	if spent {
+		affordable = 0
+	}
+	return min(runs+max(runs, 8), s.runs, max(s.least, affordable))
+}
+
 func (x *explorer) sample(ctx context.Context, size sampleSize, policy drawPolicy) *Report {
+	began := time.Now()
+	latest, r := x.firstRun(ctx, size)
+	if r != nil {
+		return r
+	}
+	orders := map[uint64]bool{} // kept only if the sample may end early
+	// A run learns only from the batches before its own, so that it is the same
+	// however many runs go on at once.
+	for from, to := 1, size.next(1, x.stepsTaken, false); from < to; {
+		known, ordersBefore := latest, len(orders)
+		known.drew, known.timed = x.drew, x.timed
+		last := sweep(ctx, x.workers, from, to, func(ctx context.Context, worker, run int) *trial {
+			r := rand.New(rand.NewPCG(x.seed, uint64(run)))
+			return x.run(ctx, x.newTrial(worker, x.drawVariant(r, run, known, policy), x.newSampler(r, run, known)))
+		}, func(t *trial) bool {
+			latest.add(t)
+			if size.least < size.runs {
+				orders[t.order()] = true
+			}
+			return x.count(ctx, t)
+		})
+		if last != nil {
+			return x.judge(ctx, last)
+		}
+		from, to = to, size.next(to, x.stepsTaken, len(orders) == ordersBefore || time.Since(began) > size.time)
+	}
+	if x.cutRuns > 0 {
+		return x.cutShort()
+	}
+	return x.report(Incomplete, nil)
+}
+
+// firstRun makes the run in the fixed order, and repeats it. It returns a Report if that ends the sample.
+func (x *explorer) firstRun(ctx context.Context, size sampleSize) (survey, *Report) {
 	began := time.Now()
 	first, r := x.next(ctx, &guide{}, nil)
 	if r == nil {
@@ -85,42 +134,13 @@ func (x *explorer) sample(ctx context.Context, size sampleSize, policy drawPolic
 		r = x.repeat(ctx, first)
 	}
 	if r != nil {
-		return r
+		return survey{}, r
 	}
-	latest := survey{nodes: first.nodes, mortal: x.mortal, extents: []extent{first.extent()}}
+	s := survey{nodes: first.nodes, mortal: x.mortal, extents: []extent{first.extent()}}
 	for node := 0; x.mortal == nil && node < first.nodes; node++ {
-		latest.mortal = append(latest.mortal, node)
+		s.mortal = append(s.mortal, node)
 	}
-	// A run learns only from the batches before its own, so that it is the same
-	// however many runs go on at once.
-	for from, to := 1, 0; from < size.runs; from = to {
-		affordable := from * size.steps / max(x.stepsTaken, 1)
-		if time.Since(began) > size.time {
-			affordable = 0
-		}
-		to = min(from+max(from, 8), size.runs, max(size.least, affordable))
-		if to <= from {
-			break
-		}
-		known := latest
-		known.drew, known.timed = x.drew, x.timed
-		last := sweep(ctx, x.workers, from, to, func(ctx context.Context, worker, run int) *trial {
-			r := rand.New(rand.NewPCG(x.seed, uint64(run)))
-			return x.run(ctx, x.newTrial(worker, x.drawVariant(r, run, known, policy), x.newSampler(r, run, known)))
-		}, func(t *trial) bool {
-			if _, isCalm := t.strategy.(*calm); isCalm && !t.cut && len(latest.extents) < surveyed {
-				latest.extents = append(latest.extents, t.extent())
-			}
-			return x.count(ctx, t)
-		})
-		if last != nil {
-			return x.judge(ctx, last)
-		}
-	}
-	if x.cutRuns > 0 {
-		return x.cutShort()
-	}
-	return x.report(Incomplete, nil)
+	return s, nil
 }
 
 // drawVariant returns the variant of a run after the first.

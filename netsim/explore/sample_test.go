@@ -9,11 +9,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 )
 
 func TestSampleNeverHolds(t *testing.T) {
+	t.Parallel()
 	if diff := cmp.Diff(explore.Report{Runs: 30}, explore.Sample(t.Context(), counter(true), explore.MaxRuns(30)), sameReport); diff != "" {
 		t.Error(diff)
 	}
@@ -21,13 +23,15 @@ func TestSampleNeverHolds(t *testing.T) {
 
 // With even odds, one message waits for forty others once in 2⁴⁰ runs.
 func TestSampleFindsOneLinkSlowForLong(t *testing.T) {
-	many := strings.Repeat("B", 40)
+	t.Parallel()
+	many := strings.Repeat("B", testenv.Quick(16, 40))
 	expect(t, explore.Sample(t.Context(), gather([]string{"A", many}, failsOn(many+"A")), explore.MaxRuns(50)), explore.Fails)
 	// This order needs a priority to change in the middle of the run.
-	expect(t, explore.Sample(t.Context(), gather([]string{"A", many}, failsOn(many[:25]+"A"+many[25:]))), explore.Fails)
+	expect(t, explore.Sample(t.Context(), gather([]string{"A", many}, failsOn(many[:len(many)*5/8]+"A"+many[len(many)*5/8:]))), explore.Fails)
 }
 
 func TestSampleInjectsFaults(t *testing.T) {
+	t.Parallel()
 	for _, opt := range []explore.Option{explore.MaxCrashes(1), explore.MaxDrops(1)} {
 		expect(t, explore.Sample(t.Context(), gather([]string{"AB", "C"}, failsOn("")), opt), explore.Fails, "deadlock")
 	}
@@ -36,6 +40,7 @@ func TestSampleInjectsFaults(t *testing.T) {
 }
 
 func TestSeedDecidesTheSample(t *testing.T) {
+	t.Parallel()
 	orders := func(seed uint64) (all []string) {
 		explore.Sample(t.Context(), gather([]string{"ABC", "DEF"}, func(order string) error {
 			all = append(all, order)
@@ -49,6 +54,7 @@ func TestSeedDecidesTheSample(t *testing.T) {
 }
 
 func TestScheduleCarriesTheSeed(t *testing.T) {
+	t.Parallel()
 	s := on(1, func(_ context.Context, n *netsim.Node) error { return fmt.Errorf("drew %d", n.Rand().Uint64()) })
 	r := explore.Sample(t.Context(), s, explore.Seed(99))
 	if err := s(t.Context(), explore.Replay(r.Schedule)); err == nil || err.Error() != r.Err.Error() {
@@ -57,6 +63,7 @@ func TestScheduleCarriesTheSeed(t *testing.T) {
 }
 
 func TestSampleOfRunsThatEndBeforeAllHaveStarted(t *testing.T) {
+	t.Parallel()
 	limited := on(5, func(_ context.Context, n *netsim.Node) error {
 		c := netsim.Open[int](n, "two")
 		return errors.Join(c.Send(0, 1), c.Send(0, 2))

@@ -60,6 +60,7 @@ func tickets(broken bool, opts ...netsim.Option) explore.Scenario {
 }
 
 func TestSeedsShrinksToTheFaultThatMatters(t *testing.T) {
+	t.Parallel()
 	s := tickets(true, chaos)
 	for seed := range uint64(testenv.Quick(1, 4)) {
 		r := explore.Seeds(t.Context(), s, explore.Seed(seed))
@@ -87,6 +88,7 @@ func TestSeedsShrinksToTheFaultThatMatters(t *testing.T) {
 }
 
 func TestSeedsShrinksAFailureFoundAfterTheRun(t *testing.T) {
+	t.Parallel()
 	r := explore.Seeds(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 		restarts := 0
 		err := tickets(false, chaos, netsim.Observe(func(e netsim.Event) {
@@ -105,6 +107,7 @@ func TestSeedsShrinksAFailureFoundAfterTheRun(t *testing.T) {
 }
 
 func TestCheckSeedsSaysWhatStruck(t *testing.T) {
+	t.Parallel()
 	for want, opts := range map[string][]netsim.Option{
 		`no failure in 20 runs; no fault struck`:        {netsim.Crash(0, time.Hour)},
 		`\d+ lost messages, .*\d+ pauses, \d+ restarts`: {chaos},
@@ -122,6 +125,7 @@ func TestCheckSeedsSaysWhatStruck(t *testing.T) {
 }
 
 func TestSeedsAreAllDifferent(t *testing.T) {
+	t.Parallel()
 	drawn := map[uint64]bool{}
 	s := on(1, func(_ context.Context, n *netsim.Node) error { drawn[n.Rand().Uint64()] = true; return nil })
 	for _, seed := range []uint64{0, 1, 1, 2} {
@@ -135,6 +139,7 @@ func TestSeedsAreAllDifferent(t *testing.T) {
 }
 
 func TestSeedsReportsAFailureThatDoesNotRepeat(t *testing.T) {
+	t.Parallel()
 	calls := 0
 	expect(t, explore.Seeds(t.Context(), gather([]string{"A"}, func(string) error {
 		calls++
@@ -143,6 +148,7 @@ func TestSeedsReportsAFailureThatDoesNotRepeat(t *testing.T) {
 }
 
 func TestSeedsStopsWithItsContext(t *testing.T) {
+	t.Parallel()
 	for _, workers := range []int{1, 3} {
 		ctx, cancel := context.WithCancel(t.Context())
 		var calls atomic.Int32
@@ -160,6 +166,7 @@ func TestSeedsStopsWithItsContext(t *testing.T) {
 }
 
 func TestTimedSchedulesAreNotBent(t *testing.T) {
+	t.Parallel()
 	good := explore.Seeds(t.Context(), tickets(true, chaos)).Schedule
 	for _, c := range []struct {
 		s              explore.Scenario

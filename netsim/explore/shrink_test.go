@@ -6,6 +6,7 @@ import (
 )
 
 func TestWayOfAFailure(t *testing.T) {
+	t.Parallel()
 	const quiet = ": every goroutine waits, and nothing is on its way"
 	ways := [][]string{
 		{"deadlock" + quiet + " (if code outside the run is yet to Send, hold a KeepAlive)", "deadlock after nodes 1, 2 crashed and 1 message was lost" + quiet + "\n\tnode 0"},

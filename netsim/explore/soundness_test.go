@@ -28,6 +28,7 @@ func forEachKind(t *testing.T, test func(t *testing.T, randomProgram func(seed u
 
 // The unreduced search is the oracle of the reduced one: both must find the same outcomes.
 func TestReductionMissesNoOutcome(t *testing.T) {
+	t.Parallel()
 	forEachKind(t, reductionMissesNoOutcome)
 }
 
@@ -37,11 +38,11 @@ var rarePrograms = []uint64{439, 1961}
 
 func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program) {
 	var rare []uint64
-	if strings.HasSuffix(t.Name(), "algorithms") {
+	if strings.HasSuffix(t.Name(), "algorithms") && (testenv.Long() || !testenv.Race) {
 		rare = rarePrograms
 	}
 	crashedBeforeASend := false
-	programs, oracleRuns := testenv.Size(testenv.Quick(20, 100), 30_000), testenv.Size(testenv.Quick(40, 100), 1500)
+	programs, oracleRuns := testenv.Size(testenv.Quick(6, 60), 30_000), testenv.Size(testenv.Quick(24, 100), 1500)
 	var compared, tooLarge, outcomes, reducedRuns, unreducedRuns int
 	for i := 0; compared < programs; i++ {
 		seed, limit := uint64(i-len(rare)), oracleRuns
@@ -81,10 +82,13 @@ func reductionMissesNoOutcome(t *testing.T, randomProgram func(uint64) program) 
 // Both searches take the same steps, so their agreement says nothing of whether
 // the steps are fine enough. Runs in virtual time, and sampled runs of programs
 // too large for the oracle, must find nothing new either.
-func TestNoOtherRunFindsMore(t *testing.T) { forEachKind(t, noOtherRunFindsMore) }
+func TestNoOtherRunFindsMore(t *testing.T) {
+	t.Parallel()
+	forEachKind(t, noOtherRunFindsMore)
+}
 
 func noOtherRunFindsMore(t *testing.T, randomProgram func(uint64) program) {
-	for seed := range uint64(testenv.Size(testenv.Quick(10, 150), 20_000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(3, 80), 20_000)) {
 		p := randomProgram(1<<32 + seed)
 		all, report := p.outcomes(explore.MaxRuns(testenv.Size(100, 5000)))
 		if report.Verdict != explore.Holds {

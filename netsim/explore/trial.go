@@ -91,6 +91,14 @@ func (t *trial) schedule() string { return t.recorder.String() }
 // length is the number of steps, besides the nodes' starts.
 func (t *trial) length() int { return max(len(t.choices)-t.nodes, 0) } // a run may end before all have started
 
+// order is a hash of the steps, in their order.
+func (t *trial) order() (h uint64) {
+	for _, d := range t.digests {
+		h = sim.Mix(h, d)
+	}
+	return h
+}
+
 func (t *trial) Begin(g topology.Graph) (choice.Plan, error) {
 	l := t.limits
 	if len(l.mortal) > 0 && slices.Max(l.mortal) >= g.Len() {
