@@ -2,65 +2,78 @@ package main
 
 import (
 	"context"
-	"hash/crc32"
+	"errors"
+	"log/slog"
 	"maps"
+	"time"
 
+	"github.com/parley/parley/election"
 	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/job"
 	"github.com/parley/parley/termination"
-	"github.com/parley/parley/topology"
 )
 
 const (
-	workers     = 4
-	fetchesEach = 2 // at once, on each worker
+	fetchesEach = 2  // at once, on each replica
+	maxAttempts = 10 // a page that kills its replica would kill each of its owners in turn
 )
 
-type link struct{ From, To string }
-
+// A page is what one fetch found. A broken link is a finding, and no failure.
 type page struct {
-	linkedFrom []string // written by handlers
-	err        error    // written by the one fetch
+	Links  []string
+	Broken string // why, if it is
 }
 
-// owner is the worker that fetches an address, and so the only one that needs to
-// remember having seen it.
-func owner(address string) int { return int(crc32.ChecksumIEEE([]byte(address)) % workers) }
+// A crawler is all that the replicas do together. This is the file to copy.
+type crawler struct {
+	start        string
+	every, lease time.Duration
+	fetch        func(ctx context.Context, n *netsim.Node, address string) (page, []string, error)
+	publish      func(pages map[string]page) error
+	watch        func(election.Term)
+	log          *slog.Logger
+}
 
-// crawl returns every page that links lead to, by address.
-func crawl(ctx context.Context, s *site) (map[string]*page, error) {
-	first := link{To: s.start.String()}
-	var shares [workers]map[string]*page
-	_, err := netsim.Run(ctx, topology.Complete(workers), func(ctx context.Context, n *netsim.Node) error {
-		mine := map[string]*page{} // a worker's handlers run one at a time, so it needs no lock
-		shares[n.Index()] = mine
-
-		visit := func(_ context.Context, t *termination.Task[link], l link) error {
-			if p, seen := mine[l.To]; seen {
-				p.linkedFrom = append(p.linkedFrom, l.From)
-				return nil
-			}
-			p := &page{linkedFrom: []string{l.From}}
-			mine[l.To] = p
-			// The handler returns at once, but the crawl stays open until this has.
-			return t.Go(func(ctx context.Context, t *termination.Task[link]) error {
-				var found []string
-				found, p.err = s.fetch(ctx, l.To) // a broken link is a finding, not a failure
-				for _, to := range found {
-					if err := t.SendTo(owner(to), link{l.To, to}); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		}
-		return termination.Diffuse(ctx, n, owner(first.To), first, visit, termination.Limit(fetchesEach))
+// join makes this replica take its share of each crawl.
+func (c *crawler) join(ctx context.Context, n *netsim.Node) *job.Job[string, map[string]page] {
+	var memo termination.Memo[page] // the fetches that a second attempt need not repeat
+	return job.Join(ctx, n, "crawl", nil, func(ctx context.Context, n *netsim.Node, round string) (map[string]page, error) {
+		return termination.Walk(ctx, n, &memo, round, []string{c.start}, c.fetch, termination.Limit(fetchesEach))
 	})
-	if err != nil {
-		return nil, err
+}
+
+// crawl publishes every page that links lead to, whichever replicas die meanwhile.
+func (c *crawler) crawl(ctx context.Context, j *job.Job[string, map[string]page], round string) error {
+	shares, err := j.Run(ctx, round)
+	for attempts := 1; errors.Is(err, job.ErrUnavailable) && attempts < maxAttempts; attempts++ {
+		c.log.Warn("trying the crawl again", "error", err)
+		shares, err = j.Run(ctx, round)
 	}
-	pages := map[string]*page{}
+	if err != nil {
+		return err
+	}
+	pages := map[string]page{}
 	for _, share := range shares {
 		maps.Copy(pages, share)
 	}
-	return pages, nil
+	return c.publish(pages)
+}
+
+// process is one replica. Whichever leads calls for a crawl in each period. A new leader
+// gives the period the same name, so it finishes the old one's crawl, or publishes it again.
+func (c *crawler) process(ctx context.Context, n *netsim.Node) error {
+	j := c.join(ctx, n)
+	return election.Lead(ctx, n, "crawler", func(ctx context.Context, _ election.Term) error {
+		for {
+			period := n.Wall().UTC().Truncate(c.every)
+			c.log.Info("crawling", "period", period)
+			// To return this error would end the replica, whenever the site is down.
+			if err := c.crawl(ctx, j, period.String()); err != nil && ctx.Err() == nil {
+				c.log.Error("the crawl failed", "error", err)
+			}
+			if err := n.Sleep(ctx, period.Add(c.every).Sub(n.Wall())); err != nil {
+				return err
+			}
+		}
+	}, election.Lease(c.lease), election.Watch(c.watch))
 }

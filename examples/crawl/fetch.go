@@ -14,6 +14,9 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
+
+	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/job"
 )
 
 const (
@@ -56,12 +59,25 @@ func canonical(u *url.URL) *url.URL {
 	return c
 }
 
+// agentOf names a replica in the site's log.
+func agentOf(replica int) string { return fmt.Sprintf("crawl (replica %d)", replica) }
+
+// visit is fetch as termination.Walk calls it.
+func (s *site) visit(ctx context.Context, n *netsim.Node, address string) (page, []string, error) {
+	links, err := s.fetch(ctx, address, agentOf(job.Member(n, n.Index())))
+	if err != nil {
+		return page{Broken: err.Error()}, nil, nil
+	}
+	return page{Links: links}, links, nil
+}
+
 // fetch returns the addresses on the site that a page links to, each once.
-func (s *site) fetch(ctx context.Context, address string) ([]string, error) {
+func (s *site) fetch(ctx context.Context, address, agent string) ([]string, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the address, which the report has
 	}
+	req.Header.Set("User-Agent", agent)
 	resp, err := s.client.Do(req)
 	if err != nil {
 		return nil, errors.Unwrap(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,10 +16,17 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// -kill starts its own executable as each replica, which here is the test binary.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "-peers" {
+		main()
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
 
 func Example() {
-	if err := run(context.Background(), nil, os.Stdout); err != nil {
+	if err := run(context.Background(), nil, os.Stdout, os.Stderr); err != nil {
 		fmt.Println(err)
 	}
 	// Output:
@@ -38,11 +46,12 @@ func serve(t *testing.T, h http.HandlerFunc) string {
 
 func crawlOutput(ctx context.Context, address string) (string, error) {
 	var out strings.Builder
-	err := run(ctx, []string{"-url", address}, &out)
+	err := run(ctx, []string{"-url", address}, &out, io.Discard)
 	return out.String(), err
 }
 
 func TestAnUntidySite(t *testing.T) {
+	t.Parallel()
 	elsewhere := serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Error("left the site for", r.URL) })
 	pages := map[string]string{
 		"/": `<A HREF=" old ">x</A> <a href="/old#top"> <a href="./x/../old"> <a href="away"> <a href="loop"> <a href="mailto:a@b">
@@ -86,6 +95,7 @@ func TestAnUntidySite(t *testing.T) {
 }
 
 func TestLinksAreReadAsABrowserWould(t *testing.T) {
+	t.Parallel()
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/":
@@ -105,6 +115,7 @@ func TestLinksAreReadAsABrowserWould(t *testing.T) {
 // The server holds every request until the limit is reached, so the crawl must
 // reach it, and may not pass it.
 func TestFetchesEachPageOnceWithinTheLimit(t *testing.T) {
+	t.Parallel()
 	const pages, limit = 200, workers * fetchesEach
 	var mu sync.Mutex
 	hits, now, most := map[string]int{}, 0, 0
@@ -145,6 +156,7 @@ func TestFetchesEachPageOnceWithinTheLimit(t *testing.T) {
 }
 
 func TestInterrupt(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	out, err := crawlOutput(ctx, serve(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -157,6 +169,7 @@ func TestInterrupt(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
+	t.Setenv(secretVariable, "")
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("left the site") })
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
@@ -176,11 +189,15 @@ func TestBadInput(t *testing.T) {
 		"unexpected argument":       {address},
 		"404 Not Found":             {"-url", address},
 		"redirects to another site": {"-url", address + "/moved"},
+		"-kill takes no other":      {"-kill", "-url", address},
+		"a replica needs all":       {"-url", address, "-self", "0"},
+		"-every must be":            {"-url", address, "-peers", "127.0.0.1:0", "-self", "0", "-state", t.TempDir(), "-every", "0"},
+		secretVariable:              {"-url", address, "-peers", "127.0.0.1:0", "-self", "0", "-state", t.TempDir()},
 		"EOF":                       {"-url", address + "/hangs-up"},
 		"larger than 16 MiB":        {"-url", address + "/huge"},
 	} {
 		var out strings.Builder
-		if err := run(t.Context(), args, &out); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") || out.Len() > 0 {
+		if err := run(t.Context(), args, &out, io.Discard); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") || out.Len() > 0 {
 			t.Errorf("%q: got %q and the error %v, want one line with %q", args, &out, err, want)
 		}
 	}
