@@ -4,7 +4,8 @@
 //
 // [Diffuse] and [DiffuseAll] run such a computation inside a netsim process, and
 // [Run] is a whole run of one. [Detector] is the bookkeeping alone, for a service
-// that has a transport of its own.
+// that has a transport of its own. [Walk] visits all the keys that some seeds lead
+// to, and inside a job it finishes although members die.
 //
 // The algorithm is that of Dijkstra and Scholten (1980). Every message is
 // acknowledged once. A message that wakes an idle node makes its sender the

@@ -111,7 +111,9 @@ func (m *member) blame(v verdict) {
 }
 
 // finished reports whether the member is free for another attempt.
-func (a *attempt) finished() bool { return a.over && (a.nest == nil || a.returned.Load()) }
+func (a *attempt) finished() bool {
+	return a.over && (a.nest == nil || a.returned.Load())
+}
 
 // freeJoins ends the waits of goroutines that, though cancelled, wait for each other to return.
 func (a *attempt) freeJoins() {

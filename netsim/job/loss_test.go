@@ -164,6 +164,44 @@ func TestARetryLeavesOutTheMemberThatWasBlamed(t *testing.T) {
 	}.run(t, netsim.Cut([]int{1}, []int{2}, 0, 2*time.Second))
 }
 
+// The news of the error is lost, so the caller hears of it in answer to a ping.
+func TestAnErrorNeverPassesForALoss(t *testing.T) {
+	t.Parallel()
+	service[int, int]{members: 2,
+		f: func(ctx context.Context, n *netsim.Node, _ int) (int, error) {
+			if err := n.Sleep(ctx, time.Second); err != nil || n.Index() == 0 {
+				return 0, err
+			}
+			return 0, errSpoiled
+		},
+		call: func(ctx context.Context, _ *netsim.Node, j *job.Job[int, int]) {
+			_, err := j.Run(ctx, 0)
+			wantFailure(t, err, errSpoiled.Error())
+		},
+	}.run(t, netsim.Cut([]int{1}, []int{0}, time.Second, time.Second+timeout/4))
+}
+
+// Member 2 has member 1's message long before the caller's start.
+func TestAMessageMayOvertakeTheStart(t *testing.T) {
+	t.Parallel()
+	service[int, int]{members: 3,
+		f: func(ctx context.Context, n *netsim.Node, _ int) (_ int, err error) {
+			switch c := netsim.Open[int](n, "early"); n.Index() {
+			case 1:
+				err = c.SendTo(2, 0)
+			case 2:
+				_, err = c.Recv(ctx)
+			}
+			return 0, err
+		},
+		call: func(ctx context.Context, _ *netsim.Node, j *job.Job[int, int]) {
+			if _, err := j.Run(ctx, 0); err != nil {
+				t.Error(err)
+			}
+		},
+	}.run(t, netsim.Cut([]int{0}, []int{2}, time.Millisecond, timeout/10))
+}
+
 func TestAMemberThatShutsDownIsLostAtOnce(t *testing.T) {
 	t.Parallel()
 	serve(t, 3, nil, func(ctx context.Context, n *netsim.Node) error {

@@ -100,6 +100,20 @@ func TestAWalkRedoesLittleMoreThanTheLostShare(t *testing.T) {
 	}
 }
 
+func TestAWalkThatWasCancelledGoesOnFromItsMemo(t *testing.T) {
+	t.Parallel()
+	s := site{keys: 40}
+	var memo termination.Memo[int]
+	shares := make([]map[string]int, 2)
+	walk := func(ctx context.Context, n *netsim.Node) (err error) {
+		shares[n.Index()], err = termination.Walk(ctx, n, &memo, "", []string{"0"}, s.visit)
+		return err
+	}
+	testenv.WantError(t, virtually(t.Context(), 2, walk, netsim.MaxTime(180*time.Millisecond)), "out of time")
+	testenv.Check(t, virtually(t.Context(), 2, walk), s.check(shares))
+	testenv.Same(t, "the visits, of which eight were cut short", s.visits, 48)
+}
+
 func TestAMemoServesOneRound(t *testing.T) {
 	t.Parallel()
 	s := site{keys: 20}

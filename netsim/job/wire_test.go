@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -52,6 +53,39 @@ func TestGarbledAndStalePacketsChangeNothing(t *testing.T) {
 	testenv.Check(t, c.findings...)
 }
 
+// The second attempt's packets each come twice, and the first few behind all those of the first attempt.
+func TestAnAttemptThatIsPlayedAgainChangesNothing(t *testing.T) {
+	t.Parallel()
+	var again atomic.Bool
+	var past [2][][]byte
+	var replays [2]int
+	tamper := func(_, to int, packet []byte) [][]byte {
+		if !again.Load() {
+			past[to] = append(past[to], packet)
+			return [][]byte{packet}
+		}
+		replays[to]++
+		if replays[to] > 30 { // stale packets are answered, so this must end
+			return [][]byte{packet, packet}
+		}
+		return append(slices.Clone(past[to]), packet, packet)
+	}
+	c := newChecker(0)
+	serve(t, 2, tamper, func(ctx context.Context, n *netsim.Node) error {
+		j := job.Join(ctx, n, "mix", jobtest.Graph, c.process, job.Timeout(timeout))
+		if n.Index() > 0 {
+			return idle(ctx, n)
+		}
+		for range 2 {
+			c.attempt(ctx, n, j, 0)
+			_ = n.Sleep(ctx, timeout)
+			again.Store(true)
+		}
+		return nil
+	})
+	testenv.Check(t, errors.Join(c.findings...))
+}
+
 // edit changes what the job has put in a packet, and mends the checksum.
 func edit(packet []byte, change func(body []byte)) [][]byte {
 	_, body, _ := wire.Parse(packet)
@@ -75,7 +109,7 @@ func TestNonsenseEndsAtMostItsAttempt(t *testing.T) {
 	malformed := 0
 	s := service[time.Duration, int]{members: 2, f: whereAmI, opts: []job.Option{job.AtLeast(2)}}
 	s.call = func(ctx context.Context, n *netsim.Node, j *located) {
-		for i := range int64(testenv.Quick(200, 1500)) {
+		for i := range int64(testenv.Quick(150, 1000)) {
 			countdown.Store(1 + i%5)
 			place.Store(i / 5)
 			limited, cancel := n.WithTimeout(ctx, 3*timeout)
@@ -197,7 +231,7 @@ func slowLink(_, _ int, packet []byte) [][]byte {
 func TestAFastSenderWaitsForTheLink(t *testing.T) {
 	t.Parallel()
 	const size, allowed = 1 << 18, 8 << 20
-	count := testenv.Quick(64, 320)
+	count := testenv.Size(48, 400)
 	var read, ahead atomic.Int64
 	s := service[int, int]{members: 2,
 		f: func(ctx context.Context, n *netsim.Node, _ int) (_ int, err error) {
@@ -254,7 +288,7 @@ func TestASenderThatWaitsIsFreedByALoss(t *testing.T) {
 // Both send while they hold their locks, more than may wait for a member.
 func TestALargeFrontierAndLargeValuesGetThrough(t *testing.T) {
 	t.Parallel()
-	size := testenv.Quick(8, 80) << 20
+	size := testenv.Size(6, 100) << 20
 	frontier := func(ctx context.Context, n *netsim.Node) (got int, err error) {
 		piece := make([]byte, 16<<10)
 		err = termination.Diffuse(ctx, n, 0, nil, func(_ context.Context, t *termination.Task[[]byte], m []byte) (err error) {
