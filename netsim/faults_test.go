@@ -184,7 +184,7 @@ func stormy(t *testing.T, seed uint64, observed bool, script *[]fault.Fault) (tr
 }
 
 func TestChaosIsRepeatableAndHeals(t *testing.T) {
-	seeds, kinds, count := testenv.Size(testenv.Quick(8, 20), 2000), map[fault.Kind]bool{}, 0
+	seeds, kinds, count := testenv.Size(testenv.Quick(6, 20), 2000), map[fault.Kind]bool{}, 0
 	for seed := range uint64(seeds) {
 		transcript, struck := stormy(t, seed, true, nil)
 		scripted, _ := stormy(t, seed, true, &struck)

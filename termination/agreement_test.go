@@ -14,7 +14,6 @@ import (
 
 	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
-	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/termination"
 	"github.com/parley/parley/topology"
 )
@@ -57,7 +56,7 @@ func TestCallsThatDifferAllFail(t *testing.T) {
 }
 
 func TestCallsThatDifferFailOnEverySchedule(t *testing.T) {
-	explore.Check(t, func(ctx context.Context, opt netsim.Option) error {
+	holds(t, false, func(ctx context.Context, opt netsim.Option) error {
 		_, err := netsim.Run(ctx, two, func(ctx context.Context, n *netsim.Node) error {
 			return termination.Diffuse(ctx, n, n.Index(), 0, relay)
 		}, opt)
@@ -71,7 +70,7 @@ func TestCallsThatDifferFailOnEverySchedule(t *testing.T) {
 // Whatever roots the nodes name, and whenever they call: none waits for ever, none
 // returns nil beside running work, and the next computation is unharmed.
 func TestAnyMixOfRoots(t *testing.T) {
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		nodes := rapid.IntRange(2, 6).Draw(t, "nodes")
 		g := rapid.SampledFrom([]topology.Graph{topology.Ring(nodes), topology.Complete(nodes), star(nodes)}).Draw(t, "graph")
 		roots := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 0, 1, nodes - 1, everyRoot, nodes}), nodes, nodes).Draw(t, "roots")
@@ -135,8 +134,7 @@ func apart(ctx context.Context, g topology.Graph, roots []int, h termination.Han
 }
 
 func TestHostsThatNameDifferentRootsAllFail(t *testing.T) {
-	t.Parallel()
-	testenv.Property(t, func(t *rapid.T) {
+	testenv.CostlyProperty(t, func(t *rapid.T) {
 		nodes := rapid.IntRange(2, 6).Draw(t, "nodes")
 		g := rapid.SampledFrom([]topology.Graph{topology.Ring(nodes), topology.Complete(nodes), star(nodes)}).Draw(t, "graph")
 		roots := rapid.SliceOfN(rapid.IntRange(0, 1), nodes, nodes).Draw(t, "roots")

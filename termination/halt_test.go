@@ -15,7 +15,7 @@ import (
 // Under a search, a goroutine whose node crashes at a Send runs only its deferred calls.
 
 func TestCrashDuringAnAbortIsNoSuccess(t *testing.T) {
-	explore.Check(t, func(ctx context.Context, opt netsim.Option) error {
+	holds(t, false, func(ctx context.Context, opt netsim.Option) error {
 		succeeded := make([]bool, 2)
 		_, _ = netsim.Run(ctx, topology.Complete(2), func(ctx context.Context, n *netsim.Node) error {
 			succeeded[n.Index()] = termination.Diffuse(ctx, n, 0, 0, func(_ context.Context, t *termination.Task[int], _ int) error {
@@ -31,7 +31,7 @@ func TestCrashDuringAnAbortIsNoSuccess(t *testing.T) {
 }
 
 func TestResultCountsWhatACrashedNodeSent(t *testing.T) {
-	explore.Check(t, func(ctx context.Context, opt netsim.Option) error {
+	holds(t, false, func(ctx context.Context, opt netsim.Option) error {
 		r, _ := termination.Run(ctx, topology.Complete(2), 0, 2, func(_ context.Context, t *termination.Task[int], left int) error {
 			if left == 0 {
 				return nil

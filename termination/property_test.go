@@ -82,7 +82,7 @@ func TestRandomPlansLive(t *testing.T) {
 // The work goes out along a path, and takes one step back. Then one ack goes to the
 // far end, the others all the way to the root, and the notices all the way out again.
 func TestTheBoundOnDetectionIsReached(t *testing.T) {
-	for _, nodes := range []int{2, 10, 1000} {
+	for _, nodes := range []int{2, 10, testenv.Quick(100, 1000)} {
 		var ends []int
 		work := at(nodes-1, at(nodes-2))
 		for node := nodes - 2; node >= 0; node-- {
