@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/parley/parley/internal/join"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -93,7 +94,7 @@ func (c *computation[M]) withdraw(o order) {
 func (c *computation[M]) declineRootless(err error) error {
 	err = c.agreement.refuse(c.node.Index(), err)
 	c.place.up = outside
-	if !runHasEnded(c.node) { // as it has when another node has returned the same error
+	if !join.RunHasEnded(c.node) { // as it has when another node has returned the same error
 		for p := range topology.Port(c.degree) {
 			c.place.down = append(c.place.down, p)
 		}
@@ -131,7 +132,7 @@ func (c *computation[M]) succeeded(t *Task[M], err error) bool {
 	}
 	c.books.abandon(&t.piece)
 	if !interrupted && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
-		interrupted = runHasEnded(t.runner.node)
+		interrupted = join.RunHasEnded(t.runner.node)
 	}
 	if !interrupted {
 		c.fail(err)
@@ -146,7 +147,7 @@ func (c *computation[M]) succeeded(t *Task[M], err error) bool {
 
 // leave returns the result of the call, given the error that ended serve.
 func (c *computation[M]) leave(err error) error {
-	ended := !errors.Is(err, netsim.ErrClosed) && runHasEnded(c.node)
+	ended := !errors.Is(err, netsim.ErrClosed) && join.RunHasEnded(c.node)
 	c.conclude(func() error {
 		if !ended { // the others would wait for ever
 			c.spread(order{c.node.Index(), cause{err}}, outside)
@@ -159,7 +160,3 @@ func (c *computation[M]) leave(err error) error {
 	}
 	return c.outcome
 }
-
-// runHasEnded reports whether the run has ended, or n's node has crashed. The
-// caller's context cannot tell: it may end alone, or not end at all.
-func runHasEnded(n *netsim.Node) bool { return n.Sleep(context.Background(), 0) != nil }

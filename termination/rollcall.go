@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/parley/parley/internal/join"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -100,7 +101,7 @@ func (c *computation[M]) hearRoot(ctx context.Context, root int, ports ...topolo
 
 // leaveRoll returns the error of a node that was interrupted while it waited for an answer.
 func (c *computation[M]) leaveRoll(why error, awaited topology.Port) error {
-	if !runHasEnded(c.node) { // the others would wait for ever
+	if !join.RunHasEnded(c.node) { // the others would wait for ever
 		c.withdraw(order{c.node.Index(), cause{why}})
 	}
 	peer, _ := c.node.Graph().Peer(c.node.Index(), awaited)

@@ -6,24 +6,16 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/parley/parley/internal/join"
 	"github.com/parley/parley/netsim"
 )
 
 // startSupervisor starts the node's second goroutine, unless it is running. A node
 // that gets no work does without.
 func (c *computation[M]) startSupervisor() {
-	if c.waitSupervisor != nil {
-		return
+	if c.waitSupervisor == nil {
+		c.waitSupervisor = join.Start(c.ctx, c.node, mainConn, c.supervise)
 	}
-	starting, started := context.WithCancel(context.Background())
-	defer started()
-	c.waitSupervisor = c.node.Go(c.ctx, mainConn, func(ctx context.Context, n *netsim.Node) error {
-		started()
-		c.supervise(ctx, n)
-		return nil
-	})
-	// Without this wait, explore would try that start between all the node's later steps.
-	_ = c.waitSupervisor(starting)
 }
 
 // supervise reads the control conversation until it closes. All Task.Go functions

@@ -75,14 +75,7 @@ func (d *Driver[F]) Run(ctx context.Context, p Protocol[F], f func(context.Conte
 	}
 	d.ctx, d.cancel = context.WithCancelCause(ctx)
 
-	starting, started := context.WithCancel(context.Background())
-	defer started()
-	wait := d.node.Go(ctx, d.name, func(ctx context.Context, n *netsim.Node) error {
-		started()
-		d.read(ctx, n, p)
-		return nil
-	})
-	_ = wait(starting) // or explore would try the reader's start between all the steps of f
+	wait := Start(ctx, d.node, d.name, func(ctx context.Context, n *netsim.Node) { d.read(ctx, n, p) })
 
 	err := d.conclude(f(d.ctx), p.Leave)
 	if waitErr := wait(context.Background()); err != nil || waitErr != nil {
@@ -105,7 +98,7 @@ func (d *Driver[F]) checkFaults() error {
 
 // conclude takes the result of the user's function, and returns the driver's so far.
 func (d *Driver[F]) conclude(err error, leave func()) error {
-	tell := err != nil && !runHasEnded(d.node)
+	tell := err != nil && !RunHasEnded(d.node)
 	d.Lock()
 	defer d.Unlock()
 	switch {
@@ -128,10 +121,6 @@ func (d *Driver[F]) conclude(err error, leave func()) error {
 		return fmt.Errorf("%w; and then: %w", d.err, err)
 	}
 }
-
-// runHasEnded reports whether the run has ended, or n's node has crashed. No
-// context of the caller's can tell.
-func runHasEnded(n *netsim.Node) bool { return n.Sleep(context.Background(), 0) != nil }
 
 // close frees what the driver holds, even if the user's function has panicked.
 func (d *Driver[F]) close() {

@@ -41,7 +41,7 @@ func (d *Driver[F]) read(ctx context.Context, n *netsim.Node, p Protocol[F]) {
 		case ctx.Err() == nil && until.Err() != nil:
 			d.locked(func() { d.ring(p) })
 		default:
-			tell := !runHasEnded(n)
+			tell := !RunHasEnded(n)
 			d.locked(func() {
 				if !d.finished {
 					d.fail(err, &abort{n.Index(), err}, tell)
