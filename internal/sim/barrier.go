@@ -153,7 +153,7 @@ func (b *Barrier) withdraw(l *Life) {
 	if p := &b.parties[l.index]; p.waiting {
 		p.waiting = false
 		b.active++
-		_ = b.run.sched.Checkpoint(l, LeftRound)
+		l.checkpoint(LeftRound)
 	}
 }
 

@@ -19,6 +19,9 @@ const (
 	AtClock                   // the process reads Now or Wall, from any goroutine
 )
 
+// checkpoint marks a point at which the scheduler refuses nothing.
+func (l *Life) checkpoint(at Point) { _ = l.run.sched.Checkpoint(l, at) }
+
 // A Pick says what a number is for.
 type Pick uint8
 

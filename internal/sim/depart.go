@@ -27,6 +27,9 @@ func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now t
 	} else if p != Self && (r.Faults.Drop || r.Faults.Duplicate) {
 		copies = r.Network.Copies(&rules.Link, l.Index(), peer, now, s.rng)
 	}
+	if copies == 1 {
+		return 1, id
+	}
 	if copies == 0 {
 		s.tally.dropped++
 		r.lost.Add(1)

@@ -15,7 +15,7 @@ func (t *Task) judge(err error, returned bool) {
 	if returned && ended != nil && r.ctx.Err() == nil && (errors.Is(err, ended) || errors.Is(err, cause)) {
 		return
 	}
-	_ = r.sched.Checkpoint(l, AtWait) // what the task sent may be handled before its error ends the run
+	l.checkpoint(AtWait) // what the task sent may be handled before its error ends the run
 	switch {
 	case l.Crashed() && !returned && !errors.Is(err, errGoexit):
 		value, _, _ := strings.Cut(err.Error(), "\n")

@@ -110,12 +110,7 @@ func (s *sender) stateOf(p topology.Port, peer int) (state linkState) {
 // A new life would count its calls from zero, and speak again in an old conversation.
 func (s *sender) refuseOpened() error {
 	err := needsListen(fmt.Sprintf("conversation %q, which came from Open,", s.segment.Name), "to reach other nodes ")
-	// Protocols that tolerate loss often ignore the result of Send.
-	if r := s.life.run; r.Warned != nil {
-		r.Warn(err.Error()) // a service logs it, and serves on
-	} else {
-		r.Reject(s.life.Index(), err)
-	}
+	s.life.run.Misused(s.life.Index(), err) // protocols that tolerate loss often ignore the result of Send
 	return err
 }
 

@@ -39,7 +39,7 @@ func Listen[M any](t *Task, name string) *Endpoint[M] {
 	if err == nil && box.claimed && box.listener == nil && box.life == l.number {
 		// A message may have come since the last listener closed, and a search must try that.
 		l.mu.Unlock()
-		_ = l.run.sched.Checkpoint(l, AtAct)
+		l.checkpoint(AtAct)
 		l.mu.Lock()
 	}
 	e.init(l, t, &s, t.closing)

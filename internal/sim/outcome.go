@@ -109,19 +109,17 @@ func (r *Run) FailLoudly(node int, err error) {
 	}
 }
 
-// Warn adds a line to Stats.Warning, unless that has it already or is long.
-func (r *Run) Warn(text string) {
+// Warn adds a line to Stats.Warning, unless that has it already or is long, and reports whether it did.
+func (r *Run) Warn(text string) (added bool) {
 	const most = 8
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	o := &r.outcome
-	fresh := len(o.warnings) < most && !slices.Contains(o.warnings, text)
-	if fresh {
-		o.warnings = append(o.warnings, text)
+	if len(o.warnings) == most || slices.Contains(o.warnings, text) {
+		return false
 	}
-	r.mu.Unlock()
-	if fresh && r.Warned != nil {
-		r.Warned(text)
-	}
+	o.warnings = append(o.warnings, text)
+	return true
 }
 
 // remark keeps what a process said on its way out of a run that had ended.

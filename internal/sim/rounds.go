@@ -113,10 +113,10 @@ func (*Rounds[M]) kind() kind { return kind{reflect.TypeFor[M](), true} }
 // Send sends a message, to be read in the next round.
 func (e *Rounds[M]) Send(p topology.Port, body M) error {
 	l := e.life
-	_ = l.run.sched.Checkpoint(l, BeforeEffect)
+	l.checkpoint(BeforeEffect)
 	err := e.send(p, body)
 	if err == nil {
-		_ = l.run.sched.Checkpoint(l, AfterSend)
+		l.checkpoint(AfterSend)
 	}
 	return err
 }
@@ -132,7 +132,7 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 		return ErrClosed
 	}
 	peer, back, _, err := e.peer(p)
-	switch refusal := r.refusal.Load(); {
+	switch refusal := r.sendErr.Load(); {
 	case err != nil:
 		return err
 	case refusal != nil:

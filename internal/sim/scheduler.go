@@ -57,7 +57,7 @@ type Scheduler interface {
 	KeepAlive(node int) (release func())
 
 	// Checkpoint marks a place at which a scheduler may let others run, or crash
-	// the node. It need not return if the node crashes. An error refuses the act.
+	// the node. It need not return if the node crashes. Only EnterShared may fail.
 	Checkpoint(l *Life, at Point) error
 	// Pick returns a number below count. The seed would give drawn.
 	Pick(l *Life, what Pick, count, drawn int) int

@@ -50,7 +50,7 @@ func (t *Task) Select(ctx context.Context, endpoints []Selectable) (int, error) 
 	} else if i < 0 && l.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
 		// This is a poll, and a message might have come a moment earlier.
 		l.mu.Unlock()
-		_ = l.run.sched.Checkpoint(l, AtPoll)
+		l.checkpoint(AtPoll)
 		l.mu.Lock()
 		i, err = l.oldest(ctx, endpoints)
 	}

@@ -30,13 +30,13 @@ func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	l, r := e.life, e.life.run
 	sent := false
 	if r.Audit != nil {
-		_ = r.sched.Checkpoint(l, BeforeEffect)
+		l.checkpoint(BeforeEffect)
 	}
 	e.sendMu.Lock()
 	defer func() {
 		e.sendMu.Unlock()
 		if sent {
-			_ = r.sched.Checkpoint(l, AfterSend)
+			l.checkpoint(AfterSend)
 		}
 	}()
 	if l.crashed.Load() {
@@ -77,7 +77,7 @@ func (l *Life) exceeded() error {
 // transmit applies the run's rules to a message, and puts its copies on their way.
 func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 	l, r, rules := e.life, e.life.run, k.state
-	if refusal := r.refusal.Load(); refusal != nil {
+	if refusal := r.sendErr.Load(); refusal != nil {
 		return *refusal
 	}
 	var now time.Duration

@@ -71,7 +71,7 @@ func (t *Task) Go(ctx context.Context, name string, p Process) (wait func(contex
 	l.mu.Unlock()
 	r.alive.Add(1)
 	r.sched.Start(child)
-	_ = r.sched.Checkpoint(l, AtAct)
+	l.checkpoint(AtAct)
 	return child.join
 }
 
@@ -82,7 +82,7 @@ func (t *Task) join(ctx context.Context) error {
 	l.mu.Lock()
 	if t.finished {
 		l.mu.Unlock()
-		_ = l.run.sched.Checkpoint(l, AtAct)
+		l.checkpoint(AtAct)
 		return t.err
 	}
 	defer l.mu.Unlock()
@@ -111,7 +111,7 @@ func (t *Task) Run() {
 		}
 		t.finish(err, returned)
 	}()
-	_ = t.life.run.sched.Checkpoint(t.life, AtStart)
+	t.life.checkpoint(AtStart)
 	err = t.process(t.context(), t)
 	returned = true
 }

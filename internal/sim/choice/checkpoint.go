@@ -110,7 +110,8 @@ func (s *scheduler) Sleep(ctx context.Context, l *sim.Life, d time.Duration) err
 // Flush implements [sim.Scheduler]. Other steps may come first, a crash among them.
 // A disk may take any time, so a timer set before it may be due before one set after it.
 func (s *scheduler) Flush(ctx context.Context, l *sim.Life, d time.Duration) error {
-	if _ = s.Checkpoint(l, sim.AtWait); d > 0 {
+	_ = s.Checkpoint(l, sim.AtWait)
+	if d > 0 {
 		s.Lock()
 		s.age(l.Index())
 		s.Unlock()

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// A lodger is the [Scheduler] of a [Nest]. The host's does the work. The lodger keeps
+// A nestScheduler is the [Scheduler] of a [Nest]. The host's does the work, and this one keeps
 // count of what may yet wake a task, so that a deadlock can be told.
-type lodger struct {
+type nestScheduler struct {
 	Scheduler
 	host *Life
 
@@ -20,18 +20,18 @@ type lodger struct {
 	timeouts      map[context.Context]bool // that have not been cancelled
 }
 
-func (s *lodger) Now(int) time.Duration { return s.Scheduler.Now(s.host.Index()) }
-func (s *lodger) Wall(int) time.Time    { return s.Scheduler.Wall(s.host.Index()) }
+func (s *nestScheduler) Now(int) time.Duration { return s.Scheduler.Now(s.host.Index()) }
+func (s *nestScheduler) Wall(int) time.Time    { return s.Scheduler.Wall(s.host.Index()) }
 
 // SendLock is never the shared one, since a Send encodes, and may send the host's packets.
-func (*lodger) SendLock(own *sync.Mutex) *sync.Mutex { return own }
+func (*nestScheduler) SendLock(own *sync.Mutex) *sync.Mutex { return own }
 
 // Connect keeps a message between two nodes of one member clear of the host's faults.
-func (s *lodger) Connect(bool) *Carriage {
+func (s *nestScheduler) Connect(bool) *Carriage {
 	return &Carriage{Direct: true, Channel: s.Scheduler.Connect(false).Channel}
 }
 
-func (s *lodger) Checkpoint(l *Life, at Point) error {
+func (s *nestScheduler) Checkpoint(l *Life, at Point) error {
 	if at == AfterSend { // nobody else can see it before a packet leaves
 		return nil
 	}
@@ -39,25 +39,25 @@ func (s *lodger) Checkpoint(l *Life, at Point) error {
 }
 
 // KeepAlive need not reach the host, which ticks while it has a Nest.
-func (*lodger) KeepAlive(int) (release func()) { return func() {} }
+func (*nestScheduler) KeepAlive(int) (release func()) { return func() {} }
 
-func (s *lodger) Start(t *Task) {
+func (s *nestScheduler) Start(t *Task) {
 	s.starts.Add(1)
 	s.Scheduler.Start(t)
 }
 
-func (s *lodger) Park(w *Wait) {
+func (s *nestScheduler) Park(w *Wait) {
 	s.parks.Add(1)
 	s.Scheduler.Park(w)
 }
 
-func (s *lodger) Sleep(ctx context.Context, l *Life, d time.Duration) error {
+func (s *nestScheduler) Sleep(ctx context.Context, l *Life, d time.Duration) error {
 	s.sleepers.Add(1)
 	defer s.sleepers.Add(-1)
 	return s.Scheduler.Sleep(ctx, l, d)
 }
 
-func (s *lodger) WithTimeout(parent context.Context, l *Life, d time.Duration) (context.Context, context.CancelFunc) {
+func (s *nestScheduler) WithTimeout(parent context.Context, l *Life, d time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := s.Scheduler.WithTimeout(parent, l, d)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -74,7 +74,7 @@ func (s *lodger) WithTimeout(parent context.Context, l *Life, d time.Duration) (
 }
 
 // timing reports whether a Sleep or a time-out is still to end.
-func (s *lodger) timing() bool {
+func (s *nestScheduler) timing() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.timeouts, func(ctx context.Context, _ bool) bool { return ctx.Err() != nil })
@@ -85,7 +85,7 @@ func (s *lodger) timing() bool {
 // whenever a task runs, so two idle readings that are equal show that none ran between.
 func (n *Nest) Idle() (steps uint64, idle bool) {
 	steps, alive := n.steps(), n.Alive()
-	if n.KeptAlive() || n.lodger.timing() {
+	if n.KeptAlive() || n.scheduler.timing() {
 		return steps, false
 	}
 	var stuck int64
@@ -97,7 +97,7 @@ func (n *Nest) Idle() (steps uint64, idle bool) {
 
 // steps counts the starts, waits and returns of tasks.
 func (n *Nest) steps() uint64 {
-	return 2*n.lodger.starts.Load() + n.lodger.parks.Load() - uint64(n.Alive())
+	return 2*n.scheduler.starts.Load() + n.scheduler.parks.Load() - uint64(n.Alive())
 }
 
 // stuck counts the waits that will not end by themselves.
