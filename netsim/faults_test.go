@@ -206,3 +206,44 @@ func TestChaosIsRepeatableAndHeals(t *testing.T) {
 		t.Errorf("%.2f faults a period", perPeriod)
 	}
 }
+
+// Only an observer is told of a Cut or a Partition, and that must not disturb the order
+// of the faults of one instant.
+func TestAnObserverDoesNotReorderPauses(t *testing.T) {
+	wakings := func(opts ...netsim.Option) (order []int) {
+		_, err := netsim.Run(t.Context(), topology.Complete(5), func(ctx context.Context, n *netsim.Node) error {
+			defer func() { order = append(order, n.Index()) }()
+			return n.Sleep(ctx, 3*time.Second)
+		}, opts...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return order
+	}
+	for at := range time.Duration(5) {
+		opts := []netsim.Option{netsim.Virtual(), netsim.Cut([]int{0}, []int{1}, at*time.Second, time.Hour), netsim.Partition([]int{0}, at*time.Second, time.Hour)}
+		for node := range 5 {
+			opts = append(opts, netsim.Pause(node, 2*time.Second, 4*time.Second))
+		}
+		plain, observed := wakings(opts...), wakings(append(opts, netsim.Observe(func(netsim.Event) {}))...)
+		if !slices.Equal(plain, observed) {
+			t.Errorf("with faults at %d s, the nodes woke in the order %v, and under an observer %v", at, plain, observed)
+		}
+	}
+}
+
+func TestAPartitionIsAnEvent(t *testing.T) {
+	onExactClocks(t, func(t *testing.T, engine netsim.Option) {
+		var faults []string
+		mustRun(t, 2, countTo(5, func(*netsim.Node, int) {}), engine, faultsTo(&faults),
+			netsim.Partition([]int{1}, 2*second, 4*second), netsim.Partition(nil, second, 2*second), netsim.Partition([]int{0}, second, second))
+		testenv.Same(t, "faults", faults, []string{"2s node 1: partitioned from the rest until 4s"})
+	})
+}
+
+func TestErrLimitNamesNeitherLimit(t *testing.T) {
+	_, err := runVirtual(t.Context(), topology.Complete(2), countTo(5, func(*netsim.Node, int) {}), netsim.MaxTime(second))
+	testenv.Same(t, "ErrLimit", errors.Is(err, netsim.ErrLimit), true)
+	testenv.WantError(t, err, "out of time")
+	testenv.Same(t, "its text", netsim.ErrLimit.Error(), "the run passed a limit")
+}

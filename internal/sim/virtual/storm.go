@@ -65,20 +65,14 @@ func (t *timeline) planNext() {
 
 func (t *timeline) strikeAt(node int) { t.strike(t.storm.dice.Draw(t.Now(0), node)) }
 
-// Checkpoint implements [sim.Scheduler].
-func (t *timeline) Checkpoint(l *sim.Life, at sim.Point) error {
-	if at == sim.AtPoll { // what is due now, such as a message to Self, arrives first
-		return t.await(context.Background(), &Timer{life: l})
+// countSend strikes the sender, if the next fault has waited for enough sends.
+func (t *timeline) countSend(l *sim.Life) {
+	if t.storm.sends.Add(-1) != 0 {
+		return
 	}
-	if at != sim.AfterSend {
-		return t.Loop.Checkpoint(l, at)
-	}
-	if s := &t.storm.sends; s.Load() > 0 && s.Add(-1) == 0 {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.postStrike(t.Now(0), func() { t.strikeAt(l.Index()) })
-	}
-	return nil
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.postStrike(t.Now(0), func() { t.strikeAt(l.Index()) })
 }
 
 // Flush implements [sim.Scheduler].

@@ -123,6 +123,20 @@ func (t *timeline) post(r queue.Rank, a *sim.Action) {
 	}
 }
 
+// Checkpoint implements [sim.Scheduler].
+func (t *timeline) Checkpoint(l *sim.Life, at sim.Point) error {
+	switch at {
+	case sim.AfterSend:
+		if t.storm.sends.Load() > 0 {
+			t.countSend(l)
+		}
+		return nil
+	case sim.AtPoll: // what is due now, such as a message to Self, arrives first
+		return t.await(context.Background(), &Timer{life: l})
+	}
+	return t.Loop.Checkpoint(l, at)
+}
+
 // Next implements [Driver].
 func (t *timeline) Next() bool {
 	// Looping here saves a return after each switch, which the processor would mispredict.

@@ -38,6 +38,10 @@ func faultsReported(t tester) {
 		check(netsim.Faults{Drop: true}, netsim.Drop(0.1))
 		check(netsim.Faults{Duplicate: true}, netsim.Duplicate(0.1))
 	}
+	if t.has(Restart) {
+		check(netsim.Faults{}, netsim.Crash(0, never))
+		check(netsim.Faults{Restart: true}, netsim.Restart(0, 0))
+	}
 }
 
 // flood sends 0 to count-1 from node 0 to node 1, which reads want messages.
