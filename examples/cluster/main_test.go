@@ -35,6 +35,7 @@ func Example() {
 }
 
 func TestDemo(t *testing.T) {
+	t.Setenv("GORACE", "atexit_sleep_ms=0") // or each host would idle for a second
 	var out strings.Builder
 	if err := demo(t.Context(), &out, 7); err != nil {
 		t.Fatal(err)

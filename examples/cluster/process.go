@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"math/big"
 
 	"github.com/parley/parley/election"
 	"github.com/parley/parley/netsim"
@@ -48,9 +47,18 @@ func process(ctx context.Context, n *netsim.Node, r *result) error {
 
 func countPrimes(from, to int64) (count int64) {
 	for i := from; i < to; i++ {
-		if big.NewInt(i).ProbablyPrime(0) { // which is exact for numbers of this size
+		if isPrime(i) {
 			count++
 		}
 	}
 	return count
+}
+
+func isPrime(n int64) bool {
+	for divisor := int64(2); divisor*divisor <= n; divisor++ {
+		if n%divisor == 0 {
+			return false
+		}
+	}
+	return n >= 2
 }

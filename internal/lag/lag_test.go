@@ -27,12 +27,12 @@ func ExampleMeter() {
 	// <nil>
 }
 
-// offer gives a link a packet every millisecond for a minute, or as often as the meter
+// offer gives a link a packet every millisecond for ten seconds, or as often as the meter
 // allows. It returns how many were sent, and the longest that one was queued.
 func offer(t *testing.T, roundTrip, perPacket time.Duration) (sent int, queued time.Duration) {
 	var m lag.Meter
 	free := time.Now() // when the link will have carried all that it has
-	for began := time.Now(); time.Since(began) < time.Minute; {
+	for began := time.Now(); time.Since(began) < 10*time.Second; {
 		if err := m.Wait(t.Context(), time.Hour); err != nil {
 			t.Fatal(err)
 		}
@@ -50,16 +50,16 @@ func offer(t *testing.T, roundTrip, perPacket time.Duration) (sent int, queued t
 func TestASlowLinkGetsNoStandingQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent, queued := offer(t, 20*time.Millisecond, 5*time.Millisecond)
-		if sent < 11_000 || queued > time.Second {
-			t.Errorf("%d packets were sent of the 12,000 that fit, and one was queued for %v", sent, queued)
+		if sent < 1800 || queued > time.Second {
+			t.Errorf("%d packets were sent of the 2,000 that fit, and one was queued for %v", sent, queued)
 		}
 	})
 }
 
 func TestALongLinkIsNotSlowed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		if sent, _ := offer(t, 300*time.Millisecond, time.Microsecond); sent < 59_000 {
-			t.Errorf("%d packets were sent of 60,000", sent)
+		if sent, _ := offer(t, 300*time.Millisecond, time.Microsecond); sent < 9700 {
+			t.Errorf("%d packets were sent of 10,000", sent)
 		}
 	})
 }

@@ -105,7 +105,7 @@ func TestEveryChangedByteIsAnError(t *testing.T) {
 	dir := t.TempDir()
 	data, _, _ := sample()
 	for i := range data {
-		for flip := 1; flip < 256; flip++ {
+		for flip := 1; flip < 256; flip += testenv.Quick(16, 1) {
 			data[i] ^= byte(flip)
 			if _, _, err := decode(data); !errors.Is(err, errDamaged) {
 				t.Fatalf("byte %d xor %#x: got error %v", i, flip, err)

@@ -23,6 +23,7 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(childDir); dir != "" {
 		log.Fatal(commitForEver(dir))
 	}
+	testenv.Overlap(8)
 	goleak.VerifyTestMain(m)
 }
 
@@ -70,6 +71,7 @@ func killWriter(t *testing.T, dir string, commits int) (confirmed int) {
 }
 
 func TestKilledWriterLosesNothingConfirmed(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for round := range testenv.Size(testenv.Quick(7, 20), 500) {
 		confirmed := killWriter(t, dir, 2+round%7)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,8 +26,9 @@ func open(t testing.TB, dir string, want contents) *Log {
 	l, got, err := Open(dir)
 	testenv.Check(t, err)
 	t.Cleanup(func() { testenv.Check(t, l.Close()) })
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("the stored state (-want +got):\n%s", diff)
+	same := func(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
+	if !maps.EqualFunc(want, got, same) { // cmp.Diff is slow on long values
+		t.Fatalf("the stored state (-want +got):\n%s", cmp.Diff(want, got))
 	}
 	return l
 }

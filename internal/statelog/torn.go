@@ -71,4 +71,4 @@ func recordFollows(data []byte, offset int) bool {
 	return false
 }
 
-func zeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
+func zeros(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }

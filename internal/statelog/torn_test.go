@@ -38,7 +38,7 @@ func TestEverySubsetOfTheLastWritesSectors(t *testing.T) {
 	for before := range prefixSize + 2 {
 		confirmed := fileOfSize(sectorSize - before)
 		offset := len(confirmed)
-		for after := range suffixSize + 2 {
+		for after := testenv.Quick(1, 0); after < suffixSize+2; after += testenv.Quick(3, 1) {
 			const overhead = prefixSize + 6 + suffixSize
 			whole := appendRecord(slices.Clone(confirmed), int64(offset), filler("new", 4*sectorSize+after-offset-overhead))
 			testenv.Same(t, "edges", []int{offset, len(whole)}, []int{sectorSize - before, 4*sectorSize + after})

@@ -287,7 +287,7 @@ func (s *site) cancel(hosts []*child) {
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	// More at once would starve each other's hosts on a small machine.
-	slots := make(chan struct{}, 5)
+	slots := make(chan struct{}, 10)
 	cases := map[string]func(*testing.T){}
 	for name, fault := range faults {
 		cases[name] = func(t *testing.T) {

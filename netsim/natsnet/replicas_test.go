@@ -89,6 +89,9 @@ func (c *trio) leader() (i int) {
 // The hosts check that every message arrives once and in order. They have the
 // default LostAfter and BrokerTimeout.
 func TestClusterLosesAServer(t *testing.T) {
+	if testenv.Race && !testenv.Long() {
+		t.Skip("it waits for a cluster's elections: run it without -race, or set PARLEY_LONG")
+	}
 	t.Parallel()
 	cases := map[string]func(*trio, []*child){
 		"the stream's leader is killed": func(c *trio, _ []*child) { c.kill(c.leader()) },

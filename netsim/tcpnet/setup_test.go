@@ -20,7 +20,10 @@ import (
 	"github.com/parley/parley/internal/test/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.Overlap(8)
+	goleak.VerifyTestMain(m)
+}
 
 const patience = 30 * time.Second
 

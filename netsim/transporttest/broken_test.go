@@ -17,10 +17,14 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.Overlap(8)
+	goleak.VerifyTestMain(m)
+}
 
 // A fake is a transport on channels, whose parts a flaw can replace.
 type fake struct {
@@ -100,6 +104,7 @@ func altering(edit func([]byte) []byte) flaw {
 }
 
 func TestWhatTheContractAllowsPasses(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]flaw{
 		"perfect": func(*fake, fake) {},
 		"loses, repeats and reorders": func(f *fake, sound fake) {
@@ -247,6 +252,7 @@ var broken = []struct {
 }
 
 func TestBrokenTransportsFail(t *testing.T) {
+	t.Parallel()
 	for _, k := range checks {
 		tried := false
 		for _, b := range broken {
@@ -266,13 +272,14 @@ func TestBrokenTransportsFail(t *testing.T) {
 
 // A test that must fail needs a process of its own.
 func TestRunFailsTheTest(t *testing.T) {
+	t.Parallel()
 	const child = "PARLEY_BROKEN_TRANSPORT"
 	if os.Getenv(child) != "" {
 		Run(t, fakes(nil, altering(func(p []byte) []byte { p[14] ^= 1; return p })))
 		return
 	}
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestRunFailsTheTest$/sizes")
-	cmd.Env = append(os.Environ(), child+"=1")
+	cmd.Env = append(os.Environ(), child+"=1", "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
 	if err == nil || !bytes.Contains(out, []byte("FAIL: TestRunFailsTheTest/sizes")) || !bytes.Contains(out, []byte("arrived altered")) {
 		t.Errorf("the child ended with %v, and printed:\n%s", err, out)

@@ -41,6 +41,7 @@ func (u UDP) Recv(ctx context.Context) ([]byte, error) {
 }
 
 func TestUDP(t *testing.T) {
+	t.Parallel()
 	skipUnlessLongDatagrams(t)
 	peers := freeAddresses(3)
 	transporttest.Run(t, func(t *testing.T, self, size int) (netsim.Transport, func()) {
