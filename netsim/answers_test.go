@@ -105,9 +105,9 @@ func TestARunThatIsCutOffListsItsWaiters(t *testing.T) {
 	}
 	onExactClocks(t, func(t *testing.T, engine netsim.Option) {
 		s, err := netsim.Run(t.Context(), topology.Ring(1), p, engine, netsim.MaxTime(second))
-		wantError(t, err, "MaxTime is 1s", "node 0 waits at ", `node 0 waits on "reply" at `+where)
-		same(t, "ErrLimit", errors.Is(err, netsim.ErrLimit), true)
-		same(t, "Elapsed", s.Elapsed, second)
+		testenv.WantError(t, err, "MaxTime is 1s", "node 0 waits at ", `node 0 waits on "reply" at `+where)
+		testenv.Same(t, "ErrLimit", errors.Is(err, netsim.ErrLimit), true)
+		testenv.Same(t, "Elapsed", s.Elapsed, second)
 
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -116,16 +116,16 @@ func TestARunThatIsCutOffListsItsWaiters(t *testing.T) {
 				cancel()
 			}
 		}))
-		wantError(t, err, "context canceled", `node 0 waits on "reply" at `+where)
+		testenv.WantError(t, err, "context canceled", `node 0 waits on "reply" at `+where)
 	})
 }
 
 func TestMaxTimeHidesNoDeadlockAndEndsNoFinishedRun(t *testing.T) {
 	onExactClocks(t, func(t *testing.T, engine netsim.Option) {
 		s, err := netsim.Run(t.Context(), topology.Ring(30), listen, engine, netsim.MaxTime(time.Hour))
-		wantError(t, err, "deadlock", "and 10 more")
-		same(t, "Elapsed", s.Elapsed, 0)
-		same(t, "Elapsed", mustRun(t, 2, countTo(2, func(*netsim.Node, int) {}), engine, netsim.MaxTime(time.Hour)).Elapsed, 2*second)
+		testenv.WantError(t, err, "deadlock", "and 10 more")
+		testenv.Same(t, "Elapsed", s.Elapsed, 0)
+		testenv.Same(t, "Elapsed", mustRun(t, 2, countTo(2, func(*netsim.Node, int) {}), engine, netsim.MaxTime(time.Hour)).Elapsed, 2*second)
 	})
 }
 
@@ -135,6 +135,6 @@ func TestAPanicThatACrashHidesIsWarnedOf(t *testing.T) {
 			_ = n.Sleep(ctx, time.Hour)
 			panic("a bug on the error path")
 		}, engine, netsim.Crash(0, second))
-		wantError(t, errors.New(s.Warning), "node 0 had crashed", "panic: a bug on the error path")
+		testenv.WantError(t, errors.New(s.Warning), "node 0 had crashed", "panic: a bug on the error path")
 	})
 }

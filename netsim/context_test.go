@@ -74,7 +74,7 @@ func TestCancellingTheParentOfATimeoutReachesItsChildrenWithinTheInstant(t *test
 		if n.Now() > 0 {
 			t.Errorf("the wait ended at %v", n.Now())
 		}
-		same(t, "cancelled", errors.Is(last.Err(), context.Canceled), true)
+		testenv.Same(t, "cancelled", errors.Is(last.Err(), context.Canceled), true)
 		return nil
 	}, netsim.Virtual())
 }
@@ -192,6 +192,6 @@ func TestTheEndOfARunReachesEveryNodeThatMayCrash(t *testing.T) {
 			})(context.Background())
 			return listen(ctx, n)
 		}, netsim.Restart(0, time.Hour))
-		wantError(t, err, errGaveUp.Error())
+		testenv.WantError(t, err, errGaveUp.Error())
 	}
 }

@@ -37,9 +37,9 @@ func TestCutLosesMessagesOneWay(t *testing.T) {
 		var faults []string
 		s := mustRun(t, 2, countTo(5, func(_ *netsim.Node, body int) { got = append(got, body) }), engine, faultsTo(&faults),
 			netsim.Cut([]int{0}, []int{1}, 2*second, 4*second), netsim.Cut([]int{1}, []int{0}, 0, forever))
-		same(t, "received", got, []int{1, 4, 5})
-		same(t, "Dropped", s.Dropped, 2)
-		same(t, "faults", faults, []string{"0s node 1 to node 0: messages lost for good", "2s node 0 to node 1: messages lost until 4s"})
+		testenv.Same(t, "received", got, []int{1, 4, 5})
+		testenv.Same(t, "Dropped", s.Dropped, 2)
+		testenv.Same(t, "faults", faults, []string{"0s node 1 to node 0: messages lost for good", "2s node 0 to node 1: messages lost until 4s"})
 	})
 }
 
@@ -47,11 +47,11 @@ func TestPauseStopsANodeButNotItsClock(t *testing.T) {
 	var got, faults []string
 	mustRun(t, 2, countTo(5, func(n *netsim.Node, body int) { got = append(got, fmt.Sprint(body, " at ", n.Now())) }),
 		netsim.Virtual(), faultsTo(&faults), netsim.Pause(1, 0, 1500*time.Millisecond), netsim.Pause(1, 2*second, 3*second), netsim.Pause(1, 2500*time.Millisecond, 4500*time.Millisecond))
-	same(t, "received", got, []string{"1 at 1.5s", "2 at 4.5s", "3 at 4.5s", "4 at 4.5s", "5 at 5s"})
-	same(t, "faults", len(faults), 3)
+	testenv.Same(t, "received", got, []string{"1 at 1.5s", "2 at 4.5s", "3 at 4.5s", "4 at 4.5s", "5 at 5s"})
+	testenv.Same(t, "faults", len(faults), 3)
 
 	_, err := runVirtual(t.Context(), topology.Complete(2), countTo(1, func(*netsim.Node, int) {}), netsim.Pause(0, 0, forever))
-	wantError(t, err, "deadlock after node 0 was paused for good", `node 1 waits on "count"`)
+	testenv.WantError(t, err, "deadlock after node 0 was paused for good", `node 1 waits on "count"`)
 }
 
 func TestDriftChangesTheRateOfEachClock(t *testing.T) {
@@ -83,7 +83,7 @@ func TestWall(t *testing.T) {
 			walls = append(walls, n.Wall().UTC().Format(time.DateTime))
 			return nil
 		}, engine, netsim.Restart(0, time.Hour))
-		same(t, "dates", walls, []string{"2000-01-01 00:00:00", "2000-01-01 01:00:00"})
+		testenv.Same(t, "dates", walls, []string{"2000-01-01 00:00:00", "2000-01-01 01:00:00"})
 	})
 }
 
@@ -107,12 +107,12 @@ func TestBandwidthIsSharedByALinksConversations(t *testing.T) {
 			return err
 		}, engine, netsim.Bandwidth(100), netsim.Jitter(time.Minute, time.Minute))
 		want := []time.Duration{62 * second, 63 * second, 63 * second}
-		same(t, "arrivals, each way", times, [2][]time.Duration{want, want})
+		testenv.Same(t, "arrivals, each way", times, [2][]time.Duration{want, want})
 
 		_, err := netsim.Run(t.Context(), topology.Complete(2), func(_ context.Context, n *netsim.Node) error {
 			return netsim.Open[sized](n, "c").Send(0, -1)
 		}, engine, netsim.Bandwidth(100))
-		wantError(t, err, "WireSize gave -1")
+		testenv.WantError(t, err, "WireSize gave -1")
 	})
 }
 
@@ -125,8 +125,8 @@ func TestWhatIsDueAtNoTimeNeverArrives(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onExactClocks(t, func(t *testing.T, engine netsim.Option) {
 				s, err := netsim.Run(t.Context(), topology.Complete(2), countTo(1, func(*netsim.Node, int) {}), engine, opt)
-				wantError(t, err, "deadlock after 1 message was held back for good")
-				same(t, "Discarded", s.Discarded, 1)
+				testenv.WantError(t, err, "deadlock after 1 message was held back for good")
+				testenv.Same(t, "Discarded", s.Discarded, 1)
 			})
 		})
 	}
@@ -135,11 +135,11 @@ func TestWhatIsDueAtNoTimeNeverArrives(t *testing.T) {
 func TestARoundWaitsForItsMessagesToCross(t *testing.T) {
 	onExactClocks(t, func(t *testing.T, engine netsim.Option) {
 		s, err := netsim.Run(t.Context(), topology.Ring(3), relay, engine, netsim.Partition([]int{1}, 0, time.Hour))
-		same(t, "the error", err, nil)
-		same(t, "Elapsed", s.Elapsed, time.Hour)
+		testenv.Same(t, "the error", err, nil)
+		testenv.Same(t, "Elapsed", s.Elapsed, time.Hour)
 		for _, opt := range []netsim.Option{netsim.Partition([]int{1}, 0, forever), netsim.Cut([]int{0, 1, 2}, []int{0, 1, 2}, 0, second)} {
 			_, err := netsim.Run(t.Context(), topology.Ring(3), relay, engine, opt)
-			wantError(t, err, "deadlock after 1 message was")
+			testenv.WantError(t, err, "deadlock after 1 message was")
 		}
 	})
 }
@@ -188,7 +188,7 @@ func TestChaosIsRepeatableAndHeals(t *testing.T) {
 	for seed := range uint64(seeds) {
 		transcript, struck := stormy(t, seed, true, nil)
 		scripted, _ := stormy(t, seed, true, &struck)
-		same(t, "the run under its own faults, as a script", scripted, transcript)
+		testenv.Same(t, "the run under its own faults, as a script", scripted, transcript)
 		if unobserved, _ := stormy(t, seed, false, nil); !strings.HasPrefix(transcript, unobserved) {
 			t.Errorf("seed %d: an observer changed the Stats from %s", seed, unobserved)
 		}
@@ -198,10 +198,10 @@ func TestChaosIsRepeatableAndHeals(t *testing.T) {
 				t.Errorf("seed %d: %v lasts too long, or is not in the transcript", seed, f)
 			}
 		}
-		same(t, "restarts", strings.Count(transcript, "{restart"), strings.Count(transcript, "{crash"))
+		testenv.Same(t, "restarts", strings.Count(transcript, "{restart"), strings.Count(transcript, "{crash"))
 		count += len(struck)
 	}
-	same(t, "kinds", slices.Sorted(maps.Keys(kinds)), []fault.Kind{fault.Restart, fault.Pause, fault.Cut, fault.Isolate, fault.Slow, fault.Muffle})
+	testenv.Same(t, "kinds", slices.Sorted(maps.Keys(kinds)), []fault.Kind{fault.Restart, fault.Pause, fault.Cut, fault.Isolate, fault.Slow, fault.Muffle})
 	if perPeriod := float64(count) / float64(seeds) / 40; perPeriod < 0.7 || perPeriod > 2.2 {
 		t.Errorf("%.2f faults a period", perPeriod)
 	}

@@ -13,8 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -25,13 +24,6 @@ const second = time.Second
 func onExactClocks(t *testing.T, f func(t *testing.T, engine netsim.Option)) {
 	t.Run("live", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { f(t, netsim.Option{}) }) })
 	t.Run("virtual", func(t *testing.T) { f(t, netsim.Virtual()) })
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 // mustRun runs p on a complete graph, and checks that the Stats add up.
@@ -100,9 +92,9 @@ func TestMessagesToANodeThatIsDownAreDiscarded(t *testing.T) {
 				}
 			}))
 		// The fourth was sent while the node was down, and arrives in its next life.
-		same(t, "received", got, []string{"1 at 1.5s", "4 at 250ms", "5 at 1.25s"})
-		same(t, "events", kinds, []string{"crash 2s", "discard 2.5s", "discard 3.5s", "restart 4.25s", "return 5.5s"})
-		same(t, "Crashed", s.Crashed, []int{1})
+		testenv.Same(t, "received", got, []string{"1 at 1.5s", "4 at 250ms", "5 at 1.25s"})
+		testenv.Same(t, "events", kinds, []string{"crash 2s", "discard 2.5s", "discard 3.5s", "restart 4.25s", "return 5.5s"})
+		testenv.Same(t, "Crashed", s.Crashed, []int{1})
 	})
 }
 
@@ -120,9 +112,9 @@ func TestRestartWaitsForTheLastLife(t *testing.T) {
 			})(ctx)
 		}
 		mustRun(t, 1, p, engine, netsim.Seed(1), netsim.Restart(0, second), netsim.Restart(0, time.Minute))
-		same(t, "log", log, []string{"start 0", "end 0 true", "start 1", "end 1 false", "start 2", "end 2 false"})
+		testenv.Same(t, "log", log, []string{"start 0", "end 0 true", "start 1", "end 1 false", "start 2", "end 2 false"})
 		mustRun(t, 1, p, engine, netsim.Seed(1))
-		same(t, "different draws, the first life's being that of a run without restarts", len(draws), 3)
+		testenv.Same(t, "different draws, the first life's being that of a run without restarts", len(draws), 3)
 	})
 }
 
@@ -145,7 +137,7 @@ func TestACrashKeepsAPrefixOfTheUnsyncedStores(t *testing.T) {
 				return err
 			}, engine, netsim.Seed(seed), netsim.Restart(0, second))
 		}
-		same(t, "disks", slices.Sorted(maps.Keys(seen)), []string{"synced|1||", "synced|||", "|1||", "|2||"})
+		testenv.Same(t, "disks", slices.Sorted(maps.Keys(seen)), []string{"synced|1||", "synced|||", "|1||", "|2||"})
 	})
 }
 
@@ -177,7 +169,7 @@ func TestCancellingARunDoesNotWaitForARestart(t *testing.T) {
 			n.Stop()
 			return err
 		}, engine, netsim.Crash(0, second), netsim.Restart(0, time.Hour))
-		same(t, "Elapsed", s.Elapsed, 2*second)
+		testenv.Same(t, "Elapsed", s.Elapsed, 2*second)
 	})
 }
 
@@ -206,7 +198,7 @@ func TestACrashCancelsARestartThatIsStillWaiting(t *testing.T) {
 		lives++
 		return n.Sleep(ctx, time.Hour)
 	}, netsim.Virtual(), netsim.Pause(0, second, 5*second), netsim.Restart(0, 2*second), netsim.Crash(0, 3*second))
-	same(t, "lives", lives, 1)
+	testenv.Same(t, "lives", lives, 1)
 }
 
 func TestListeningAgainWhileTheLastListenerCloses(t *testing.T) {
@@ -222,6 +214,6 @@ func TestListeningAgainWhileTheLastListenerCloses(t *testing.T) {
 			again := netsim.Listen[int](n, "box")
 			return errors.Join(closed(ctx), again.Send(netsim.Self, 2))
 		}, netsim.Observe(func(netsim.Event) { runtime.Gosched() }))
-		same(t, "Sent", s.Sent, 2)
+		testenv.Same(t, "Sent", s.Sent, 2)
 	}
 }

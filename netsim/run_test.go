@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -25,10 +26,10 @@ func TestRunRefusesWhatCannotRun(t *testing.T) {
 		"the graph has 2147483647 nodes,": topology.Complete(1<<31 - 1),
 	} {
 		_, err := netsim.Run(t.Context(), g, listen)
-		wantError(t, err, word)
+		testenv.WantError(t, err, word)
 	}
 	_, err := netsim.Run(t.Context(), topology.Ring(1), nil)
-	wantError(t, err, "process is nil")
+	testenv.WantError(t, err, "process is nil")
 }
 
 // astray is a graph whose links lead out of it.
@@ -38,7 +39,7 @@ func (astray) Peer(int, topology.Port) (int, topology.Port) { return 99, 0 }
 
 func TestFaultyGraphIsNamed(t *testing.T) {
 	_, err := netsim.Run(t.Context(), astray{2}, token(1))
-	wantError(t, err, "leads to node 99")
+	testenv.WantError(t, err, "leads to node 99")
 }
 
 // A node of high degree keeps its links in another way than one of low degree.
@@ -89,7 +90,7 @@ func TestSeedIsRandomAndRepeatsTheDrawsOnEitherEngine(t *testing.T) {
 
 func TestLongDeadlockReportIsCutShort(t *testing.T) {
 	_, err := netsim.Run(t.Context(), topology.Ring(50), listen)
-	wantError(t, err, "node 19 waits", "and 30 more")
+	testenv.WantError(t, err, "node 19 waits", "and 30 more")
 }
 
 func TestEventKindString(t *testing.T) {

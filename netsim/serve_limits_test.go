@@ -38,7 +38,7 @@ func TestServeDropsBadPackets(t *testing.T) {
 			w.inboxes[1] <- packet
 		}
 		s.stop()
-		same(t, "received", got, []int{7})
+		testenv.Same(t, "received", got, []int{7})
 		s.reported("not Parley's", "cut or garbled", "cut or garbled", "version 2", "the limit is", "a cluster of 3", "int8")
 	})
 }
@@ -102,7 +102,7 @@ func TestServeBoundsWhatIsNeverRead(t *testing.T) {
 			t.Errorf("the heap grew by %d MiB", grown>>20)
 		}
 		receiver.stop()
-		same(t, "received", got, []int{1})
+		testenv.Same(t, "received", got, []int{1})
 		if len(receiver.faults) == 0 {
 			t.Error("no drop was reported")
 		}
@@ -137,7 +137,7 @@ func TestServeLimitsEachPeersUnreadMessages(t *testing.T) {
 		time.Sleep(time.Minute)
 		megabytes(0, 10)
 		receiver.stop()
-		same(t, "received", got, map[int]int{0: 9 + 10, 1: 100, 2: 1})
+		testenv.Same(t, "received", got, map[int]int{0: 9 + 10, 1: 100, 2: 1})
 		receiver.reported(slices.Repeat([]string{`peer 0 on "files": the listener has 8 MiB`}, 2)...)
 	})
 }
@@ -149,14 +149,14 @@ func TestServeOutlivesAMessageThatCannotBeSent(t *testing.T) {
 		receiver := startService(t, w[1], collecting("any", &got))
 		sender := startService(t, w[0], func(_ context.Context, n *netsim.Node) error {
 			c := netsim.Listen[any](n, "any")
-			wantError(t, c.SendTo(1, make([]byte, 1<<20)), "the limit is 1048576")
-			wantError(t, c.SendTo(1, renewal{}), "not registered")
+			testenv.WantError(t, c.SendTo(1, make([]byte, 1<<20)), "the limit is 1048576")
+			testenv.WantError(t, c.SendTo(1, renewal{}), "not registered")
 			return c.SendTo(1, "fine")
 		})
 		sender.wait()
 		sender.reported(`peer 1 on "any": the message is too large`, "not registered")
 		receiver.stop()
-		same(t, "received", got, []any{"fine"})
+		testenv.Same(t, "received", got, []any{"fine"})
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/internal/sim/choice"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -48,7 +49,7 @@ func TestServeCarriesMessages(t *testing.T) {
 			s.stop()
 			s.reported()
 			slices.Sort(got[i])
-			same(t, "received", got[i], []string{fmt.Sprint("0 answers ", i), fmt.Sprint("1 answers ", i), fmt.Sprint("2 answers ", i)})
+			testenv.Same(t, "received", got[i], []string{fmt.Sprint("0 answers ", i), fmt.Sprint("1 answers ", i), fmt.Sprint("2 answers ", i)})
 		}
 	})
 	bubbleTest(t, "when the first packet is lost, and from a restarted peer", func(t *testing.T) {
@@ -67,7 +68,7 @@ func TestServeCarriesMessages(t *testing.T) {
 		first.reported(`peer 1 on "lease": unplugged`)
 		startService(t, w[0], sending("lease", renewal{Hops: 3})).wait()
 		receiver.stop()
-		same(t, "received", got, []renewal{{Hops: 2}, {Hops: 3}})
+		testenv.Same(t, "received", got, []renewal{{Hops: 2}, {Hops: 3}})
 	})
 }
 
@@ -98,15 +99,15 @@ func TestServeEnds(t *testing.T) {
 		})
 		began := time.Now()
 		leader.stop()
-		same(t, "the time taken", time.Since(began), 300*time.Millisecond)
+		testenv.Same(t, "the time taken", time.Since(began), 300*time.Millisecond)
 		heir.stop()
-		same(t, "received", got, []string{"may I go?", "you said go ahead", "bye"})
+		testenv.Same(t, "received", got, []string{"may I go?", "you said go ahead", "bye"})
 	})
 	bubbleTest(t, "draining takes at most a second", func(t *testing.T) {
 		began := time.Now()
 		s := startService(t, wires(2)[0], sending("lease", 1, 2))
 		s.wait()
-		same(t, "the time taken", time.Since(began), time.Second)
+		testenv.Same(t, "the time taken", time.Since(began), time.Second)
 		s.reported("not sent within 1s", "not sent within 1s")
 	})
 	bubbleTest(t, "with the transport's error", func(t *testing.T) {
@@ -139,7 +140,7 @@ func TestServeEnds(t *testing.T) {
 			}
 		}
 		err := netsim.Serve(t.Context(), wires(1)[0], func(context.Context, *netsim.Node) error { return context.Canceled })
-		same(t, "before the context has ended", fmt.Sprint(err), "netsim: node 0: context canceled")
+		testenv.Same(t, "before the context has ended", fmt.Sprint(err), "netsim: node 0: context canceled")
 	})
 	bubbleTest(t, "at its context's deadline, with its children", func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
@@ -192,24 +193,24 @@ func TestServeRefuses(t *testing.T) {
 		}
 	})
 	t.Run("Sync without a real disk", func(t *testing.T) {
-		wantError(t, netsim.Serve(t.Context(), wires(1)[0], func(ctx context.Context, n *netsim.Node) error { return n.Sync(ctx) }), "without StateDir")
+		testenv.WantError(t, netsim.Serve(t.Context(), wires(1)[0], func(ctx context.Context, n *netsim.Node) error { return n.Sync(ctx) }), "without StateDir")
 	})
 	t.Run("rounds and Shared", func(t *testing.T) {
-		wantError(t, netsim.Serve(t.Context(), wires(2)[0], func(_ context.Context, n *netsim.Node) error {
+		testenv.WantError(t, netsim.Serve(t.Context(), wires(2)[0], func(_ context.Context, n *netsim.Node) error {
 			n.Shared(func() { t.Error("it was called") })
 			return nil
 		}), "Shared cannot be used")
-		wantError(t, netsim.Serve(t.Context(), wires(2)[0], func(ctx context.Context, n *netsim.Node) error {
+		testenv.WantError(t, netsim.Serve(t.Context(), wires(2)[0], func(ctx context.Context, n *netsim.Node) error {
 			_, _, err := netsim.OpenRounds[int](n, "m").Wait(ctx, 1)
 			return err
 		}), "use Listen")
 	})
 	t.Run("bad arguments", func(t *testing.T) {
-		wantError(t, netsim.Serve(t.Context(), nil, unreached), "transport is nil")
-		wantError(t, netsim.Serve(t.Context(), wires(1)[0], nil), "process is nil")
-		wantError(t, netsim.Serve(t.Context(), wires(1)[0], unreached, netsim.StateDir("")), "name is empty")
-		wantError(t, netsim.Serve(t.Context(), &wire{}, unreached), "member 0 of 0")
-		wantError(t, netsim.Serve(t.Context(), &wire{self: -1, inboxes: make([]chan []byte, 2)}, unreached), "member -1 of 2")
+		testenv.WantError(t, netsim.Serve(t.Context(), nil, unreached), "transport is nil")
+		testenv.WantError(t, netsim.Serve(t.Context(), wires(1)[0], nil), "process is nil")
+		testenv.WantError(t, netsim.Serve(t.Context(), wires(1)[0], unreached, netsim.StateDir("")), "name is empty")
+		testenv.WantError(t, netsim.Serve(t.Context(), &wire{}, unreached), "member 0 of 0")
+		testenv.WantError(t, netsim.Serve(t.Context(), &wire{self: -1, inboxes: make([]chan []byte, 2)}, unreached), "member -1 of 2")
 	})
 	t.Run("messages that would not arrive whole", func(t *testing.T) {
 		type private struct{ Public, secret int }
@@ -222,7 +223,7 @@ func TestServeRefuses(t *testing.T) {
 				return netsim.Open[int](n, "m").SendTo(1, 0)
 			},
 		} {
-			wantError(t, netsim.Serve(t.Context(), wires(2)[0], p), want)
+			testenv.WantError(t, netsim.Serve(t.Context(), wires(2)[0], p), want)
 		}
 	})
 }
@@ -240,13 +241,13 @@ func TestServeKeepsItsDisk(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	same(t, "loaded", got, []string{"", "x", "xx"})
+	testenv.Same(t, "loaded", got, []string{"", "x", "xx"})
 }
 
 func TestServeTellsTheProcessWhatLinksDo(t *testing.T) {
 	err := netsim.Serve(t.Context(), wires(3)[2], func(_ context.Context, n *netsim.Node) error {
-		same(t, "index and size", []int{n.Index(), n.Graph().Len()}, []int{2, 3})
-		same(t, "faults", n.Faults(), netsim.Faults{Reorder: true, Drop: true, Duplicate: true, Restart: true})
+		testenv.Same(t, "index and size", []int{n.Index(), n.Graph().Len()}, []int{2, 3})
+		testenv.Same(t, "faults", n.Faults(), netsim.Faults{Reorder: true, Drop: true, Duplicate: true, Restart: true})
 		return nil
 	})
 	if err != nil {
@@ -292,8 +293,8 @@ func TestServeDiscardsWhatNobodyListensTo(t *testing.T) {
 		}
 		receiver.stop()
 		receiver.reported()
-		same(t, "received", got, []int{2})
-		same(t, "discarded", discards, []string{"0s count 0", "2s count 0"})
+		testenv.Same(t, "received", got, []int{2})
+		testenv.Same(t, "discarded", discards, []string{"0s count 0", "2s count 0"})
 	})
 }
 
@@ -313,6 +314,6 @@ func TestServeReadsAStoredPacket(t *testing.T) {
 		s := startService(t, w, collecting("count", &got))
 		w.inboxes[1] <- packet
 		s.stop()
-		same(t, "received", got, []int{42})
+		testenv.Same(t, "received", got, []int{42})
 	})
 }

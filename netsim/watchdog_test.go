@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -26,15 +26,6 @@ func watchdog(d time.Duration) netsim.Option {
 func nextLine() string {
 	_, file, line, _ := runtime.Caller(1)
 	return fmt.Sprintf("%s:%d", file, line+1)
-}
-
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("got the error %v, want one that mentions %q", err, word)
-		}
-	}
 }
 
 func listen(ctx context.Context, n *netsim.Node) error {
@@ -61,7 +52,7 @@ func TestWatchdogNamesTheBlockedLine(t *testing.T) {
 	t.Parallel()
 	var where string
 	_, err := runVirtual(t.Context(), topology.Ring(3), holdAcrossRecv(&where, func() {}), watchdog(100*time.Millisecond))
-	wantError(t, err, "node 1", "blocked outside netsim", "Mutex", where)
+	testenv.WantError(t, err, "node 1", "blocked outside netsim", "Mutex", where)
 }
 
 func TestBlockedLineIsNamedOnceTheContextEnds(t *testing.T) {
@@ -70,7 +61,7 @@ func TestBlockedLineIsNamedOnceTheContextEnds(t *testing.T) {
 	defer cancel()
 	var where string
 	_, err := runVirtual(ctx, topology.Ring(3), holdAcrossRecv(&where, cancel), watchdog(time.Hour))
-	wantError(t, err, "context canceled", "node 1", "blocked outside netsim", where)
+	testenv.WantError(t, err, "context canceled", "node 1", "blocked outside netsim", where)
 }
 
 func TestRunReturnsThoughAGoroutineStaysBlocked(t *testing.T) {
@@ -87,8 +78,8 @@ func TestRunReturnsThoughAGoroutineStaysBlocked(t *testing.T) {
 		return listen(ctx, n)
 	}, watchdog(100*time.Millisecond))
 	close(stuck)
-	wantError(t, <-sent, netsim.ErrClosed.Error())
-	wantError(t, err, "node 1", "chan receive", where)
+	testenv.WantError(t, <-sent, netsim.ErrClosed.Error())
+	testenv.WantError(t, err, "node 1", "chan receive", where)
 	if stats.Sent != 1 || stats.Discarded != 1 {
 		t.Errorf("got %+v, want one message, discarded", stats)
 	}
@@ -125,7 +116,7 @@ func TestKeepAliveCannotHangAVirtualRun(t *testing.T) {
 		defer n.KeepAlive()()
 		return listen(ctx, n)
 	}, watchdog(50*time.Millisecond))
-	wantError(t, err, "deadlock")
+	testenv.WantError(t, err, "deadlock")
 }
 
 func TestVirtualRefusesToWaitInShared(t *testing.T) {
@@ -139,7 +130,7 @@ func TestVirtualRefusesToWaitInShared(t *testing.T) {
 				n.Shared(func() { misuse(ctx, n) })
 				return nil
 			})
-			wantError(t, err, "Shared must not wait")
+			testenv.WantError(t, err, "Shared must not wait")
 		})
 	}
 }
@@ -163,7 +154,7 @@ func TestRunReturnsThoughAnObserverStaysBlocked(t *testing.T) {
 		<-stuck
 	}))
 	once.Do(func() {})
-	wantError(t, err, "node 0", "chan receive", where)
+	testenv.WantError(t, err, "node 0", "chan receive", where)
 }
 
 // The task goes on as soon as the context ends, and the watchdog must still say what it saw.
@@ -187,7 +178,7 @@ func TestBlockedLineIsNamedThoughTheContextFreesIt(t *testing.T) {
 				}
 				return ctx.Err()
 			})
-			wantError(t, err, "deadline exceeded", "blocked outside netsim", where)
+			testenv.WantError(t, err, "deadline exceeded", "blocked outside netsim", where)
 		})
 	}
 }

@@ -50,8 +50,8 @@ func TestCallsThatDifferAllFail(t *testing.T) {
 		if err != nil {
 			t.Error(err)
 		}
-		wantError(t, got[0], want)
-		wantError(t, got[1], want)
+		testenv.WantError(t, got[0], want)
+		testenv.WantError(t, got[1], want)
 	}
 }
 
@@ -108,7 +108,7 @@ func TestBadRootsOnDifferentHosts(t *testing.T) {
 	for bad := range 5 {
 		_, err := netsim.Run(t.Context(), topology.Ring(5), func(ctx context.Context, n *netsim.Node) error {
 			if n.Index() == bad {
-				wantError(t, termination.DiffuseApart(ctx, n, 7, 5, relay), "the root is 7")
+				testenv.WantError(t, termination.DiffuseApart(ctx, n, 7, 5, relay), "the root is 7")
 				return nil
 			}
 			err := termination.DiffuseApart(ctx, n, 0, 5, relay)

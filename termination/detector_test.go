@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 func closed(done <-chan struct{}) bool {
@@ -20,13 +22,6 @@ func closed(done <-chan struct{}) bool {
 	}
 }
 
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // The root r sends to p and q. p sends across the tree to q, and q sends to s. In
 // the sixth row everyone is passive, and yet a message is on its way.
 func TestWorkedExampleRowByRow(t *testing.T) {
@@ -35,11 +30,11 @@ func TestWorkedExampleRowByRow(t *testing.T) {
 	for _, name := range []string{"r", "p", "q", "s"} {
 		d[name] = NewDetector(func(to string) {
 			acks = append(acks, name+">"+to)
-			must(t, d[to].Acked(name))
+			testenv.Check(t, d[to].Acked(name))
 		})
 	}
 	r, done, err := d["r"].Start()
-	must(t, err)
+	testenv.Check(t, err)
 	type row struct {
 		Out           [3]int // of r, p and q
 		Parents, Acks string
@@ -50,9 +45,9 @@ func TestWorkedExampleRowByRow(t *testing.T) {
 		do   func()
 		want row
 	}{
-		{func() { must(t, r.Sending("p"), r.Sending("q")) }, row{[3]int{2, 0, 0}, "", "", "r", false}},
+		{func() { testenv.Check(t, r.Sending("p"), r.Sending("q")) }, row{[3]int{2, 0, 0}, "", "", "r", false}},
 		{func() { work["p"], work["q"] = d["p"].Received("r"), d["q"].Received("r") }, row{[3]int{2, 0, 0}, "p:r q:r", "", "rpq", false}},
-		{func() { must(t, work["q"].Sending("s"), work["p"].Sending("q")) }, row{[3]int{2, 1, 1}, "p:r q:r", "", "rpq", false}},
+		{func() { testenv.Check(t, work["q"].Sending("s"), work["p"].Sending("q")) }, row{[3]int{2, 1, 1}, "p:r q:r", "", "rpq", false}},
 		{func() { d["q"].Received("p").End() }, row{[3]int{2, 0, 1}, "p:r q:r", "q>p", "rpq", false}},
 		{func() { work["p"].End() }, row{[3]int{1, 0, 1}, "q:r", "p>r", "rq", false}},
 		{func() { r.End(); work["q"].End() }, row{[3]int{1, 0, 1}, "q:r", "", "", false}},
@@ -61,7 +56,7 @@ func TestWorkedExampleRowByRow(t *testing.T) {
 			d["q"].ack = func(to string) { acks = append(acks, "q>"+to) }
 			work["s"].End()
 		}, row{[3]int{1, 0, 0}, "", "s>q q>r", "", false}},
-		{func() { must(t, d["r"].Acked("q")) }, row{[3]int{0, 0, 0}, "", "", "", true}},
+		{func() { testenv.Check(t, d["r"].Acked("q")) }, row{[3]int{0, 0, 0}, "", "", "", true}},
 	} {
 		acks = nil
 		step.do()
@@ -89,7 +84,7 @@ func TestWorkedExampleRowByRow(t *testing.T) {
 func TestDetectorRefusesMisuse(t *testing.T) {
 	d := NewDetector(func(int) { t.Error("the root sent an ack") })
 	w, done, err := d.Start()
-	must(t, err, w.Sending(1))
+	testenv.Check(t, err, w.Sending(1))
 	if _, _, err := d.Start(); err == nil {
 		t.Error("a second Start succeeded")
 	}
@@ -97,7 +92,7 @@ func TestDetectorRefusesMisuse(t *testing.T) {
 		t.Errorf("an ack from a stranger gave %v", err)
 	}
 	other, err := w.Fork()
-	must(t, err, d.Acked(1))
+	testenv.Check(t, err, d.Acked(1))
 	if d.Acked(1) == nil {
 		t.Error("a repeated ack was taken")
 	}
@@ -138,7 +133,7 @@ func TestDetectorTakesANewRoleEachTime(t *testing.T) {
 	d := NewDetector(func(to string) { acks = append(acks, to) })
 	for _, parent := range []string{"a", "b"} {
 		w, done, err := d.Start()
-		must(t, err)
+		testenv.Check(t, err)
 		d.Received("to the root").End()
 		if closed(done) {
 			t.Fatal("done while the root hands out its first work")
@@ -162,10 +157,10 @@ func TestDetectorString(t *testing.T) {
 	d := NewDetector(func(int) {})
 	states := []string{d.String()}
 	w := d.Received(7)
-	must(t, w.Sending(10), w.Sending(9), w.Sending(3), w.Sending(3))
+	testenv.Check(t, w.Sending(10), w.Sending(9), w.Sending(3), w.Sending(3))
 	states = append(states, d.String())
 	for p := range 12 {
-		must(t, w.Sending(p))
+		testenv.Check(t, w.Sending(p))
 	}
 	w.End()
 	want := []string{
@@ -205,7 +200,7 @@ func TestDetectorsInParallel(t *testing.T) {
 		handled[id] = true
 	}
 	w, done, err := d[0].Start()
-	must(t, err)
+	testenv.Check(t, err)
 	handle(w, 0, 1)
 	<-done
 	if i := slices.Index(handled[1:], false); i >= 0 {

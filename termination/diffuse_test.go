@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -27,15 +26,6 @@ func relay(_ context.Context, t *intTask, left int) error {
 		return nil
 	}
 	return t.Send(topology.Next, left-1)
-}
-
-func wantError(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("the error lacks %q:\n%v", text, err)
-		}
-	}
 }
 
 func TestRunCounts(t *testing.T) {
@@ -260,17 +250,17 @@ func TestBadArguments(t *testing.T) {
 		},
 	} {
 		_, err := netsim.Run(t.Context(), topology.Ring(4), call, netsim.Virtual())
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
 func TestARefusedSendHoldsNothingOpen(t *testing.T) {
 	res, err := termination.Run(t.Context(), topology.Ring(4), 0, 0, func(_ context.Context, task *intTask, _ int) error {
-		wantError(t, task.Send(2, 0), "node 0 has no port 2")
-		wantError(t, task.Send(-2, 0), "no port -2")
-		wantError(t, task.SendTo(2, 0), "node 2 is not a neighbour of node 0")
-		wantError(t, task.SendTo(-1, 0), "node -1 is not")
-		wantError(t, task.Go(nil), "is nil")
+		testenv.WantError(t, task.Send(2, 0), "node 0 has no port 2")
+		testenv.WantError(t, task.Send(-2, 0), "no port -2")
+		testenv.WantError(t, task.SendTo(2, 0), "node 2 is not a neighbour of node 0")
+		testenv.WantError(t, task.SendTo(-1, 0), "node -1 is not")
+		testenv.WantError(t, task.Go(nil), "is nil")
 		return nil
 	})
 	if err != nil || res.Messages != 0 {

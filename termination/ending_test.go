@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/termination"
 	"github.com/parley/parley/topology"
@@ -126,7 +127,7 @@ func TestCancellingNamesTheWorkingNode(t *testing.T) {
 					cancel()
 					return stuck(ctx, t)
 				}, engine)
-				wantError(t, err, "node 100 was still working (a handler, on a message from node 99)", "node 0 was idle, but was owed 1 ack (1 by node 1)")
+				testenv.WantError(t, err, "node 100 was still working (a handler, on a message from node 99)", "node 0 was idle, but was owed 1 ack (1 by node 1)")
 				if !errors.Is(err, context.Canceled) || errors.Is(err, errBroken) != (name == "returns another") || res.Acks+res.Notices > 0 {
 					t.Errorf("got %+v and the error %v", res, err)
 				}
@@ -150,7 +151,7 @@ func TestManyWaitingRootsLeaveRoomToo(t *testing.T) {
 			return nil
 		})
 	}, netsim.Virtual(), netsim.Drop(1))
-	wantError(t, err, "node 59 was still working (a handler, on first work)", "also idle, but owed acks")
+	testenv.WantError(t, err, "node 59 was still working (a handler, on first work)", "also idle, but owed acks")
 }
 
 func TestAStuckComputationExplainsItself(t *testing.T) {
@@ -166,7 +167,7 @@ func TestAStuckComputationExplainsItself(t *testing.T) {
 				return errors.Join(t.SendTo(2, 0), await(ctx, t))
 			}, termination.Limit(2))
 		}, engine)
-		wantError(t, err,
+		testenv.WantError(t, err,
 			"node 0 was idle, but was owed 4 acks (3 by node 2, 1 by node 1)",
 			"node 1 was still working (2 Task.Go functions running and 1 queued), and was owed no acks",
 			"node 2 was still working (a handler, on a message from node 0), and was owed 1 ack (1 by itself)")
@@ -179,7 +180,7 @@ func TestAStuckComputationExplainsItself(t *testing.T) {
 func TestALostMessageIsADeadlock(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine netsim.Option) {
 		_, err := termination.Run(t.Context(), topology.Ring(3), 0, 1, relay, engine, netsim.Drop(1))
-		wantError(t, err, "deadlock", "node 0 was idle, but was owed 1 ack (1 by node 1)")
+		testenv.WantError(t, err, "deadlock", "node 0 was idle, but was owed 1 ack (1 by node 1)")
 	})
 }
 
@@ -200,7 +201,7 @@ func TestOneNodeGivesUp(t *testing.T) {
 			})
 			return nil
 		}, netsim.Virtual())
-		wantError(t, got[quitter], want)
+		testenv.WantError(t, got[quitter], want)
 		if err != nil || stats.Elapsed != time.Minute {
 			t.Fatal(err, stats)
 		}
@@ -219,7 +220,7 @@ func TestAnEndedContextStartsNothing(t *testing.T) {
 		cancel()
 		return termination.Diffuse(ctx, n, 0, 0, func(context.Context, *intTask, int) error { panic("handled") })
 	})
-	wantError(t, err, "first work, not begun", "context canceled")
+	testenv.WantError(t, err, "first work, not begun", "context canceled")
 }
 
 func TestCancellingAtAnyMoment(t *testing.T) {
@@ -243,7 +244,7 @@ func TestCancellingAtAnyMoment(t *testing.T) {
 			if _, aborted := errors.AsType[*termination.AbortError](err); aborted || !errors.Is(err, context.Canceled) {
 				t.Fatalf("cancelled in task %d: %v", moment, err)
 			}
-			wantError(t, err, "still working")
+			testenv.WantError(t, err, "still working")
 		}
 	})
 }
@@ -276,7 +277,7 @@ func TestAStoppedRunHasNotFinished(t *testing.T) {
 						}
 						return relay(ctx, t, left)
 					}, engine)
-					wantError(t, err, "the run was stopped before node 0 knew")
+					testenv.WantError(t, err, "the run was stopped before node 0 knew")
 				}
 			})
 		})
@@ -304,7 +305,7 @@ func TestOneNodesBadArgumentAbortsTheOthers(t *testing.T) {
 			}
 			for node, err := range got {
 				abort, aborted := errors.AsType[*termination.AbortError](err)
-				wantError(t, err, "Limit(0)")
+				testenv.WantError(t, err, "Limit(0)")
 				if aborted == (node == bad) || aborted && abort.Node != bad {
 					t.Errorf("node %d had the bad limit, and node %d got: %v", bad, node, err)
 				}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
 
@@ -57,7 +58,7 @@ func TestFilterRemembersOnlyWhatIsOnItsWay(t *testing.T) {
 
 func TestNoticesTakeShortestRoutes(t *testing.T) {
 	torus, err := topology.NewCube(5, 3, topology.TwoWay)
-	must(t, err)
+	testenv.Check(t, err)
 	for _, g := range []topology.Graph{topology.Ring(1), topology.Ring(2), topology.Ring(9), topology.Complete(6), topology.Shuffle(torus, 1)} {
 		root := g.Len() / 2
 		places, depth := span(g, root), slices.Repeat([]int{-1}, g.Len())
@@ -109,8 +110,8 @@ func TestMessagesAsText(t *testing.T) {
 
 func throughGob[T any](t *testing.T, sent T) (got T) {
 	var wire bytes.Buffer
-	must(t, gob.NewEncoder(&wire).Encode(sent))
-	must(t, gob.NewDecoder(&wire).Decode(&got))
+	testenv.Check(t, gob.NewEncoder(&wire).Encode(sent))
+	testenv.Check(t, gob.NewDecoder(&wire).Decode(&got))
 	return got
 }
 

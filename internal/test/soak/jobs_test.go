@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/termination"
 	"github.com/parley/parley/topology"
@@ -30,13 +31,6 @@ var jobs = []func(*rand.Rand) job{
 	exchanged,
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func complete(r *rand.Rand) topology.Graph {
 	return topology.Shuffle(topology.Complete(1+r.IntN(12)), r.Uint64())
 }
@@ -49,14 +43,14 @@ func connected(r *rand.Rand) topology.Graph {
 	for i := 1; i < n+r.IntN(n+1); i++ {
 		edges = append(edges, topology.Edge{From: i % n, To: r.IntN(min(i, n))})
 	}
-	return must(topology.FromEdges(n, edges, r.IntN(2) == 0))
+	return testenv.Must(topology.FromEdges(n, edges, r.IntN(2) == 0))
 }
 
 func randomCube(r *rand.Rand) topology.Cube {
 	if r.IntN(2) == 0 {
-		return must(topology.NewCube(4, 2, []topology.Orientation{topology.TwoWay, topology.Manhattan}[r.IntN(2)]))
+		return testenv.Must(topology.NewCube(4, 2, []topology.Orientation{topology.TwoWay, topology.Manhattan}[r.IntN(2)]))
 	}
-	return must(topology.NewCube(2+r.IntN(3), 1+r.IntN(2), topology.OneWay))
+	return testenv.Must(topology.NewCube(2+r.IntN(3), 1+r.IntN(2), topology.OneWay))
 }
 
 func electing(name string, a election.Algorithm[uint64], graph func(*rand.Rand) topology.Graph) func(*rand.Rand) job {
