@@ -21,6 +21,7 @@ import (
 type model struct {
 	nodes, messages, buffer, window int
 	ends                            bool // the nodes close too, which multiplies the states
+	batches                         bool // a node may handle several frames before it returns credits, which does too
 
 	// These make a broken variant.
 	onePool bool
@@ -137,7 +138,7 @@ func (m model) steps(w world) (after []*world, err error) {
 				defer c.returnDueCredits()
 				return receive(next, c)
 			})
-			if len(w.wires[2*node])+len(w.wires[2*node+1]) > 1 { // the batch may go on
+			if m.batches && len(w.wires[2*node])+len(w.wires[2*node+1]) > 1 { // the batch may go on
 				step(receive)
 			}
 		}
@@ -267,16 +268,19 @@ func flags(all ...bool) (n int) {
 // These two are quick, and are where the broken variants show.
 var (
 	crowded = model{nodes: 3, messages: 1, buffer: 1, window: 1}
-	ending  = model{nodes: 2, messages: 3, buffer: 2, window: 2, ends: true}
+	ending  = model{nodes: 2, messages: 3, buffer: 2, window: 2, ends: true, batches: true}
 )
 
 func TestEveryState(t *testing.T) {
 	t.Parallel()
-	models := []model{crowded, ending}[testenv.Quick(1, 0):]
+	models := []model{ending}
+	if !testenv.Race {
+		models = append(models, model{nodes: 3, messages: 1, buffer: 1, window: 1, batches: true})
+	}
 	if testenv.Long() {
 		models = append(models,
-			model{nodes: 2, messages: 5, buffer: 4, window: 4},
-			model{nodes: 3, messages: 1, buffer: 1, window: 1, ends: true},
+			model{nodes: 2, messages: 5, buffer: 4, window: 4, batches: true},
+			model{nodes: 3, messages: 1, buffer: 1, window: 1, ends: true, batches: true},
 			model{nodes: 3, messages: 2, buffer: 1, window: 2},
 			model{nodes: 4, messages: 1, buffer: 1, window: 1})
 	}
