@@ -11,8 +11,10 @@ import (
 
 // An event every 10 µs, among k receivers that each have k items waiting.
 func TestManyLongQueuesShareOnePace(t *testing.T) {
-	const gap = 10 * time.Microsecond
-	k := testenv.Quick(100, 150)
+	if testenv.Race {
+		t.Skip("the core has one goroutine, so this runs only without the race detector")
+	}
+	const k, gap = 150, 10 * time.Microsecond
 	for _, hold := range []time.Duration{0, Never} {
 		asked, now := 0, time.Duration(0)
 		c := New[int](func(View) time.Duration { asked++; return hold }, 0, 1, time.Millisecond)
@@ -26,7 +28,7 @@ func TestManyLongQueuesShareOnePace(t *testing.T) {
 			c.Advance(now, nil)
 		}
 		// Items that are due are never reviewed.
-		if each, limit := float64(asked)/float64(k*k/3), map[time.Duration]float64{0: 1, Never: 10}[hold]; each > limit {
+		if each, limit := float64(asked)/(k*k/3), map[time.Duration]float64{0: 1, Never: 10}[hold]; each > limit {
 			t.Errorf("holding for %v: %.1f questions for each item, want at most %v", hold, each, limit)
 		}
 	}
