@@ -59,9 +59,12 @@ func burst(ctx context.Context, cube topology.Cube, rounds int, to order, opts .
 }
 
 func TestAllToAllKeepsTheBusiestArcBusy(t *testing.T) {
+	if testenv.Race {
+		t.Skip("virtual time runs one goroutine at a time, so this runs only without the race detector")
+	}
 	t.Parallel()
-	for _, o := range orientations[testenv.Quick(2, 0):] {
-		took, bound, err := burst(t.Context(), must(topology.NewCube(testenv.Quick(4, 8), 2, o)), testenv.Quick(4, 1), scattered)
+	for _, o := range orientations {
+		took, bound, err := burst(t.Context(), must(topology.NewCube(8, 2, o)), 1, scattered)
 		if err != nil || took < bound || took > bound*5/4 {
 			t.Errorf("%v: took %v, and the busiest arc needs %v; error %v", o, took, bound, err)
 		}

@@ -65,7 +65,7 @@ func wantBusiestArc(t *testing.T, g topology.Graph, next routing, most int) {
 // cut down the middle parts, over the arcs that cross it.
 func TestDefaultRoutesAreEven(t *testing.T) {
 	t.Parallel()
-	mesh, side := testenv.Must(topology.NewMesh(8, 8)), testenv.Quick(16, 32)
+	mesh, side := testenv.Must(topology.NewMesh(8, 8)), testenv.Quick(12, 32)
 	for name, c := range map[string]struct {
 		g    topology.Graph
 		most int
