@@ -14,10 +14,8 @@ import (
 const (
 	// mapRounds is how often a call is repeated if it is given or leaves a map. Ranging
 	// over a small map begins with the same entry seven times in eight.
-	mapRounds = 64
-	// leastRepeats is how many calls an audit makes at least, within mapRounds of each.
-	leastRepeats = 10_000
-	shownBytes   = 400
+	mapRounds  = 64
+	shownBytes = 400
 )
 
 // A repetition makes one call of the user's code again, and says if the result differs.
@@ -32,7 +30,7 @@ type repetition struct {
 func (t *tables) audit() error {
 	calls := t.repetitions()
 	random := rand.New(rand.NewPCG(0, 0))
-	rounds := max(leastRepeats/len(calls), 1)
+	rounds := max(t.Repeats/len(calls), 1)
 	for round := range mapRounds {
 		if round == rounds {
 			calls = slices.DeleteFunc(calls, func(r repetition) bool { return !r.hasMap })
@@ -53,7 +51,9 @@ func (t *tables) audit() error {
 func (t *tables) repetitions() []repetition {
 	var calls []repetition
 	for _, m := range t.moveList {
-		calls = append(calls, repetition{m.hasMap(), func() error { return t.repeatMove(m) }})
+		if m.err == nil { // no run takes the others, or the search would have ended there
+			calls = append(calls, repetition{m.hasMap(), func() error { return t.repeatMove(m) }})
+		}
 	}
 	ms := &t.monitors
 	for h, v := range ms.verdicts {
@@ -65,13 +65,13 @@ func (t *tables) repetitions() []repetition {
 	}
 	for d, debt := range ms.debts {
 		calls = append(calls, repetition{ms.states[d.monitor].hasMap, func() error {
-			return ms.compare(d.monitor, "Owed", (ms.callOwed(d) == nil) == (debt == nil))
+			return ms.compare(int(d.monitor), "Owed", (ms.callOwed(d) == nil) == (debt == nil))
 		}})
 	}
 	return calls
 }
 
-func (ms *monitors) compare(monitor uint32, method string, same bool) error {
+func (ms *monitors) compare(monitor int, method string, same bool) error {
 	if same {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (m *move) sameAs(other *move) bool {
 	sameWrite := func(a, b turn.Write) bool {
 		return a.Key == b.Key && bytes.Equal(a.Value, b.Value) && (a.Value == nil) == (b.Value == nil)
 	}
-	return (m.err == nil) == (other.err == nil) &&
+	return other.err == nil &&
 		m.to == other.to &&
 		m.facts == other.facts &&
 		m.retimes == other.retimes &&

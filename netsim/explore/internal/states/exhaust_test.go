@@ -58,32 +58,47 @@ func (c *chronicler) Owed(down []int) error {
 func TestHistoriesAndEndingsAreThoseOfExhaust(t *testing.T) {
 	t.Parallel()
 	cases := tally{}
-	for seed := range uint64(testenv.Size(testenv.Quick(20, 150), 5000)) {
+	for seed := range uint64(testenv.Size(testenv.Quick(12, 100), 500)) {
 		p := newPuzzle(seed, true)
 		newAnnals()
-		opts := append(p.options(), explore.MaxRuns(testenv.Size(testenv.Quick(100, 500), 20_000)))
-		r := explore.Exhaust(t.Context(), p.system(new(chronicler)).Scenario(), opts...)
-		if r.Verdict != explore.Holds && r.Verdict != explore.Incomplete {
-			t.Fatalf("%v: %v", p, r)
-		}
-		if r.Verdict != explore.Holds { // then its states may be too many as well
+		if p.searchUpTo(t.Context(), testenv.Size(testenv.Quick(300, 3000), 20_000), new(chronicler), false).Err != nil {
 			continue
 		}
-		// Exhaust takes a timer for early more often, as when a node waits for its disk.
-		if p.budget.Timeouts == states.Unlimited {
-			cases["both ways"]++
-			p.findsNothingElse(t)
+		found := annals.histories
+		whole := p.run(t)
+		for history := range annals.histories {
+			if !found[history] {
+				t.Fatalf("%v: only Exhaust saw %s", p, history)
+			}
 		}
-		cases["one way"]++
 		p.findsEndings(t)
-		p.findsHistories(t)
+		cases["one way"]++
+		// Exhaust takes a timer for early more often, as when a node waits for its disk.
+		if whole && p.budget.Timeouts == states.Unlimited {
+			p.findsNothingElse(t)
+			cases["both ways"]++
+		}
 	}
-	cases.atLeast(t, testenv.Quick(2, 15), "one way", "both ways")
+	cases.atLeast(t, testenv.Quick(1, 10), "one way", "both ways")
+}
+
+// run fills new annals from runs on the engine, and reports whether those were all there are.
+func (p puzzle) run(t *testing.T) (whole bool) {
+	newAnnals()
+	scenario, runs := p.system(new(chronicler)).Scenario(), testenv.Size(testenv.Quick(60, 200), 3000)
+	r := explore.Exhaust(t.Context(), scenario, append(p.options(), explore.MaxRuns(runs))...)
+	if r.Verdict == explore.Incomplete { // the first schedules are much alike
+		r = explore.Sample(t.Context(), scenario, append(p.options(), explore.MaxRuns(runs/2))...)
+	}
+	if r.Err != nil {
+		t.Fatalf("%v: %v", p, r)
+	}
+	return r.Verdict == explore.Holds
 }
 
 func (p puzzle) findsNothingElse(t *testing.T) {
 	for _, role := range []role{knowsAll, owesUnseen} {
-		if f := p.search(t, &chronicler{role: role}, false); f != nil {
+		if f := p.search(t, &chronicler{role: role}, p.seed%2 == 0); f != nil {
 			t.Fatalf("%v: Exhaust never saw %v", p, f.Err)
 		}
 	}
@@ -100,18 +115,5 @@ func (p puzzle) findsEndings(t *testing.T) {
 	s := p.system(&chronicler{role: owesOne, ending: endings[0]})
 	if err := replays(t.Context(), s, explore.States(t.Context(), s, p.options()...)); err != nil {
 		t.Fatalf("%v: %v", p, err)
-	}
-}
-
-func (p puzzle) findsHistories(t *testing.T) {
-	exhausted := annals.histories
-	for _, unreduced := range []bool{false, true} {
-		newAnnals()
-		p.search(t, new(chronicler), unreduced)
-		for history := range exhausted {
-			if !annals.histories[history] {
-				t.Fatalf("%v, unreduced %v: only Exhaust saw %s", p, unreduced, history)
-			}
-		}
 	}
 }

@@ -169,6 +169,27 @@ func TestAMessageThatIsIgnoredAtFirstMayMatterLater(t *testing.T) {
 	wantFailure(t, system(explore.InOrder, new(content), &sender{bodies: []int{2, 1}}, new(latecomer)), errHeeded)
 }
 
+// A stepper ignores a 1 until it has had a 0, and needs both before a 2.
+type stepper struct {
+	inert[int]
+	next int
+}
+
+func (s *stepper) Receive(_ *turn, m message) error {
+	if m.Body == s.next {
+		s.next++
+	} else if m.Body == 2 {
+		return errForbidden
+	}
+	return nil
+}
+
+// The 1 is discarded while it waits behind the 0, so that the 2 seems to overtake it.
+func TestAWrongGuessInventsNoFailure(t *testing.T) {
+	t.Parallel()
+	explore.CheckStates(t, system(explore.InOrder, new(content), &sender{bodies: []int{0, 1, 2}}, new(stepper)))
+}
+
 // A voter gives node 0's one vote to the first who asks. The others ask until they hear.
 type voter struct {
 	forgets bool
@@ -251,6 +272,33 @@ func (*tearer) Start(t *turn) error {
 func TestACrashMayFallBetweenTwoStores(t *testing.T) {
 	t.Parallel()
 	wantFailure(t, system(explore.InOrder, new(content), new(tearer)), errTorn, explore.MaxCrashes(1), explore.MaxRestarts(1))
+}
+
+// A climber counts its time-outs without end, and fails at a depth that it is given.
+type climber struct {
+	inert[int]
+	height, fallsAt int
+}
+
+func (c *climber) Start(t *turn) error { return c.Timeout(t) }
+
+func (c *climber) Timeout(t *turn) error {
+	t.SetTimer(time.Second)
+	c.height++
+	if c.height == c.fallsAt {
+		return errForbidden
+	}
+	return nil
+}
+
+// By breadth alone, this failure would come after over 100 million states.
+func TestWalksFindADeepFailure(t *testing.T) {
+	t.Parallel()
+	nodes := []machine.Machine[int]{&climber{fallsAt: 25}}
+	for range 9 {
+		nodes = append(nodes, new(climber))
+	}
+	wantFailure(t, system(explore.InOrder, new(content), nodes...), errForbidden, explore.MaxStates(20_000))
 }
 
 // A panicker sends itself a message, and panics on it with one result of Choose.

@@ -136,6 +136,31 @@ func TestARaceOnAPackageVariableDoesNotHold(t *testing.T) {
 	wantVerdict(t, r, explore.Diverged, "package variable")
 }
 
+// A fluke fails once in the life of the program, and otherwise ticks for ever.
+type fluke struct{ inert[int] }
+
+var struck bool
+
+func (f *fluke) Start(t *turn) error {
+	t.SetTimer(time.Second)
+	return nil
+}
+
+func (f *fluke) Timeout(t *turn) error {
+	if !struck {
+		struck = true
+		return errForbidden
+	}
+	return f.Start(t)
+}
+
+func TestAFailureThatNoRunRepeatsDiverges(t *testing.T) {
+	t.Parallel()
+	struck = false
+	r := explore.States(t.Context(), system(explore.InOrder, new(content), new(fluke)))
+	wantVerdict(t, r, explore.Diverged, `found "forbidden"`, "did not fail")
+}
+
 // A fickle monitor hides state, or panics.
 type fickle struct {
 	trick string

@@ -109,6 +109,11 @@ func TestAnEndlessSystemStopsAtALimit(t *testing.T) {
 	}
 }
 
+func TestALivelockIsFoundInAnEndlessSystem(t *testing.T) {
+	t.Parallel()
+	testenv.WantError(t, wantFailure(t, growers("retries"), errOwed, explore.MaxStates(100_000)).Err, "livelock")
+}
+
 func TestTheDefaultLimitFollowsGOMEMLIMIT(t *testing.T) {
 	limit := testenv.LiveHeap() + 16<<20
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(limit))

@@ -39,7 +39,7 @@ type batch struct {
 // A hearing is a state of the monitor that is told a batch, and a verdict is what follows.
 type (
 	hearing struct {
-		monitor uint32
+		monitor int
 		batch   *batch
 	}
 	verdict struct {

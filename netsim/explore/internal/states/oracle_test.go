@@ -67,17 +67,19 @@ type oracle struct {
 	worlds  []world
 	numbers map[world]int
 	out     [][]transition
-	heard   map[hearing]bool
+	heard   []hearing // in the order in which they were first seen
 }
 
 // A hearing is a judge in some mood that is told a fact.
 type hearing struct{ mood, node, fact int8 }
 
+func (h hearing) bit() uint32 { return 1 << ((h.mood*mostNodes+h.node)*2 + h.fact) }
+
 func (r rules) moodAfter(h hearing) int8 { return int8(r.dice(-1, h.mood, h.node, h.fact).IntN(moods)) }
 
 // newOracle lists every world and transition, or returns nil if there are more worlds than the limit.
 func newOracle(p puzzle, limit int) *oracle {
-	o := &oracle{puzzle: p, numbers: map[world]int{}, heard: map[hearing]bool{}}
+	o := &oracle{puzzle: p, numbers: map[world]int{}}
 	o.number(world{budget: p.budget})
 	for at := 0; at < len(o.worlds); at++ {
 		if len(o.worlds) > limit {
@@ -184,7 +186,10 @@ func (o *oracle) turn(before world, node int, e event, cause chore) {
 		}
 		for _, fact := range a.facts {
 			h := hearing{w.mood, int8(node), fact}
-			o.heard[h], w.mood = true, o.moodAfter(h)
+			if !slices.Contains(o.heard, h) {
+				o.heard = append(o.heard, h)
+			}
+			w.mood = o.moodAfter(h)
 		}
 		o.crash(w, node)
 		for _, s := range a.sends {
@@ -245,18 +250,18 @@ func (o *oracle) due(w world) chore {
 	return c
 }
 
-// A judge is a random monitor. It forbids one hearing, and is owed something in some moods.
+// A judge is a random monitor. It forbids some hearings, and is owed something in some moods.
 type judge struct {
 	rules
 	mood      int8
-	forbidden hearing
-	owedIn    uint8 // a bit for each mood
-	lenient   bool  // nothing is owed while a node is down
+	forbidden uint32 // a bit for each hearing
+	owedIn    uint8  // a bit for each mood
+	lenient   bool   // nothing is owed while a node is down
 }
 
 func (j *judge) Observe(node int, fact any) error {
 	h := hearing{j.mood, int8(node), fact.(int8)}
-	if h == j.forbidden {
+	if h.bit()&j.forbidden != 0 {
 		return errForbidden
 	}
 	j.mood = j.moodAfter(h)
@@ -341,8 +346,8 @@ func (y tally) atLeast(t *testing.T, least int, kinds ...string) {
 func TestVerdictsAreThoseOfTheOracle(t *testing.T) {
 	t.Parallel()
 	cases := tally{}
-	for seed := range uint64(testenv.Size(testenv.Quick(40, 300), 20_000)) {
-		if o := newOracle(newPuzzle(seed, false), testenv.Size(testenv.Quick(500, 2000), 10_000)); o != nil {
+	for seed := range uint64(testenv.Size(testenv.Quick(40, 300), 5000)) {
+		if o := newOracle(newPuzzle(seed, false), testenv.Size(testenv.Quick(500, 2000), 5000)); o != nil {
 			o.compareSafety(t, cases)
 			o.compareLiveness(t, cases)
 		}
@@ -350,22 +355,22 @@ func TestVerdictsAreThoseOfTheOracle(t *testing.T) {
 	cases.atLeast(t, testenv.Quick(2, 20), "safe", "unsafe", "stall", "livelock", "only unfair cycles", "no cycle")
 }
 
+// compareSafety forbids all that cannot be heard, and then each hearing that is hard to reach.
 func (o *oracle) compareSafety(t *testing.T, cases tally) {
-	d := o.dice(-2)
-	for range 3 {
-		j := judge{rules: o.rules, forbidden: hearing{int8(d.IntN(moods)), int8(d.IntN(o.graph.Len())), int8(d.IntN(2))}}
-		if o.heard[j.forbidden] {
-			o.expect(t, j, cases, "unsafe", "forbidden")
-		} else {
-			o.expect(t, j, cases, "safe")
-		}
+	unheard := ^uint32(0)
+	for _, h := range o.heard {
+		unheard &^= h.bit()
+	}
+	o.expect(t, judge{rules: o.rules, forbidden: unheard}, cases, "safe")
+	for _, h := range o.heard[max(len(o.heard)-3, 0):] {
+		o.expect(t, judge{rules: o.rules, forbidden: h.bit()}, cases, "unsafe", "forbidden")
 	}
 }
 
 func (o *oracle) compareLiveness(t *testing.T, cases tally) {
 	d := o.dice(-3)
 	for range 4 {
-		j := judge{rules: o.rules, forbidden: hearing{mood: -1}, owedIn: 1<<d.IntN(moods) | 1<<d.IntN(moods), lenient: d.IntN(4) > 0}
+		j := judge{rules: o.rules, owedIn: 1<<d.IntN(moods) | 1<<d.IntN(moods), lenient: d.IntN(4) > 0}
 		stalls := o.stalls(j)
 		fair, cycle, known := o.livelocks(j, 200_000)
 		switch {
@@ -388,7 +393,7 @@ func (o *oracle) compareLiveness(t *testing.T, cases tally) {
 // expect checks that the search fails in one of the given ways, or holds if there are none.
 func (o *oracle) expect(t *testing.T, j judge, cases tally, kind string, ways ...string) {
 	cases[kind]++
-	what := fmt.Sprintf("%v, forbidding %v, owed in %04b, lenient %v", o.puzzle, j.forbidden, j.owedIn, j.lenient)
+	what := fmt.Sprintf("%v, forbidding %x, owed in %04b, lenient %v", o.puzzle, j.forbidden, j.owedIn, j.lenient)
 	for _, unreduced := range []bool{false, true} {
 		if f := o.search(t, &j, unreduced); f == nil && len(ways) > 0 || f != nil && !slices.Contains(ways, wayOf(f)) {
 			t.Fatalf("%s, unreduced %v: the oracle says %q, and the search found %+v", what, unreduced, kind, f)

@@ -174,7 +174,7 @@ func (p *pass) apply(r row, s *step, next row) error {
 		*next.budget(), _ = p.budgets.pay(*r.budget(), s.cost)
 	}
 	if s.facts != nil {
-		v := p.monitors.observe(hearing{*r.monitor(), s.facts})
+		v := p.monitors.observe(hearing{int(*r.monitor()), s.facts})
 		if v.err != nil {
 			return v.err
 		}

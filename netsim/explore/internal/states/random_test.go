@@ -221,16 +221,20 @@ func (p puzzle) options() []explore.Option {
 
 // search is the bare search, without the sample of runs that could cover for it.
 func (p puzzle) search(t *testing.T, m explore.Monitor, unreduced bool) *states.Failure {
-	s := p.system(m)
-	r := states.Search(t.Context(), states.Model{
-		Program: states.NewProgram(s.Graph, s.Nodes), Monitor: m,
-		Reorder: p.links != explore.InOrder, Unreliable: p.links == explore.Unreliable,
-		Budget: p.budget, Mortal: p.mortal, Unreduced: unreduced, MaxStates: 1 << 20, MaxMemory: 1 << 30,
-	})
+	r := p.searchUpTo(t.Context(), 1<<20, m, unreduced)
 	if r.Err != nil {
 		t.Fatalf("%v: %v", p, r.Err)
 	}
 	return r.Failure
+}
+
+func (p puzzle) searchUpTo(ctx context.Context, limit int, m explore.Monitor, unreduced bool) states.Result {
+	s := p.system(m)
+	return states.Search(ctx, states.Model{
+		Program: states.NewProgram(s.Graph, s.Nodes), Monitor: m,
+		Reorder: p.links != explore.InOrder, Unreliable: p.links == explore.Unreliable,
+		Budget: p.budget, Mortal: p.mortal, Unreduced: unreduced, MaxStates: limit, MaxMemory: 1 << 30,
+	})
 }
 
 // The errors of the random monitors.

@@ -27,6 +27,7 @@ type Model struct {
 	Mortal     []int // the nodes that may crash; nil for all
 
 	Unreduced bool // keep the messages that their receiver will never heed
+	Repeats   int  // a small model's turns are repeated until there were about so many calls
 	MaxStates int
 	MaxMemory int64            // in bytes
 	Progress  func(states int) // optional; called often
