@@ -28,12 +28,13 @@ func (e entry) check(ctx context.Context, g topology.Graph, ids, starters []int,
 }
 
 func TestBoundsHoldOnRandomRuns(t *testing.T) {
+	t.Parallel()
 	eachAsynchronous(t, func(t *testing.T, e entry) {
-		for seed := range uint64(testenv.Size(20, 1500)) {
+		for seed := range uint64(testenv.Size(testenv.Quick(8, 20), 1500)) {
 			r := rand.New(rand.NewPCG(seed, 3))
 			n := 1 + r.IntN(24)
 			if seed%20 == 1 {
-				n = 200 + r.IntN(testenv.Size(1, 300))
+				n = testenv.Quick(50, 200) + r.IntN(testenv.Size(1, 300))
 			}
 			if e.name == "Broadcast" && !testenv.Long() {
 				n = min(n, 64) // its cost is quadratic on every run
@@ -55,6 +56,7 @@ func TestBoundsHoldOnRandomRuns(t *testing.T) {
 }
 
 func TestLive(t *testing.T) {
+	t.Parallel()
 	jitter := netsim.Jitter(0, 100*time.Microsecond)
 	eachAsynchronous(t, func(t *testing.T, e entry) {
 		for seed, opt := range []netsim.Option{{}, {}, jitter} {
@@ -79,6 +81,7 @@ func bitReversed(n int) []int {
 }
 
 func TestTightBoundsAreReached(t *testing.T) {
+	t.Parallel()
 	for _, n := range []int{2, 16, 64} {
 		for _, c := range []struct {
 			entry
@@ -99,6 +102,7 @@ func TestTightBoundsAreReached(t *testing.T) {
 }
 
 func TestTimeBoundsWithEqualDelays(t *testing.T) {
+	t.Parallel()
 	const n = 32
 	stats, err := broadcast.check(t.Context(), complete(n, 0), ascending(n), []int{0}, equalDelays()...)
 	if err != nil || stats.Elapsed != 4*unit {
@@ -113,6 +117,7 @@ func TestTimeBoundsWithEqualDelays(t *testing.T) {
 }
 
 func TestTheContractCatchesBrokenVariants(t *testing.T) {
+	t.Parallel()
 	wasteful, wrongWinner := hirschbergSinclair, changRoberts
 	wasteful.elect = election.ChangRoberts[int]
 	wrongWinner.elect = func(ctx context.Context, n *netsim.Node, id int, opts ...election.Option) (election.Outcome[int], error) {

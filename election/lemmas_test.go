@@ -3,7 +3,6 @@ package election
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -142,7 +141,7 @@ func TestCaptureKeepsItsLemmas(t *testing.T) {
 	t.Parallel()
 	both := lemmas{ownership: true, crowding: true}
 	explore.CheckStates(t, audited(testenv.Quick(4, 5), 1, rightly, both))
-	for seed := range uint64(40) {
+	for seed := range uint64(testenv.Quick(10, 40)) {
 		run := audited(5+int(seed), seed, rightly, both).Scenario(netsim.Virtual(), netsim.Jitter(0, time.Second))
 		testenv.Check(t, run(t.Context(), netsim.Seed(seed)))
 	}
@@ -153,24 +152,20 @@ func TestWrongReadingsOfCaptureAreCaught(t *testing.T) {
 	for _, c := range []struct {
 		name, symptom string
 		nodes         int
+		ports         uint64 // some orders of the ports hide the mistake
 		reading       reading
 		lemmas        lemmas
 	}{
-		{"a dead node ignores help", "stall", 3, deadNodeIgnoresHelp, lemmas{}},
-		{"a dead node counts accept", "crowding", 3, deadNodeCountsAccept, lemmas{crowding: true}},
-		{"a dead node resumes on accept", "two leaders", 4, deadNodeResumesOnAccept, lemmas{}},
-		{"captures are dropped while waiting", "stall", 4, capturesDroppedWhileWaiting, lemmas{}},
-		{"help is sent at once for every capture", "ownership", 4, helpSentAtOnce, lemmas{ownership: true}},
+		{"a dead node ignores help", "stall", 3, 5, deadNodeIgnoresHelp, lemmas{}},
+		{"a dead node counts accept", "crowding", 3, 5, deadNodeCountsAccept, lemmas{crowding: true}},
+		{"a dead node resumes on accept", "two leaders", 4, 1, deadNodeResumesOnAccept, lemmas{}},
+		{"captures are dropped while waiting", "stall", 4, 1, capturesDroppedWhileWaiting, lemmas{}},
+		{"help is sent at once for every capture", "ownership", 4, 1, helpSentAtOnce, lemmas{ownership: true}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			for ports := range uint64(100) { // some orders of the ports hide the mistake
-				r := explore.States(t.Context(), audited(c.nodes, ports, c.reading, c.lemmas))
-				if r.Verdict == explore.Fails && strings.Contains(r.Err.Error(), c.symptom) {
-					t.Logf("caught on the ports of seed %d", ports)
-					return
-				}
-			}
-			t.Errorf("no state on %d nodes showed %q", c.nodes, c.symptom)
+			r := explore.States(t.Context(), audited(c.nodes, c.ports, c.reading, c.lemmas))
+			testenv.Same(t, "the verdict", r.Verdict, explore.Fails)
+			testenv.WantError(t, r.Err, c.symptom)
 		})
 	}
 }

@@ -40,9 +40,10 @@ func sparse(t *testing.T, seed uint64) topology.Graph {
 }
 
 func TestEveryScheduleAndSetOfStarters(t *testing.T) {
+	t.Parallel()
 	largest := map[string]int{
-		"Broadcast": 3, "Capture": 4, "ChangRoberts": testenv.Size(4, 6),
-		"HirschbergSinclair": testenv.Size(2, 3), "Peterson": testenv.Size(4, 7), "Echo": testenv.Size(3, 4),
+		"Broadcast": testenv.Quick(2, 3), "Capture": testenv.Quick(3, 4), "ChangRoberts": testenv.Size(4, 6),
+		"HirschbergSinclair": testenv.Size(2, 3), "Peterson": testenv.Size(4, 7), "Echo": testenv.Size(testenv.Quick(2, 3), 4),
 	}
 	eachAsynchronous(t, func(t *testing.T, e entry) {
 		runs := 0
@@ -55,7 +56,7 @@ func TestEveryScheduleAndSetOfStarters(t *testing.T) {
 					if e.name == "Echo" && n == 4 {
 						g = sparse(t, seed)
 					}
-					if !e.fifo && n <= 2 {
+					if !e.fifo && n <= testenv.Quick(1, 2) {
 						links = netsim.Reorder()
 					}
 					runs += holds(t, fmt.Sprint("ids ", ids, ", starters ", starters), func(ctx context.Context, opt netsim.Option) error {
@@ -93,6 +94,7 @@ func atMostOne[ID int | uint64](g topology.Graph, ids []ID, a election.Algorithm
 }
 
 func TestFaultsStallButNeverElectTwo(t *testing.T) {
+	t.Parallel()
 	try := func(t *testing.T, scenario func(stalls *int) explore.Scenario) {
 		for name, fault := range map[string]explore.Option{"a crash": explore.MaxCrashes(1), "a loss": explore.MaxDrops(1)} {
 			stalls := 0
@@ -104,7 +106,7 @@ func TestFaultsStallButNeverElectTwo(t *testing.T) {
 	}
 	eachAsynchronous(t, func(t *testing.T, e entry) {
 		n := 3
-		if (e.name == "Broadcast" || e.name == "HirschbergSinclair") && !testenv.Long() {
+		if (e.name == "Broadcast" || e.name == "HirschbergSinclair" || e.name == "Echo" && testenv.Race) && !testenv.Long() {
 			n = 2
 		}
 		try(t, func(stalls *int) explore.Scenario {
@@ -121,12 +123,13 @@ func TestFaultsStallButNeverElectTwo(t *testing.T) {
 }
 
 func TestEqualIDs(t *testing.T) {
+	t.Parallel()
 	for _, ids := range [][]int{{5, 9, 9}, {5, 5, 9}} {
 		stalls := 0
 		eachAsynchronous(t, func(t *testing.T, e entry) {
 			_, err := election.Run(t.Context(), e.graph(3, 0), ids, e.elect)
 			wantError(t, err, election.ErrDuplicateID, fmt.Sprint("both have ", ids[1]))
-			if r := explore.Sample(t.Context(), atMostOne(e.graph(3, 0), ids, e.elect, &stalls), explore.MaxRuns(30)); r.Err != nil {
+			if r := explore.Sample(t.Context(), atMostOne(e.graph(3, 0), ids, e.elect, &stalls), explore.MaxRuns(testenv.Quick(10, 30))); r.Err != nil {
 				t.Error(r)
 			}
 		})
@@ -142,6 +145,7 @@ func TestEqualIDs(t *testing.T) {
 }
 
 func TestTheCheckCatchesTwoLeaders(t *testing.T) {
+	t.Parallel()
 	impatient := func(ctx context.Context, n *netsim.Node, id int, _ ...election.Option) (election.Outcome[int], error) {
 		ctx, cancel := n.WithTimeout(ctx, unit)
 		defer cancel()
@@ -159,6 +163,7 @@ func TestTheCheckCatchesTwoLeaders(t *testing.T) {
 
 // The winner's context ends as each of its messages is read, the deciding one included.
 func TestCancelledCandidateDoesNotLead(t *testing.T) {
+	t.Parallel()
 	eachAsynchronous(t, func(t *testing.T, e entry) { cancelWinner(t, e.graph(3, 0), ascending(3), e.elect) })
 	for name, a := range synchronous {
 		t.Run(name, func(t *testing.T) { cancelWinner(t, topology.Ring(3), []uint64{2, 1, 3}, a) })

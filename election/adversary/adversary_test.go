@@ -60,11 +60,12 @@ func leLann(ctx context.Context, n *netsim.Node, id int, _ ...election.Option) (
 }
 
 func TestForceReachesTheBound(t *testing.T) {
+	t.Parallel()
 	for name, a := range map[string]election.Algorithm[int]{
 		"ChangRoberts": election.ChangRoberts[int], "HirschbergSinclair": election.HirschbergSinclair[int],
 		"Peterson": election.Peterson[int], "Echo": election.Echo[int], "a user's": leLann,
 	} {
-		for _, n := range []int{2, 4, 8, 11, 16, 32, 64, 128, 256}[:testenv.Size(6, 9)] {
+		for _, n := range []int{2, 4, 8, 11, 16, 32, 64, 128, 256}[:testenv.Size(testenv.Quick(4, 6), 9)] {
 			forced, err := adversary.Force(t.Context(), ids(n), a)
 			if err != nil || float64(forced.Received) < adversary.Bound(n) || !slices.Equal(slices.Sorted(slices.Values(forced.Ring)), ids(n)) {
 				t.Fatalf("%s on %d: %d messages on the ring %v, error %v", name, n, forced.Received, forced.Ring, err)
@@ -91,6 +92,7 @@ func TestForceReachesTheBound(t *testing.T) {
 }
 
 func TestBoundSolvesItsRecurrence(t *testing.T) {
+	t.Parallel()
 	for n, want := 2, 1.0; n <= 1<<20; n, want = 2*n, 2*want+float64(n-1)/2 {
 		if got := adversary.Bound(n); got != want {
 			t.Errorf("Bound(%d) = %v, want %v", n, got, want)
@@ -109,6 +111,7 @@ func before(prelude netsim.Process) election.Algorithm[int] {
 }
 
 func TestWhatTheProofDoesNotCover(t *testing.T) {
+	t.Parallel()
 	for name, a := range map[string]election.Algorithm[int]{
 		"a timer": before(func(ctx context.Context, n *netsim.Node) error { return n.Sleep(ctx, time.Second) }),
 		"endless": before(func(ctx context.Context, n *netsim.Node) error {
@@ -143,6 +146,7 @@ func TestWhatTheProofDoesNotCover(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
+	t.Parallel()
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	for want, c := range map[string]struct {
