@@ -91,7 +91,7 @@ func TestEveryFaultOfChaosIsDrawn(t *testing.T) {
 	t.Parallel()
 	seen := make(map[fault.Kind]bool)
 	for seed := range uint64(20) {
-		r := recordFaults(t, seed, netsim.Chaos(4*ms, 30*ms), netsim.Drift(0.1))
+		r := recordFaults(t, seed, netsim.Chaos(4*ms, 30*ms), netsim.Drift(0.1), netsim.Skew(ms))
 		d := layOut(r.snapshot())
 		if err := checkDiagram(d, r.Events()); err != nil || len(red(d)) > 0 {
 			t.Fatalf("seed %d: %v; red marks %q", seed, err, red(d))
@@ -100,7 +100,7 @@ func TestEveryFaultOfChaosIsDrawn(t *testing.T) {
 		for _, e := range r.Events() {
 			f, ok := e.Body.(fault.Fault)
 			seen[f.Kind] = true
-			if !ok || f.Kind == fault.Drift {
+			if !ok || f.Kind == fault.Drift || f.Kind == fault.Skew {
 				continue
 			}
 			if len(bands) == 0 {

@@ -67,7 +67,7 @@ type arrow struct {
 	Tail     int    `json:"tail"`              // the point of its send; absent if that was on another host
 	Head     int    `json:"head"`              // the point of its arrival, or absent
 	Fate     string `json:"fate,omitzero"`     // recv, discard or drop; empty if none was recorded
-	Copy     bool   `json:"copy,omitzero"`     // it is the second to arrive
+	Copy     bool   `json:"copy,omitzero"`     // another had its fate first
 	Copied   bool   `json:"copied,omitzero"`   // the link made a copy of it
 	LinkTime string `json:"linkTime,omitzero"` // when the link dropped or copied it
 }

@@ -159,12 +159,17 @@ func (l *layout) addMessage(i int) {
 		l.arrowOf[i], l.Arrows = len(l.Arrows), append(l.Arrows, a)
 		return
 	}
-	if a := l.Arrows[l.arrowOf[rec.send]]; a.Fate != "" {
-		a.Copy, a.Copied, a.LinkTime = true, false, ""
-		l.arrowOf[rec.send], l.Arrows = len(l.Arrows), append(l.Arrows, a)
-	}
-	a := &l.Arrows[l.arrowOf[rec.send]]
+	a := l.openArrow(rec.send)
 	a.Head, a.Fate = l.addEvent(rec, point{Row: l.Points[a.Tail].Row + 1}), rec.Kind.String()
+}
+
+// openArrow returns an arrow of a send that has no fate yet. Each fate after the first is a copy's.
+func (l *layout) openArrow(send int) *arrow {
+	if a := l.Arrows[l.arrowOf[send]]; a.Fate != "" {
+		a.Head, a.Fate, a.Copy, a.Copied, a.LinkTime = absent, "", true, false, ""
+		l.arrowOf[send], l.Arrows = len(l.Arrows), append(l.Arrows, a)
+	}
+	return &l.Arrows[l.arrowOf[send]]
 }
 
 // addLinkEvent notes a drop or a copy on the arrow of its message. The copy gets
@@ -175,6 +180,7 @@ func (l *layout) addLinkEvent(rec *record) {
 	}
 	a := &l.Arrows[l.arrowOf[rec.send]]
 	if rec.Kind == netsim.EventDrop {
+		a = l.openArrow(rec.send)
 		a.Fate = rec.Kind.String()
 	} else {
 		a.Copied = true

@@ -132,6 +132,18 @@ func TestLayoutOfEveryFate(t *testing.T) {
 	}
 }
 
+func TestEachCopyHasItsOwnFate(t *testing.T) {
+	t.Parallel()
+	r := replay(msg(netsim.EventSend, 0, 1, 1, 0))
+	for _, fate := range []netsim.Event{msg(netsim.EventRecv, 1, 0, 1, nil), msg(netsim.EventDrop, 0, 1, 1, nil), msg(netsim.EventRecv, 1, 0, 1, nil)} {
+		r.observe(msg(netsim.EventDuplicate, 0, 1, 1, nil))
+		r.observe(fate)
+	}
+	if err := checkDiagram(layOut(r.snapshot()), r.Events()); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRowsFollowOnlyASharedClock(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

@@ -130,7 +130,7 @@ func (h *host) end(e sim.Ending) {
 
 // carriesJob reports whether a conversation holds the packets of a job, which would
 // bury the job's own messages.
-func carriesJob(conn string) bool { return strings.HasPrefix(conn, "netsim/job/") }
+func carriesJob(conn string) bool { return strings.HasPrefix(conn, sim.JobConn) }
 
 // observe records an event, which is late if the run has ended on this host.
 func (h *host) observe(e netsim.Event, late bool) {
