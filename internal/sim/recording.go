@@ -1,5 +1,7 @@
 package sim
 
+import "slices"
+
 // What those who record a run ask of it, beyond its events and its Ending.
 
 // CycleNote is the text of the note that BeginCycle makes.
@@ -12,6 +14,18 @@ func (r *Run) BeginCycle() { r.nodes[0].first.Note(Noted, CycleNote) }
 // HasEnded reports whether a failure, a Stop or the caller has ended the run. Its
 // tasks may still be finishing, and cause events.
 func (r *Run) HasEnded() bool { return r.ctx.Err() != nil }
+
+// AttemptHasEnded is HasEnded for a member's share of its latest attempt at a job.
+func (r *Run) AttemptHasEnded(member int, job string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, n := range slices.Backward(r.nests) {
+		if n.host.Index() == member && n.guest.Job == job {
+			return n.HasEnded()
+		}
+	}
+	return true
+}
 
 // SpansHosts reports whether some of the nodes run elsewhere.
 func (r *Run) SpansHosts() bool {

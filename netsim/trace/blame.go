@@ -22,6 +22,7 @@ const (
 type step struct {
 	record int  // absent for a part in the outcome
 	cause  bool // the record is why the run failed
+	ends   bool // it shows how a run or an attempt ended
 	part
 }
 
@@ -40,11 +41,12 @@ func (r *run) steps() []step {
 	for i := range r.endings {
 		b.addEnding(&r.endings[i])
 	}
+	b.raiseWaits()
 	steps := make([]step, 0, len(r.records))
 	for i := range r.records {
 		steps = append(steps, b.before[i]...)
 		if !b.moved[i] {
-			steps = append(steps, step{record: i, cause: i == b.firstError})
+			steps = append(steps, step{record: i, cause: i == b.firstError, ends: i == b.firstError})
 		}
 	}
 	return append(steps, b.before[len(r.records)]...)
@@ -118,12 +120,32 @@ func (b *blame) addFailure(e *ending, culprit actor) {
 	}
 	prompt := at == i || b.firstLate[culprit] == i
 	if returned && prompt && errors.Is(e.Err, b.records[i].err()) {
-		b.before[at], b.moved[i] = append(b.before[at], step{record: i, cause: true}), true
+		b.before[at], b.moved[i] = append(b.before[at], step{record: i, cause: true, ends: true}), true
 		return
 	}
 	p := failing(culprit.node, e.text)
 	p.Late = e.Late
 	b.addPart(at, culprit, p)
+}
+
+// raiseWaits moves the notes that say where a job's nodes were waiting to the end of
+// their attempt. The engine makes them only once those nodes have returned.
+func (b *blame) raiseWaits() {
+	ended := make(map[actor]int) // by member and job: the first record after the end
+	for i := range b.records {
+		rec := &b.records[i]
+		share := actor{node: rec.Node, job: rec.Job}
+		if !rec.afterAttempt {
+			delete(ended, share)
+			continue
+		}
+		at, seen := ended[share]
+		if !seen {
+			ended[share] = i
+		} else if rec.Kind == netsim.EventNote && strings.HasPrefix(rec.text, "waits") {
+			b.before[at], b.moved[i] = append(b.before[at], step{record: i, ends: true}), true
+		}
+	}
 }
 
 // addPart puts p before a record. It takes its time from the actor's own clock, if it can.
@@ -134,7 +156,7 @@ func (b *blame) addPart(before int, a actor, p point) {
 	} else if len(b.records) > 0 {
 		now = b.records[min(before, len(b.records)-1)].Time
 	}
-	b.before[before] = append(b.before[before], step{record: absent, part: part{a, p, now}})
+	b.before[before] = append(b.before[before], step{record: absent, ends: true, part: part{a, p, now}})
 }
 
 func waiting(w netsim.Waiter, bad bool) point {

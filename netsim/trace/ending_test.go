@@ -177,7 +177,7 @@ func TestACycleHoldsOneLap(t *testing.T) {
 		local(netsim.EventNote, 2, 0, "lap"),
 	)
 	h := &host{recorder: r, run: r.runs[0]}
-	h.observe(local(netsim.EventNote, 3, 0, "after"), true)
+	h.observe(record{Event: local(netsim.EventNote, 3, 0, "after"), late: true})
 	d := layOut(r.snapshot())
 	want := []point{
 		{Kind: "note", Lane: 1, Text: "before"},

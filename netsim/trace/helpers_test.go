@@ -57,7 +57,9 @@ func replay(events ...netsim.Event) *Recorder {
 }
 
 // observe adds a made-up event to the first run.
-func (r *Recorder) observe(e netsim.Event) { (&host{recorder: r, run: r.runs[0]}).observe(e, false) }
+func (r *Recorder) observe(e netsim.Event) {
+	(&host{recorder: r, run: r.runs[0]}).observe(record{Event: e})
+}
 
 // msg is an event in the life of a message.
 func msg(kind netsim.EventKind, node, peer int, id uint64, body any) netsim.Event {

@@ -65,12 +65,11 @@ func (l *layout) addRun(r *run, steps []step) {
 	ending := false // the last step was part of the outcome
 	for _, s := range steps {
 		// The outcome has rows of its own, so that all that follows the end is below it.
-		outcome := s.record == absent || s.cause
-		if outcome != ending {
+		if s.ends != ending {
 			l.floor = l.Rows
 		}
-		ending = outcome
-		if outcome || r.records[s.record].late {
+		ending = s.ends
+		if s.ends || r.records[s.record].late {
 			l.endCycle()
 		}
 		l.addStep(s)

@@ -17,6 +17,8 @@ type record struct {
 	description
 	send int  // for the fate or the copy of a message, the index of its send; otherwise noSend
 	late bool // the run had ended, and its tasks were finishing
+
+	afterAttempt bool // the same, for the attempt at a job
 }
 
 const noSend = -1

@@ -96,7 +96,10 @@ func (r *Recorder) Option() netsim.Option {
 		joined := sync.OnceValue(func() *host { return r.join(engine.SpansHosts()) })
 		c.Began = append(c.Began, func(run *sim.Run) { engine = run })
 		c.Ended = append(c.Ended, func(e sim.Ending) { joined().end(e) })
-		return door.Apply(c, g, netsim.Observe(func(e netsim.Event) { joined().observe(e, engine.HasEnded()) }))
+		return door.Apply(c, g, netsim.Observe(func(e netsim.Event) {
+			afterAttempt := e.Job != "" && engine.AttemptHasEnded(e.Node, e.Job)
+			joined().observe(record{Event: e, late: engine.HasEnded(), afterAttempt: afterAttempt})
+		}))
 	})
 }
 
@@ -132,26 +135,25 @@ func (h *host) end(e sim.Ending) {
 // bury the job's own messages.
 func carriesJob(conn string) bool { return strings.HasPrefix(conn, sim.JobConn) }
 
-// observe records an event, which is late if the run has ended on this host.
-func (h *host) observe(e netsim.Event, late bool) {
-	if carriesJob(e.Conn) && isMessage(e.Kind) {
+// observe completes a record, and keeps it.
+func (h *host) observe(rec record) {
+	if carriesJob(rec.Conn) && isMessage(rec.Kind) {
 		return
 	}
 	// A fate borrows its send's text. That is cheaper, and the body of a
 	// duplicate may by now be in the hands of whoever read the first copy.
-	rec := record{Event: e, late: late}
 	rec.send, rec.description = h.sendOf(&rec)
 	if rec.send == noSend {
-		rec.description = describeEvent(e) // runs the user's code, so outside the lock
+		rec.description = describeEvent(rec.Event) // runs the user's code, so outside the lock
 	}
 
 	h.recorder.mu.Lock()
 	defer h.recorder.mu.Unlock()
-	if e.Kind == netsim.EventSend {
+	if rec.Kind == netsim.EventSend {
 		h.run.sends[rec.message()] = len(h.run.records)
 	}
 	h.run.records = append(h.run.records, rec)
-	if !late {
+	if !rec.late {
 		h.at = len(h.run.records)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/job"
 	"github.com/parley/parley/topology"
@@ -79,6 +81,12 @@ func TestAJobThatHangsShowsWhoWaits(t *testing.T) {
 		p.wantText("outcomes", "The run failed", "deadlock")
 		p.search(`crawl node 2 on node 1 note waits on "news"`)
 		p.wantText("details", "runs_test.go:")
+		p.wantAbove("state.chosen", inJob(1, 2, "return"))
+		p.wantAbove("state.chosen", inJob(1, 3, "return"))
+		if !eval[bool](p, "lanes.every(lane => lane.lives.length === 1)") {
+			t.Error("a node lives again after it has returned")
+		}
+		p.keys(kb.Escape)
 	})
 	t.Run("the_run_ends", func(t *testing.T) {
 		p := open(t, record(t, 2, asJob(relay(1, only(0, diskFull))), netsim.MaxTime(500*time.Millisecond)))

@@ -42,5 +42,5 @@ function describe(item) {
     : `${who(item.lane)} ${DEEDS[item.kind]} #${a.id} ${item === a.tail ? "to " + who(a.to) : "from " + who(a.from)}`;
   const start = a.tail ? "sent" + when(a.tail) : "no send recorded";
   const fate = FATES[a.fate] ?? "no arrival recorded";
-  return [`${title} on ${a.conn}`, a.text, `${start}, ${a.copy ? "duplicate " : ""}${fate}${when(a.head)}`, remarks(item)];
+  return [`${title}, on ${a.conn}`, a.text, `${start}, ${a.copy ? "duplicate " : ""}${fate}${when(a.head)}`, remarks(item)];
 }
