@@ -128,6 +128,7 @@ func BenchmarkLeadIdle(b *testing.B) {
 			f, dirs := startReplicas(b, size, replica{Lease: benchLease})
 			began := f.await("leads").at
 			f.awaitReady()
+			time.Sleep(benchLease) // until the last cards have been answered
 			// Count from halfway between two renewals, so that none lies on the edge.
 			time.Sleep(benchLease/4 - time.Since(began)%(benchLease/4) + benchLease/8)
 			leases, files := time.NewTicker(benchLease), stamps(b, dirs)
@@ -146,7 +147,7 @@ func BenchmarkLeadIdle(b *testing.B) {
 }
 
 // stamps lists the name, size and time of change of each file in dirs.
-func stamps(b *testing.B, dirs []string) (list []string) {
+func stamps(b testing.TB, dirs []string) (list []string) {
 	for _, dir := range dirs {
 		err := filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 			if err != nil || d.IsDir() {
@@ -182,4 +183,31 @@ func BenchmarkLeadChanges(b *testing.B) {
 	b.ReportMetric(goroutinesAfter/size, "goroutines-after")
 	b.ReportMetric(heap/size/1000, "heap-kB-before")
 	b.ReportMetric(heapAfter/size/1000, "heap-kB-after")
+}
+
+// BenchmarkLeadShares reports the most names that one of five replicas leads, as a multiple
+// of its share, before and after a fail-over. Its links are in memory.
+func BenchmarkLeadShares(b *testing.B) {
+	for _, names := range []int{60, 300} {
+		b.Run(fmt.Sprint("names=", names), func(b *testing.B) {
+			var worstBefore, worstAfter float64
+			for b.Loop() {
+				before, after := largestShares(b, names)
+				worstBefore, worstAfter = max(worstBefore, before), max(worstAfter, after)
+			}
+			b.ReportMetric(worstBefore, "shares-before")
+			b.ReportMetric(worstAfter, "shares-after")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// BenchmarkLeadZone times the worst fail-over with 25 of 51 nodes down, in virtual time.
+func BenchmarkLeadZone(b *testing.B) {
+	var took time.Duration
+	for b.Loop() {
+		took = zoneFailOver(b, 51)
+	}
+	b.ReportMetric(inLeases(took), "leases")
+	b.ReportMetric(0, "ns/op")
 }

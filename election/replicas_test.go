@@ -33,7 +33,7 @@ type replica struct {
 	Self    int
 	Dir     string
 	Lease   time.Duration
-	Resigns bool // each term ends at once
+	Resigns bool // each term ends after a twentieth of a lease
 }
 
 // replicaMain prints "ready" when it begins to vote, and "leads" for each term. For each
@@ -61,9 +61,10 @@ func replicaMain(settings string) error {
 	return netsim.Serve(ctx, transport, func(ctx context.Context, n *netsim.Node) error {
 		return election.Lead(ctx, n, "job", func(ctx context.Context, _ election.Term) error {
 			fmt.Println("leads")
-			if !r.Resigns {
-				<-ctx.Done()
+			if r.Resigns {
+				return n.Sleep(ctx, r.Lease/20)
 			}
+			<-ctx.Done()
 			return nil
 		}, election.Lease(r.Lease), election.Watch(func(election.Term) {
 			if !ready {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 // A child is a replica that the demo runs, as a process of its own.
 type child struct {
 	args    []string
+	secret  string
 	ready   string
 	process *os.Process // nil while it is down
 	exited  chan struct{}
@@ -26,12 +28,13 @@ func newChildren(count int, dir, ledger string, lease time.Duration) ([]*child, 
 	if err != nil {
 		return nil, err
 	}
+	secret := rand.Text()
 	children := make([]*child, count)
 	for i := range children {
 		ready := addrs[count+i]
-		children[i] = &child{ready: ready, args: []string{
+		children[i] = &child{ready: ready, secret: secret, args: []string{
 			"-peers", strings.Join(addrs[:count], ","), "-self", fmt.Sprint(i), "-state", filepath.Join(dir, fmt.Sprint(i)),
-			"-lease", lease.String(), "-ready", ready, "-ledger", ledger,
+			"-lease", lease.String(), "-http", ready, "-ledger", ledger,
 		}}
 	}
 	return children, nil
@@ -57,6 +60,7 @@ func (c *child) start() error {
 		return err
 	}
 	cmd := exec.Command(self, c.args...)
+	cmd.Env = append(os.Environ(), secretVariable+"="+c.secret)
 	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {
 		return err

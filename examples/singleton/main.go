@@ -4,16 +4,12 @@
 // With no flags it starts three replicas on 127.0.0.1, kills the leader, and shows what
 // follows. As one replica of a real deployment:
 //
-//	singleton -peers a:7000,b:7000,c:7000 -self 0 -state /var/lib/singleton \
-//		-ready :8080 -cert a.pem -key a-key.pem -ca ca.pem
-//
-// Without -cert, -key and -ca, anyone who can reach a replica's port is a member.
+//	export SINGLETON_SECRET=... # the same on all, such as from: openssl rand -hex 32
+//	singleton -peers a:7000,b:7000,c:7000 -self 0 -state /var/lib/singleton -http :8080
 package main
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,6 +22,9 @@ import (
 	"time"
 )
 
+// secretVariable is in the environment, since other users can read a command line.
+const secretVariable = "SINGLETON_SECRET"
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills
@@ -35,21 +34,18 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, args []string, w io.Writer) (err error) {
+func run(ctx context.Context, args []string, w io.Writer) error {
 	if len(args) == 0 {
 		return demo(ctx, w, time.Second)
 	}
-	r := replica{log: slog.New(slog.NewTextHandler(w, nil))}
+	r := replica{secret: os.Getenv(secretVariable), log: slog.New(slog.NewTextHandler(w, nil))}
 	flags := flag.NewFlagSet("singleton", flag.ExitOnError)
 	peers := flags.String("peers", "", "every replica's host:port, as a `list` with commas; the same on all")
 	flags.IntVar(&r.self, "self", -1, "this replica's `index` in -peers, from 0")
 	flags.StringVar(&r.state, "state", "", "a `directory` that survives this replica's restarts")
 	flags.DurationVar(&r.lease, "lease", 5*time.Second, "about how long a crashed leader takes to replace")
-	flags.StringVar(&r.ready, "ready", "", "the `address` at which to answer GET /ready")
+	flags.StringVar(&r.http, "http", "", "the `address` at which to answer GET /ready and GET /status")
 	flags.StringVar(&r.ledger, "ledger", "", "the `URL` to which the job posts; without it, the job only logs")
-	cert := flags.String("cert", "", "this replica's certificate, as a PEM `file`")
-	key := flags.String("key", "", "the certificate's key, as a PEM `file`")
-	ca := flags.String("ca", "", "the authority of all replicas' certificates, as a PEM `file`")
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return err
@@ -57,34 +53,11 @@ func run(ctx context.Context, args []string, w io.Writer) (err error) {
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case *peers == "" || r.self < 0 || r.state == "":
 		return errors.New("a replica needs all of -peers, -self and -state")
+	case r.secret == "":
+		return errors.New("a replica needs the secret that all share, in " + secretVariable)
 	}
 	for peer := range strings.SplitSeq(*peers, ",") {
 		r.peers = append(r.peers, strings.TrimSpace(peer))
 	}
-	if *cert+*key+*ca != "" {
-		r.tls, err = loadTLS(*cert, *key, *ca)
-		if err != nil {
-			return err
-		}
-	}
 	return r.serve(ctx)
-}
-
-func loadTLS(cert, key, ca string) (*tls.Config, error) {
-	if cert == "" || key == "" || ca == "" {
-		return nil, errors.New("TLS needs all of -cert, -key and -ca")
-	}
-	pair, err := tls.LoadX509KeyPair(cert, key)
-	if err != nil {
-		return nil, fmt.Errorf("-cert and -key: %w", err)
-	}
-	text, err := os.ReadFile(ca)
-	if err != nil {
-		return nil, fmt.Errorf("-ca: %w", err)
-	}
-	authority := x509.NewCertPool()
-	if !authority.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("-ca: %s holds no PEM certificate", ca)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: authority}, nil
 }

@@ -11,12 +11,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
 
-	"github.com/parley/parley/election"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"
@@ -44,6 +44,7 @@ func Example() {
 }
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	var out strings.Builder
 	if err := run(t.Context(), nil, &out); err != nil {
 		t.Fatalf("%v, after:\n%s", err, &out)
@@ -60,6 +61,7 @@ the ledger refuses a late write with token (\d+)`).FindStringSubmatch(out.String
 
 // The replicas' own code runs through restarts, pauses and cuts, with writes that are slow.
 func TestUnderChaos(t *testing.T) {
+	t.Parallel()
 	refused := 0
 	explore.CheckSeeds(t, func(ctx context.Context, opt netsim.Option) error {
 		var book ledger
@@ -81,7 +83,7 @@ func TestUnderChaos(t *testing.T) {
 				}
 				return nil
 			})
-		}, opt, netsim.Chaos(time.Second, 20*time.Second), netsim.Drift(0.05), netsim.MaxTime(time.Minute))
+		}, opt, netsim.Chaos(time.Second, 20*time.Second), netsim.Drift(0.1), netsim.MaxTime(time.Minute))
 		for i := 1; i < len(taken); i++ {
 			if taken[i] != taken[i-1] && taken[i].Token <= taken[i-1].Token {
 				return fmt.Errorf("the ledger took %v after %v", taken[i], taken[i-1])
@@ -94,36 +96,69 @@ func TestUnderChaos(t *testing.T) {
 	}
 }
 
-func TestAReplicaIsReadyOnceItVotes(t *testing.T) {
-	var r replica
-	for _, want := range []int{http.StatusServiceUnavailable, http.StatusOK} {
-		w := httptest.NewRecorder()
-		r.probe(w, nil)
-		if w.Code != want {
-			t.Errorf("got %d, want %d", w.Code, want)
-		}
-		r.leader.Store(&election.Term{Node: -1})
+const secret = "a secret that is long enough"
+
+// One of two replicas is started, and then the other.
+func TestReadinessAndStatus(t *testing.T) {
+	t.Parallel()
+	addrs, err := freeAddresses(2)
+	if err != nil {
+		t.Fatal(err)
 	}
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	start := func(self int) *replica {
+		r := &replica{peers: addrs, self: self, secret: secret, state: t.TempDir(), lease: 500 * time.Millisecond, log: slog.New(slog.DiscardHandler)}
+		running.Go(func() {
+			if err := r.serve(ctx); err != nil {
+				t.Error(err)
+			}
+		})
+		return r
+	}
+	first := start(0)
+	shows := func(path, pattern string) {
+		t.Helper()
+		var w *httptest.ResponseRecorder
+		err := await(ctx, nil, func() bool {
+			w = httptest.NewRecorder()
+			first.health.handler().ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+			return regexp.MustCompile(pattern).MatchString(fmt.Sprint(w.Code, " ", w.Body))
+		})
+		if err != nil {
+			t.Fatalf("%s gives %d %s, want %s", path, w.Code, w.Body, pattern)
+		}
+	}
+	shows("/status", `200 {"Up":\[true,false\],"Voting":false,"Waiting":"members \[1\] do not answer.*"Lost":{"unreachable":\d+}`)
+	shows("/ready", "503")
+	start(1)
+	shows("/ready", "200 leader [01]")
+	shows("/status", `200 {"Up":\[true,true\],"Voting":true,"Waiting":""`)
 }
 
-func TestBadFlags(t *testing.T) {
+func TestBadSettings(t *testing.T) {
 	addrs, err := freeAddresses(1)
 	if err != nil {
 		t.Fatal(err)
 	}
 	good := []string{"-peers", addrs[0], "-self", "0", "-state", t.TempDir()}
-	cert, key := writeCertificate(t)
-	for want, args := range map[string][]string{
-		"needs all of -peers": {"-state", ""},
-		"unexpected argument": {"extra"},
-		"Lease(0s)":           {"-lease", "0"},
-		"-ready":              {"-ready", addrs[0]},
-		"TLS needs all":       {"-cert", cert},
-		"-cert and -key":      {"-cert", key, "-key", key, "-ca", cert},
-		"no PEM certificate":  {"-cert", cert, "-key", key, "-ca", key},
+	for _, c := range []struct {
+		secret string
+		args   []string
+		want   string
+	}{
+		{secret, []string{"-state", ""}, "needs all of -peers"},
+		{secret, []string{"extra"}, "unexpected argument"},
+		{secret, []string{"-lease", "0"}, "Lease(0s)"},
+		{secret, []string{"-http", addrs[0]}, "-http"},
+		{"", nil, secretVariable},
+		{"short", nil, "16"},
 	} {
-		if err := run(t.Context(), slices.Concat(good, args), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gave %v, want %q", args, err, want)
+		t.Setenv(secretVariable, c.secret)
+		if err := run(t.Context(), slices.Concat(good, c.args), io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q gave %v, want %q", c.args, err, c.want)
 		}
 	}
 }

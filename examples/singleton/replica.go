@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/parley/parley/election"
@@ -16,45 +12,41 @@ import (
 	"github.com/parley/parley/netsim/tcpnet"
 )
 
-// A replica is one process of the service. This is the file to copy.
+// A replica is one process of the service. Copy this file, and health.go.
 type replica struct {
-	peers         []string
-	self          int
-	tls           *tls.Config
-	state         string
-	lease         time.Duration
-	ready, ledger string
-	log           *slog.Logger
-
-	leader atomic.Pointer[election.Term] // nil until this replica votes
+	peers        []string
+	self         int
+	secret       string
+	state        string
+	lease        time.Duration
+	http, ledger string
+	log          *slog.Logger
+	health       health
 }
 
 // serve runs until ctx ends, and hands over before it returns.
 func (r *replica) serve(ctx context.Context) error {
-	transport, err := tcpnet.Listen(r.peers, r.self, r.tls)
+	config, err := tcpnet.Secret(r.secret)
+	if err != nil {
+		return err
+	}
+	transport, err := tcpnet.Listen(r.peers, r.self, config)
 	if err != nil {
 		return err
 	}
 	defer transport.Close()
-	if r.ready != "" {
-		listener, err := net.Listen("tcp", r.ready)
+	if r.http != "" {
+		listener, err := net.Listen("tcp", r.http)
 		if err != nil {
-			return fmt.Errorf("-ready: %w", err)
+			return fmt.Errorf("-http: %w", err)
 		}
-		mux := http.NewServeMux()
-		mux.HandleFunc("GET /ready", r.probe)
-		defer serveHTTP(listener, mux)()
+		stop := serveHTTP(listener, r.health.handler())
+		defer stop()
 	}
 	return netsim.Serve(ctx, transport, func(ctx context.Context, n *netsim.Node) error {
+		r.health.node.Store(n)
 		return r.process(ctx, n, r.write)
-	}, netsim.StateDir(r.state), netsim.Observe(r.observe))
-}
-
-// observe logs lost packets, which is how a dead peer or a refused certificate shows.
-func (r *replica) observe(e netsim.Event) {
-	if e.Kind == netsim.EventFault {
-		r.log.Warn("lost a packet", "peer", e.Peer, "error", e.Body)
-	}
+	}, netsim.StateDir(r.state), netsim.Observe(r.health.observe))
 }
 
 // process is all that the replicas do together, so a test can run it under Chaos.
@@ -73,7 +65,7 @@ func (r *replica) process(ctx context.Context, n *netsim.Node, write func(ctx co
 		}
 	}, election.Lease(r.lease), election.Watch(func(term election.Term) {
 		r.log.Info("leader changed", "leader", term.Node)
-		r.leader.Store(&term)
+		r.health.leader.Store(&term)
 	}))
 }
 
@@ -84,29 +76,4 @@ func (r *replica) write(ctx context.Context, token int64) error {
 		return nil
 	}
 	return post(ctx, r.ledger, entry{r.self, token})
-}
-
-// probe reports ready once this replica votes, leader or not. A rolling restart that
-// waits for it never takes the majority away.
-func (r *replica) probe(w http.ResponseWriter, _ *http.Request) {
-	if term := r.leader.Load(); term == nil {
-		http.Error(w, "not voting yet", http.StatusServiceUnavailable)
-	} else {
-		fmt.Fprintln(w, "leader", term.Node)
-	}
-}
-
-// serveHTTP serves in the background until stop is called.
-func serveHTTP(l net.Listener, h http.Handler) (stop func()) {
-	server, done := &http.Server{Handler: h, ReadHeaderTimeout: 5 * time.Second}, make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
-			slog.Error("serving HTTP", "address", l.Addr(), "error", err)
-		}
-	}()
-	return func() {
-		server.Close()
-		<-done
-	}
 }

@@ -11,6 +11,7 @@ type Config struct {
 	Index, Size int           // in its list
 	Life        uint64        // random
 	Durable     bool          // what it saves outlasts this life
+	HearsItself bool          // a broker gives it the cards that it sends to its own index
 	Lease       time.Duration // of its first election
 	Highest     int64         // of all tokens for which earlier lives voted
 }
@@ -81,6 +82,9 @@ func (m *Member) window() time.Duration   { return m.shortest / 2 }
 // The member keeps the card.
 func (m *Member) Receive(now time.Duration, addressed int, c *Card) Output {
 	m.now = now
+	if c.Life == m.config.Life {
+		m.connectedUntil = now + m.window()
+	}
 	if m.isFresh(c) {
 		m.hear(addressed, c)
 		m.consider(c)

@@ -115,7 +115,7 @@ func (m *Member) Stray(now time.Duration, from Origin, leads bool) Output {
 // OldRelease handles an election's message from a release that has no rosters. No view
 // is agreed while those come.
 func (m *Member) OldRelease(now time.Duration) Output {
-	m.oldReleaseUntil = now + max(m.longest, m.state.Lease)
+	m.oldReleaseUntil = now + max(m.longest, m.state.Lease)/2 // its leader renews twice as often
 	return m.Tick(now)
 }
 

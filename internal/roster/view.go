@@ -14,6 +14,8 @@ type agreement struct {
 	view     []ID // by index; zero where nobody answers
 	wanted   []ID // the view with its silent seats filled, or nil while any in it disagree
 	agreedAt time.Duration
+
+	connectedUntil time.Duration // its own cards come back
 }
 
 // A peer is the latest card of a process that was heard lately.
@@ -109,7 +111,7 @@ func (s *State) seatedVersion() int {
 
 // wantedSeats returns the roster that the view calls for, or nil if it calls for none.
 func (m *Member) wantedSeats() []ID {
-	if m.view[m.config.Index] != m.state.ID || m.now < m.oldReleaseUntil {
+	if m.view[m.config.Index] != m.state.ID || m.now < m.oldReleaseUntil || m.isUnplugged() {
 		return nil
 	}
 	for _, p := range m.peers {
@@ -135,6 +137,12 @@ func (m *Member) wantedSeats() []ID {
 		wanted[i] = seats[i]
 	}
 	return wanted
+}
+
+// isUnplugged reports whether a member that is alone on its list, and has no roster, cannot
+// reach its broker. It needs nobody's answer, and would found a cluster beside its twin's.
+func (m *Member) isUnplugged() bool {
+	return m.config.HearsItself && m.config.Size == 1 && !m.state.Roster.exists() && m.now >= m.connectedUntil
 }
 
 func (m *Member) isInView(p peer) bool { return p.index != Nowhere && m.view[p.index] == p.ID }

@@ -15,6 +15,8 @@ func (m *Member) Waiting() string {
 	switch {
 	case m.now < m.oldReleaseUntil:
 		return "a member runs a release of Parley that has no rosters: restart every member with this one"
+	case m.isUnplugged():
+		return "this member's packets to its own index do not come back: check that it reaches the broker, and may send to itself"
 	case foreign != nil:
 		return fmt.Sprintf("members %v belong to another cluster: correct the list, or stop them and empty their state folders", foreign)
 	case m.hasTwin():
@@ -30,7 +32,7 @@ func (m *Member) Waiting() string {
 	case differing != nil:
 		return fmt.Sprintf("members %v have another list, or cannot reach everyone on it: give all the same list", differing)
 	case !m.matchesList() || m.state.hasAccepted():
-		return "the voters have not chosen this list yet: a majority of them must be running it"
+		return "the members have not agreed on this list yet: a majority of any earlier voters must be running it"
 	default:
 		return ""
 	}

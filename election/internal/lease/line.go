@@ -9,8 +9,9 @@ import (
 
 // A line says when each member may stand. Safety does not rest on it.
 type line struct {
-	ring      []int // the members, in the order in which they follow each other
-	oldLeader int
+	ring       []int // the members, in the order in which they follow each other
+	oldLeader  int
+	yieldUntil time.Duration // it hears a member ask that is earlier in the ring
 
 	briefTerms int // how many terms in a row have ended at once
 	restUntil  time.Duration
@@ -40,6 +41,13 @@ func (m *Member) turn() time.Duration {
 	ahead := (slices.Index(m.ring, m.Self) - slices.Index(m.ring, m.oldLeader) - 1 + m.Size) % m.Size
 	step := min(m.Lease/20, 2*m.Lease/time.Duration(3*m.Size))
 	return time.Duration(ahead) * step
+}
+
+// noteAsk is called for each member that asks.
+func (m *Member) noteAsk(from int) {
+	if slices.Index(m.ring, from) < slices.Index(m.ring, m.Self) {
+		m.yieldUntil = m.now + m.Lease
+	}
 }
 
 // freeBriefTerms is how many terms in a row may end at once before members rest.

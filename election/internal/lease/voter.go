@@ -35,6 +35,7 @@ func (m *Member) endQuiet() {
 
 // onAsk is the voter's half of rule 3.
 func (m *Member) onAsk(from int, ask Message) {
+	m.noteAsk(from)
 	if ask.After != (Term{}) {
 		m.forget(ask.After) // its release may have been lost
 	}

@@ -54,7 +54,7 @@ func (k *Keeper) newMember(lease time.Duration, earlier Record) *roster.Member {
 	}
 	return roster.New(roster.Config{
 		Index: k.service.self, Size: k.service.size, Life: rand.Uint64(), Durable: k.folder != nil,
-		Lease: lease, Highest: earlier.Token,
+		HearsItself: k.service.hearsItself, Lease: lease, Highest: earlier.Token,
 	}, stored, k.now())
 }
 
@@ -178,25 +178,25 @@ func (k *Keeper) describe() (voting bool, waiting string, lease time.Duration) {
 // A nagger decides when to log why the roster is waiting. An ordinary change takes less
 // than two leases.
 type nagger struct {
-	waiting  bool
+	why      string
+	whySince time.Duration
 	logged   string
-	loggedAt time.Duration
+	loggedAt time.Duration // or when the wait began
 }
 
 // due returns why, if it is time to log that.
 func (n *nagger) due(now time.Duration, why string, lease time.Duration) string {
-	if why == "" {
-		*n = nagger{}
-		return ""
+	if n.why == "" {
+		*n = nagger{loggedAt: now}
 	}
-	if !n.waiting {
-		*n = nagger{waiting: true, loggedAt: now}
+	if why != n.why {
+		n.why, n.whySince = why, now
 	}
-	pause := 2 * lease
-	if why == n.logged {
-		pause = max(pause, time.Minute)
+	pause := max(2*lease, time.Minute)
+	if n.logged == "" || why != n.logged && now >= n.whySince+lease { // and not just passing
+		pause = 2 * lease
 	}
-	if now < n.loggedAt+pause {
+	if why == "" || now < n.loggedAt+pause {
 		return ""
 	}
 	n.logged, n.loggedAt = why, now

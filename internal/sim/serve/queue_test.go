@@ -92,3 +92,17 @@ func TestManyNamesAreBounded(t *testing.T) {
 	}
 	runtime.KeepAlive(&b)
 }
+
+func TestOnlyTheNewestOfAnElectionsRequestsAndRepliesWait(t *testing.T) {
+	var b backlog
+	for n := range 3 {
+		for _, name := range []string{LeadRequests + "a", LeadReplies + "a", cardName, "plain"} {
+			testenv.Same(t, "losses", len(b.push(name, fmt.Append(nil, name, n))), 0)
+		}
+	}
+	var got []string
+	for _, p := b.pop(); p != nil; _, p = b.pop() {
+		got = append(got, string(p))
+	}
+	testenv.Same(t, "the packets", got, []string{LeadRequests + "a2", LeadReplies + "a2", cardName + "2", "plain0", "plain1", "plain2"})
+}

@@ -44,14 +44,15 @@ func isElection(name string) bool {
 // A service is the [Node] that a member's links lead to. It hands each packet to the
 // process, the roster or the pinger.
 type service struct {
-	run        *sim.Run
-	life       *sim.Life
-	self, size int
-	links      *Links
-	hasTwins   bool // other processes may have its index
-	keeper     Keeper
-	pinger     pinger
-	lastLoss   atomic.Pointer[datedLoss]
+	run         *sim.Run
+	life        *sim.Life
+	self, size  int
+	links       *Links
+	hasTwins    bool // other processes may have its index
+	hearsItself bool
+	keeper      Keeper
+	pinger      pinger
+	lastLoss    atomic.Pointer[datedLoss]
 }
 
 type datedLoss struct {
@@ -60,12 +61,14 @@ type datedLoss struct {
 }
 
 // A transport has this method if several processes can have one index, and a packet for
-// the member's own index reaches the others.
-type indexSharer interface{ SharesIndexes() }
+// the member's own index reaches the others. It says whether that also comes back.
+type indexSharer interface{ SharesIndexes() (echoes bool) }
 
 func openService(ctx context.Context, r *sim.Run, t Transport, self int) (*service, error) {
 	s := &service{run: r, self: self, size: r.Graph.Len()}
-	_, s.hasTwins = t.(indexSharer)
+	if sharer, ok := t.(indexSharer); ok {
+		s.hasTwins, s.hearsItself = true, sharer.SharesIndexes()
+	}
 	s.pinger = pinger{life: rand.Uint64(), answered: map[int]uint64{}}
 	s.keeper = Keeper{service: s, born: time.Now()}
 	if r.StateDir != "" {

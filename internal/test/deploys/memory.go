@@ -36,7 +36,7 @@ type parcel struct {
 // A sharedEndpoint is an endpoint on a broker.
 type sharedEndpoint struct{ *endpoint }
 
-func (sharedEndpoint) SharesIndexes() {}
+func (sharedEndpoint) SharesIndexes() (echoes bool) { return true }
 
 // Connect is a [Connect].
 func (n *Network) Connect(s Settings) (netsim.Transport, func(), error) {

@@ -129,7 +129,7 @@ func (t switched) Flush(ctx context.Context) error {
 	return nil
 }
 
-type indexSharer interface{ SharesIndexes() }
+type indexSharer interface{ SharesIndexes() (echoes bool) }
 
 func withSwitch(t netsim.Transport, off *atomic.Bool) netsim.Transport {
 	if sharer, ok := t.(indexSharer); ok {

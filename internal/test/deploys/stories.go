@@ -143,9 +143,14 @@ func loseMajority(o *operator) {
 func secondSet(o *operator, size int) {
 	blue, green := machinesFrom(0, size), machinesFrom(size, size)
 	o.found(blue)
+	if !o.site.Bubble {
+		// If a busy machine kept blue from answering for most of green's lease, green
+		// would look like a first start.
+		o.flags.Lease *= 4
+	}
 	o.start(green, green...)
 	o.awaitWaiting(green[0], "another process has this member's index")
-	o.linger(2)
+	o.linger(8)
 	o.wantNotReady(green...)
 	for i := range blue {
 		o.stop(blue[i])
