@@ -23,6 +23,7 @@ import (
 const handOver = 10 * time.Millisecond
 
 func TestALostLeaseEndsTheContextBeforeHeld(t *testing.T) {
+	t.Parallel()
 	var h history
 	runFor(t, 3, 9*l, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() > 0 {
@@ -46,6 +47,7 @@ func TestALostLeaseEndsTheContextBeforeHeld(t *testing.T) {
 }
 
 func TestReturningNilHandsOverAndStandsAgain(t *testing.T) {
+	t.Parallel()
 	var h history
 	var terms []election.Term
 	runFor(t, 4, 4*l+l/2, func(ctx context.Context, n *netsim.Node) error {
@@ -67,6 +69,7 @@ func TestReturningNilHandsOverAndStandsAgain(t *testing.T) {
 }
 
 func TestAFailureHandsOverAndIsReturned(t *testing.T) {
+	t.Parallel()
 	for name, fail := range map[string]func() error{"error": func() error { return errWork }, "panic": func() error { panic(errWork) }} {
 		var h history
 		var got any
@@ -93,6 +96,7 @@ func TestAFailureHandsOverAndIsReturned(t *testing.T) {
 }
 
 func TestALeaderRenewsUntilItsWorkHasStopped(t *testing.T) {
+	t.Parallel()
 	var h history
 	runFor(t, 3, 9*l, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() > 0 {
@@ -118,6 +122,7 @@ func TestALeaderRenewsUntilItsWorkHasStopped(t *testing.T) {
 
 // The work wakes before the elector, and fails because its lease is gone.
 func TestAnErrorAfterAPauseIsIgnoredToo(t *testing.T) {
+	t.Parallel()
 	var h history
 	runFor(t, 1, 9*l, func(ctx context.Context, n *netsim.Node) error {
 		return h.lead(ctx, n, func(ctx context.Context, term election.Term) error {
@@ -130,6 +135,7 @@ func TestAnErrorAfterAPauseIsIgnoredToo(t *testing.T) {
 }
 
 func TestWatch(t *testing.T) {
+	t.Parallel()
 	var h history
 	got, calls := make([][]string, 3), 0
 	runFor(t, 3, 7*l, func(ctx context.Context, n *netsim.Node) error {
@@ -148,6 +154,7 @@ func TestWatch(t *testing.T) {
 }
 
 func TestASlowWatcherMissesNothingAndDelaysNobody(t *testing.T) {
+	t.Parallel()
 	var h history
 	var got []int
 	runFor(t, 2, 3*l+l/2, func(ctx context.Context, n *netsim.Node) error {
@@ -167,6 +174,7 @@ func TestASlowWatcherMissesNothingAndDelaysNobody(t *testing.T) {
 }
 
 func TestNamesAreSeparateElections(t *testing.T) {
+	t.Parallel()
 	leaders := map[string]int{}
 	runFor(t, 3, 3*l, func(ctx context.Context, n *netsim.Node) error {
 		for i, name := range []string{"a", "b", "c"} {
@@ -192,6 +200,7 @@ func TestNamesAreSeparateElections(t *testing.T) {
 
 // Two calls would be two voters behind one index, and could elect two leaders.
 func TestANodeCannotVoteTwiceUnderOneName(t *testing.T) {
+	t.Parallel()
 	var h history
 	err := tryFor(t.Context(), 3, 3*l, func(ctx context.Context, n *netsim.Node) error {
 		n.Go(ctx, "twin", h.process)
@@ -204,6 +213,7 @@ func TestANodeCannotVoteTwiceUnderOneName(t *testing.T) {
 const diskKey = "election.Lead/" + jobName
 
 func TestARestartedNodeKeepsItsOldLeaseAndToken(t *testing.T) {
+	t.Parallel()
 	var ready []time.Duration
 	var tokens []int64
 	runFor(t, 1, 20*l, func(ctx context.Context, n *netsim.Node) error {
@@ -225,6 +235,7 @@ func TestARestartedNodeKeepsItsOldLeaseAndToken(t *testing.T) {
 }
 
 func TestOnlyADurableNodeUsesItsDisk(t *testing.T) {
+	t.Parallel()
 	for wantBytes, opt := range map[int]election.Option{17: {}, 0: election.Diskless()} {
 		var h history
 		runFor(t, 3, 2*l, func(ctx context.Context, n *netsim.Node) error {
@@ -239,6 +250,7 @@ func TestOnlyADurableNodeUsesItsDisk(t *testing.T) {
 }
 
 func TestLeadRefuses(t *testing.T) {
+	t.Parallel()
 	k4 := topology.Complete(4)
 	for _, c := range []struct {
 		g      topology.Graph
@@ -269,6 +281,7 @@ func TestLeadRefuses(t *testing.T) {
 }
 
 func TestLeadRefusesASearchOfSchedules(t *testing.T) {
+	t.Parallel()
 	scenario := func(ctx context.Context, opt netsim.Option) error {
 		_, err := netsim.Run(ctx, topology.Complete(3), new(history).process, opt)
 		return err
@@ -279,6 +292,7 @@ func TestLeadRefusesASearchOfSchedules(t *testing.T) {
 }
 
 func TestOneShotElectionsRefuseTheOptionsOfLead(t *testing.T) {
+	t.Parallel()
 	for name, opt := range map[string]election.Option{
 		"Lease": election.Lease(l), "Diskless": election.Diskless(), "Watch": election.Watch(func(election.Term) {}),
 	} {
@@ -295,6 +309,7 @@ func TestOneShotElectionsRefuseTheOptionsOfLead(t *testing.T) {
 
 // Real goroutines, so that the race detector sees Held beside the elector.
 func TestLeadLive(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		var leaders strings.Builder

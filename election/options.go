@@ -110,8 +110,9 @@ func Lease(d time.Duration) Option {
 // one leader, but tokens grow only if the nodes' wall clocks are within a quarter of a
 // lease of each other, and are never set back by more.
 //
-// A diskless node cannot know what lease it had before a restart. Under [netsim.Serve]
-// the others tell it. Elsewhere, keep it stopped for the old lease before shortening that.
+// A diskless node cannot know what lease it had before a restart. To shorten its
+// lease, keep it stopped for as long as the old one. Under [netsim.Serve] that is needed
+// only if all restart together.
 func Diskless() Option { return Option{kind: diskless} }
 
 // Watch makes [Lead] call f with the leader that this node knows of, whenever that

@@ -21,6 +21,7 @@ const conversation = "election.Lead/v1/" + jobName
 // Node 0 has no disk and a stopped wall clock, so it claims one token in both its lives.
 // Node 1 plays a voter whose grant to the first life arrives in the second.
 func TestAGrantToAnEarlierLifeElectsNobody(t *testing.T) {
+	t.Parallel()
 	runFor(t, 2, 5*l, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() == 0 {
 			return election.LeadWithWall(ctx, n, func() time.Time { return epoch }, jobName, func(context.Context, election.Term) error {
@@ -76,11 +77,13 @@ func voteOnce(t *testing.T, cues []cue, rivalAt time.Duration, opts ...netsim.Op
 }
 
 func TestARestartedVoterDoesNotRenewARival(t *testing.T) {
+	t.Parallel()
 	claim := lease.Message{Kind: lease.Claim, Term: lease.Term{Node: 1, Token: 7}}
 	voteOnce(t, []cue{{2 * l, claim}}, 2*l+l/2, netsim.Restart(0, 2*l+l/4))
 }
 
 func TestALateReleaseFreesNobody(t *testing.T) {
+	t.Parallel()
 	claim := lease.Message{Kind: lease.Claim, Term: lease.Term{Node: 1, Token: 7}}
 	release := lease.Message{Kind: lease.Release, Term: lease.Term{Node: 1, Token: 6}, Successor: lease.Nobody}
 	voteOnce(t, []cue{{2 * l, claim}, {2*l + l/4, release}}, 2*l+l/2)

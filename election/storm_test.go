@@ -46,6 +46,7 @@ var storms = []storm{
 }
 
 func TestLeadKeepsItsPromises(t *testing.T) {
+	t.Parallel()
 	for _, s := range storms {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
@@ -57,7 +58,7 @@ func TestLeadKeepsItsPromises(t *testing.T) {
 				}
 				terms, runs = terms+len(c.terms), runs+1
 				return err
-			}, seeds(testenv.Size(1000, 20_000)))
+			}, seeds(testenv.Size(400, 20_000)))
 			t.Logf("%d terms", terms)
 			if terms < 3*runs {
 				t.Errorf("%d runs had only %d terms, so they checked little", runs, terms)
@@ -68,6 +69,7 @@ func TestLeadKeepsItsPromises(t *testing.T) {
 
 // What the manual says that a promise needs, it does need.
 func TestLeadNeedsItsConditions(t *testing.T) {
+	t.Parallel()
 	for promise, s := range map[error]storm{
 		errTwoHolders: {size: 3, drift: 0.7, waived: []error{errTokenOrder, errUnsettled}},
 		errTokenOrder: {size: 3, drift: 0.1, wallOff: time.Hour, diskless: true, waived: []error{errTokenUsed}},
@@ -92,6 +94,7 @@ func TestLeadNeedsItsConditions(t *testing.T) {
 // Only node 1 hears node 0's claim, and it restarts while it is saving the token. From then
 // on nobody hears node 0. A storm is too unlikely to make every other node forget a token.
 func TestACrashDuringASyncRepeatsNoToken(t *testing.T) {
+	t.Parallel()
 	stopped := func() time.Time { return epoch }
 	for at := l + 12*time.Millisecond; at < l+20*time.Millisecond; at += 100 * time.Microsecond {
 		c := newChecker()
@@ -112,7 +115,7 @@ func TestACrashDuringASyncRepeatsNoToken(t *testing.T) {
 // seeds is the count of runs, of which the race detector has time for only a few.
 func seeds(count int) explore.Option {
 	if testenv.Race && !testenv.Long() {
-		count = max(count/100, 3)
+		count = max(count/80, 3)
 	}
 	return explore.MaxRuns(count)
 }

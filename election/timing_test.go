@@ -26,6 +26,7 @@ func phases() (times []time.Duration) {
 func inLeases(d time.Duration) float64 { return float64(d) / float64(l) }
 
 func TestFailOverTakesAboutALease(t *testing.T) {
+	t.Parallel()
 	for _, size := range []int{3, 5, 9} {
 		var took []time.Duration
 		for i, at := range phases() {
@@ -44,6 +45,7 @@ func TestFailOverTakesAboutALease(t *testing.T) {
 }
 
 func TestIdleMessages(t *testing.T) {
+	t.Parallel()
 	for size, want := range map[int]int{1: 0, 3: 16, 5: 32, 9: 64} {
 		sent := 0
 		runFor(t, size, 8*l, new(history).process, netsim.Observe(func(e netsim.Event) {
@@ -58,6 +60,7 @@ func TestIdleMessages(t *testing.T) {
 }
 
 func TestALeaderSurvivesShortPausesOnly(t *testing.T) {
+	t.Parallel()
 	for _, at := range phases() {
 		var short, long history
 		runFor(t, 3, 4*l, short.process, netsim.Pause(0, at, at+l*31/100))
@@ -68,6 +71,7 @@ func TestALeaderSurvivesShortPausesOnly(t *testing.T) {
 }
 
 func TestOneFollowerCannotDeposeALeader(t *testing.T) {
+	t.Parallel()
 	for _, at := range phases() {
 		var h history
 		runFor(t, 3, 16*l, h.process, netsim.Restart(1, at), netsim.Pause(1, at+2*l, at+4*l),
@@ -78,6 +82,7 @@ func TestOneFollowerCannotDeposeALeader(t *testing.T) {
 
 // Its renewals still arrive, and bind the voters. Only its release frees them early.
 func TestADeafLeaderIsReplacedWithinALease(t *testing.T) {
+	t.Parallel()
 	for _, at := range phases() {
 		var h history
 		runFor(t, 3, 5*l, h.process, netsim.Cut([]int{1, 2}, []int{0}, at, time.Hour))
@@ -90,6 +95,7 @@ func TestADeafLeaderIsReplacedWithinALease(t *testing.T) {
 
 // The voters would otherwise stay bound for a lease, to a term that is over.
 func TestALostReleaseIsRepeated(t *testing.T) {
+	t.Parallel()
 	var h history
 	runFor(t, 3, 4*l, func(ctx context.Context, n *netsim.Node) error {
 		return h.lead(ctx, n, func(ctx context.Context, _ election.Term) error {
@@ -104,6 +110,7 @@ func TestALostReleaseIsRepeated(t *testing.T) {
 }
 
 func TestRetriesCarryATermThroughLoss(t *testing.T) {
+	t.Parallel()
 	var h history
 	runFor(t, 3, time.Duration(testenv.Size(300, 100_000))*l, h.process, netsim.Drop(0.1))
 	if len(h) != 1 {
@@ -113,6 +120,7 @@ func TestRetriesCarryATermThroughLoss(t *testing.T) {
 
 // A sync takes up to 5 ms, which is a fifth of this lease, and so does a round trip.
 func TestSlowDisksDoNotStallAnElection(t *testing.T) {
+	t.Parallel()
 	const short = 25 * time.Millisecond
 	explore.CheckSeeds(t, func(ctx context.Context, opt netsim.Option) error {
 		var h history
@@ -128,6 +136,7 @@ func TestSlowDisksDoNotStallAnElection(t *testing.T) {
 
 // Each node in turn shuts down cleanly, and starts again at once.
 func TestARollingRestartMustWaitForEachNode(t *testing.T) {
+	t.Parallel()
 	vacant := func(apart time.Duration) (longest time.Duration) {
 		var h history
 		runFor(t, 3, 9*l, func(ctx context.Context, n *netsim.Node) error {
@@ -150,6 +159,7 @@ func TestARollingRestartMustWaitForEachNode(t *testing.T) {
 
 // This is why the manual forbids it. Nothing is lost, and node 2 is only late.
 func TestRetryingAOneShotElectionNeverRecovers(t *testing.T) {
+	t.Parallel()
 	var elected strings.Builder
 	runFor(t, 3, 30*time.Second, func(ctx context.Context, n *netsim.Node) error {
 		if n.Index() == 2 {
