@@ -12,7 +12,7 @@ import (
 
 func TestDeploysInVirtualTime(t *testing.T) {
 	if testenv.Race {
-		t.Skip("the race detector sees the same stories on tcpnet")
+		t.Skip("the race detector has its stories on tcpnet")
 	}
 	t.Parallel()
 	for name, broker := range map[string]string{"by address": "", "by index": "memory"} {

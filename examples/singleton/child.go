@@ -34,7 +34,7 @@ func newChildren(count int, dir, ledger string, lease time.Duration) ([]*child, 
 		ready := addrs[count+i]
 		children[i] = &child{ready: ready, secret: secret, args: []string{
 			"-peers", strings.Join(addrs[:count], ","), "-self", fmt.Sprint(i), "-state", filepath.Join(dir, fmt.Sprint(i)),
-			"-lease", lease.String(), "-http", ready, "-ledger", ledger,
+			"-lease", lease.String(), "-ready", ready, "-ledger", ledger,
 		}}
 	}
 	return children, nil

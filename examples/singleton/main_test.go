@@ -152,7 +152,7 @@ func TestBadSettings(t *testing.T) {
 		{secret, []string{"-state", ""}, "needs all of -peers"},
 		{secret, []string{"extra"}, "unexpected argument"},
 		{secret, []string{"-lease", "0"}, "Lease(0s)"},
-		{secret, []string{"-http", addrs[0]}, "-http"},
+		{secret, []string{"-ready", addrs[0]}, "-ready"},
 		{"", nil, secretVariable},
 		{"short", nil, "16"},
 	} {

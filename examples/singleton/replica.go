@@ -14,19 +14,20 @@ import (
 
 // A replica is one process of the service. Copy this file, and health.go.
 type replica struct {
-	peers        []string
-	self         int
-	secret       string
-	state        string
-	lease        time.Duration
-	http, ledger string
-	log          *slog.Logger
-	health       health
+	peers         []string
+	self          int
+	secret        string
+	otherSecret   string
+	state         string
+	lease         time.Duration
+	ready, ledger string
+	log           *slog.Logger
+	health        health
 }
 
 // serve runs until ctx ends, and hands over before it returns.
 func (r *replica) serve(ctx context.Context) error {
-	config, err := tcpnet.Secret(r.secret)
+	config, err := tcpnet.Secret(r.secret, r.otherSecret)
 	if err != nil {
 		return err
 	}
@@ -35,10 +36,10 @@ func (r *replica) serve(ctx context.Context) error {
 		return err
 	}
 	defer transport.Close()
-	if r.http != "" {
-		listener, err := net.Listen("tcp", r.http)
+	if r.ready != "" {
+		listener, err := net.Listen("tcp", r.ready)
 		if err != nil {
-			return fmt.Errorf("-http: %w", err)
+			return fmt.Errorf("-ready: %w", err)
 		}
 		stop := serveHTTP(listener, r.health.handler())
 		defer stop()

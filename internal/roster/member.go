@@ -47,6 +47,9 @@ type cards struct {
 	sentAt      time.Duration
 	askUntil    time.Duration // it wants cards until then
 	answerUntil time.Duration // a peer does
+
+	hurried      int // cards that went early, in the window that ends at hurriedUntil
+	hurriedUntil time.Duration
 }
 
 // New returns a member with the state that it last saved. Its first step is due at once.
@@ -167,16 +170,26 @@ func (m *Member) wantsCards() bool {
 // isTalking is false in an idle cluster.
 func (m *Member) isTalking() bool { return m.wantsCards() || m.now < m.answerUntil }
 
+// maxHurried is how many cards may go early in one window. On a machine that is short of
+// time, peers come and go, and that news would take more of its time.
+const maxHurried = 4
+
 // nextCard sends news early, but not at once: in a large cluster, each member that
 // appears would otherwise make all send to all.
 func (m *Member) nextCard() time.Duration {
-	if m.news {
+	if m.news && m.hurried < maxHurried {
 		return m.sentAt + m.interval()/10
 	}
 	return m.sentAt + m.interval()
 }
 
 func (m *Member) card() *Card {
+	if m.now >= m.hurriedUntil {
+		m.hurried, m.hurriedUntil = 0, m.now+m.window()
+	}
+	if m.now < m.sentAt+m.interval() {
+		m.hurried++
+	}
 	m.sequence++
 	m.sentAt = m.now
 	m.news = false

@@ -2,22 +2,49 @@ package deploys
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"testing"
 	"testing/synctest"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/parley/parley/internal/test/testenv"
 )
 
-// Test tells every story that can happen at the site. They mostly wait, so all run at once.
+// Test tells every story that can happen at the site, or a few under the race detector.
 func Test(t *testing.T, site Site) {
+	// The stories mostly wait, but too many at once would starve each other's leases.
+	var told errgroup.Group
+	told.SetLimit(4)
+	for name, story := range storiesAt(site) {
+		told.Go(func() error {
+			t.Run(name, func(t *testing.T) {
+				tell := func(t *testing.T) { story(newOperator(t, site)) }
+				if site.Bubble {
+					synctest.Test(t, tell)
+				} else {
+					tell(t)
+				}
+			})
+			return nil
+		})
+	}
+	_ = told.Wait() // they fail through t
+}
+
+func storiesAt(site Site) map[string]func(*operator) {
 	all := map[string]func(*operator){
-		"move a member":                   move,
+		"move a member":          move,
+		"grow from one to three": func(o *operator) { grow(o, 1, 3) },
+	}
+	if testenv.Race && !testenv.Long() {
+		return all
+	}
+	maps.Copy(all, map[string]func(*operator){
 		"grow from three to five":         func(o *operator) { grow(o, 3, 5) },
-		"grow from one to three":          func(o *operator) { grow(o, 1, 3) },
 		"shrink from five to three":       shrink,
 		"reorder":                         reorder,
 		"lose a majority, and recover":    loseMajority,
@@ -25,7 +52,7 @@ func Test(t *testing.T, site Site) {
 		"lose a folder, and copy another": loseAndCopy,
 		"roll back":                       rollBack,
 		"restart without disks":           diskless,
-	}
+	})
 	if site.Broker != "" {
 		all["start a second set of three"] = func(o *operator) { secondSet(o, 3) }
 		all["start a second set of one"] = func(o *operator) { secondSet(o, 1) }
@@ -35,16 +62,7 @@ func Test(t *testing.T, site Site) {
 	if site.Secrets {
 		all["roll out a bad secret"] = badSecret
 	}
-	var told sync.WaitGroup
-	for name, story := range all {
-		test := func(t *testing.T) { story(newOperator(t, site)) }
-		if site.Bubble {
-			told.Go(func() { t.Run(name, func(t *testing.T) { synctest.Test(t, test) }) })
-		} else {
-			told.Go(func() { t.Run(name, test) })
-		}
-	}
-	told.Wait()
+	return all
 }
 
 // machinesFrom lists so many machines.
