@@ -55,7 +55,8 @@ func (w *world) start(machine int, list []int) {
 		stored.Lease = f.record.Lease
 	}
 	p.roster = roster.New(roster.Config{
-		Index: p.index, Size: len(list), Life: w.Uint64(), Durable: !w.diskless, Lease: w.lease, Highest: f.record.Token,
+		Index: p.index, Size: len(list), Life: w.Uint64(), Durable: !w.diskless, HearsItself: w.broker,
+		Lease: w.lease, Highest: f.record.Token,
 	}, stored, 0)
 	p.election = lease.New(lease.Config{
 		Name: w.name, Self: p.index, Size: len(list), Life: w.Uint64(), Lease: w.lease, Stands: true,

@@ -125,7 +125,7 @@ func (w *world) send(p *process, index int, isCard bool, receive func(*process))
 
 func (w *world) leadsTo(p *process, index, machine int) bool {
 	if q := w.processes[machine]; w.broker {
-		return q != nil && q != p && q.index == index
+		return q != nil && q.index == index
 	}
 	return index != p.index && p.list[index] == machine
 }
