@@ -87,11 +87,16 @@ func (g Grid) NextPort(at, to int) (Port, bool) {
 	}
 	for dim, from := 0, at; ; dim++ {
 		k := g.side(dim)
-		if from%k != to%k {
-			_, forward := g.along(from%k, to%k, k)
+		here, there := from%k, to%k
+		switch {
+		case here == there:
+			from, to = from/k, to/k
+		case g.o == OneWay:
+			return Port(dim), true
+		default:
+			_, forward := g.along(here, there, k)
 			return g.portOf(at, move{dim, forward}), true
 		}
-		from, to = from/k, to/k
 	}
 }
 

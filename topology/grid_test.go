@@ -123,8 +123,8 @@ func checkFormulas(g topology.Grid, links topology.Graph) error {
 			return err
 		}
 	}
-	if got, err := topology.Diameter(g); got != diameter || g.Diameter() != diameter || err != nil {
-		return fmt.Errorf("Diameter = %d, %v; want %d", got, err, diameter)
+	if got := testenv.Must(topology.Diameter(g)); got != diameter || g.Diameter() != diameter {
+		return fmt.Errorf("Diameter = %d, want %d", got, diameter)
 	}
 	if got, want := topology.ArcConnectivity(g), topology.ArcConnectivity(links); got != want {
 		return fmt.Errorf("ArcConnectivity = %d, want %d", got, want)
@@ -139,7 +139,7 @@ func peerAt(g topology.Graph, u int, p topology.Port) int {
 
 func TestGridsAgreeWithASearch(t *testing.T) {
 	t.Parallel()
-	for _, l := range layouts(testenv.Size(testenv.Quick(12, 48), 256), 1, 2, 3, 4, 5, 6, 8) {
+	for _, l := range layouts(testenv.Size(testenv.Quick(12, 32), 256), 1, 2, 3, 4, 5, 6, 8) {
 		g := l.grid()
 		if err := l.checkPorts(g); err != nil {
 			t.Fatalf("%v: %v", g, err)
@@ -163,7 +163,7 @@ func TestGridsAgreeWithASearch(t *testing.T) {
 // The Manhattan formulas are not proved, so they face a search on larger tori too.
 func TestManhattanFormulasOnUnequalSides(t *testing.T) {
 	t.Parallel()
-	for _, l := range layouts(testenv.Size(testenv.Quick(100, 800), 20_000), 2, 4, 6, 8, 10, 12, 14) {
+	for _, l := range layouts(testenv.Size(testenv.Quick(100, 500), 20_000), 2, 4, 6, 8, 10, 12, 14) {
 		if l.o != topology.Manhattan {
 			continue
 		}

@@ -65,16 +65,31 @@ func (g *Grid) manhattanDistance(from, to int) int {
 // the one whose digit has farthest to go. Always taking the lowest would load the
 // arcs of the first dimension most.
 func (g *Grid) manhattanPort(at, to int) Port {
-	hops, best, farthest := g.manhattanDistance(at, to), 0, -1
-	for dim, u, v := 0, at, to; dim < g.n; dim++ {
+	hops := g.manhattanDistance(at, to)
+	var tried uint64
+	for range g.n - 1 { // one of them leads closer, so the last needs no test
+		dim := g.farthestDigit(at, to, tried)
+		if g.manhattanDistance(g.step(at, move{dim, true}), to) < hops {
+			return Port(dim)
+		}
+		tried |= 1 << dim
+	}
+	return Port(bits.TrailingZeros64(^tried))
+}
+
+// farthestDigit returns the dimension in which two nodes are farthest apart, of those
+// that are not in the set. Of equals it returns the lowest.
+func (g *Grid) farthestDigit(from, to int, except uint64) (best int) {
+	farthest := -1
+	for dim := range g.n {
 		k := g.side(dim)
-		r := gap(u%k, v%k, k)
-		if far := min(r, k-r); far > farthest && g.manhattanDistance(g.step(at, move{dim, true}), to) < hops {
+		r := gap(from%k, to%k, k)
+		if far := min(r, k-r); far > farthest && except&(1<<dim) == 0 {
 			best, farthest = dim, far
 		}
-		u, v = u/k, v/k
+		from, to = from/k, to/k
 	}
-	return Port(best)
+	return best
 }
 
 func abs(x int) int { return max(x, -x) }
