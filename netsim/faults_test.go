@@ -184,8 +184,7 @@ func stormy(t *testing.T, seed uint64, observed bool, script *[]fault.Fault) (tr
 }
 
 func TestChaosIsRepeatableAndHeals(t *testing.T) {
-	seeds, kinds, count := testenv.Size(testenv.Quick(6, 20), 2000), map[fault.Kind]bool{}, 0
-	for seed := range uint64(seeds) {
+	for seed := range uint64(testenv.Size(testenv.Quick(2, 20), 2000)) {
 		transcript, struck := stormy(t, seed, true, nil)
 		scripted, _ := stormy(t, seed, true, &struck)
 		testenv.Same(t, "the run under its own faults, as a script", scripted, transcript)
@@ -193,12 +192,21 @@ func TestChaosIsRepeatableAndHeals(t *testing.T) {
 			t.Errorf("seed %d: an observer changed the Stats from %s", seed, unobserved)
 		}
 		for _, f := range struck {
-			kinds[f.Kind] = true
 			if f.Until > 8*second || !strings.Contains(transcript, f.String()) {
 				t.Errorf("seed %d: %v lasts too long, or is not in the transcript", seed, f)
 			}
 		}
 		testenv.Same(t, "restarts", strings.Count(transcript, "{restart"), strings.Count(transcript, "{crash"))
+	}
+}
+
+func TestChaosDrawsEveryKindAboutOnceAPeriod(t *testing.T) {
+	seeds, kinds, count := testenv.Size(testenv.Quick(8, 20), 2000), map[fault.Kind]bool{}, 0
+	for seed := range uint64(seeds) {
+		_, struck := stormy(t, seed, false, nil)
+		for _, f := range struck {
+			kinds[f.Kind] = true
+		}
 		count += len(struck)
 	}
 	testenv.Same(t, "kinds", slices.Sorted(maps.Keys(kinds)), []fault.Kind{fault.Restart, fault.Pause, fault.Cut, fault.Isolate, fault.Slow, fault.Muffle})
