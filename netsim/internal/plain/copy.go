@@ -83,7 +83,7 @@ func (f Fit) detach(v reflect.Value, depth int) error {
 	case v.IsNil():
 		return nil
 	case kind == reflect.Slice:
-		own := reflect.MakeSlice(v.Type(), v.Len(), f.capacity(v.Len()))
+		own := reflect.MakeSlice(v.Type(), v.Len(), f.capacity(v))
 		reflect.Copy(own, v)
 		v.Set(own)
 		return f.detachElements(v, depth)
@@ -97,11 +97,18 @@ func (f Fit) detach(v reflect.Value, depth int) error {
 	}
 }
 
-func (f Fit) capacity(length int) int {
-	if f == Roomy {
-		return 2*length + 8
+// A Roomy slice has space for as many elements again, and for the larger of these besides.
+const (
+	spareElements = 8
+	spareBytes    = 512
+)
+
+func (f Fit) capacity(slice reflect.Value) int {
+	if f == Tight {
+		return slice.Len()
 	}
-	return length
+	elementSize := max(int(slice.Type().Elem().Size()), 1)
+	return 2*slice.Len() + max(spareElements, spareBytes/elementSize)
 }
 
 func (f Fit) detachFields(v reflect.Value, depth int) error {

@@ -176,9 +176,10 @@ type stepper struct {
 }
 
 func (s *stepper) Receive(_ *turn, m message) error {
-	if m.Body == s.next {
+	switch m.Body {
+	case s.next:
 		s.next++
-	} else if m.Body == 2 {
+	case 2:
 		return errForbidden
 	}
 	return nil

@@ -60,6 +60,10 @@ func (h *hider) Timeout(t *machine.Turn[any]) error {
 	case "capacity":
 		longer := append(h.kept, 2)
 		longer[0] = 3
+	case "long append":
+		first := append(h.kept, make([]int, 40)...)
+		_ = append(h.kept, 7)
+		h.first = first[1]
 	case "map":
 		for h.first = range h.votes {
 			break
@@ -100,7 +104,7 @@ func TestHiddenStateIsRefusedByName(t *testing.T) {
 
 func TestATurnWithTwoResultsDiverges(t *testing.T) {
 	t.Parallel()
-	for _, trick := range []string{"capacity", "map", "own map", "counter"} {
+	for _, trick := range []string{"capacity", "long append", "map", "own map", "counter"} {
 		// Four hiders have turns enough that no order of a map gets through by chance.
 		s := explore.System[any]{Graph: topology.Complete(4), Monitor: new(content)}
 		for range 4 {

@@ -60,7 +60,6 @@ func TestOptionsThatCannotBeHonouredAreRefused(t *testing.T) {
 
 // A grower has states without end, of one kind.
 type grower struct {
-	inert[int]
 	kind  string
 	count int
 	log   map[int]string
@@ -118,6 +117,20 @@ func TestTheDefaultLimitFollowsGOMEMLIMIT(t *testing.T) {
 	limit := testenv.LiveHeap() + 16<<20
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(limit))
 	wantVerdict(t, explore.States(t.Context(), growers("log")), explore.Incomplete, "fill MaxMemory")
+}
+
+func TestALongSearchTellsItsProgress(t *testing.T) {
+	t.Parallel()
+	var told []int
+	s := growers("counter")
+	states.Search(t.Context(), states.Model{
+		Program: states.NewProgram(s.Graph, s.Nodes), Monitor: s.Monitor,
+		Budget: states.Budget{Timeouts: states.Unlimited}, MaxStates: 3000, MaxMemory: 1 << 30,
+		Progress: func(count int) { told = append(told, count) },
+	})
+	if len(told) != 3 || told[1] < 1000 || told[2] < 2000 {
+		t.Errorf("on the way to 3000 states it told of %v", told)
+	}
 }
 
 // A scale is a context that weighs the heap whenever the search looks at it.

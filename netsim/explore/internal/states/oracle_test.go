@@ -370,7 +370,8 @@ func (o *oracle) compareSafety(t *testing.T, cases tally) {
 func (o *oracle) compareLiveness(t *testing.T, cases tally) {
 	d := o.dice(-3)
 	for range 4 {
-		j := judge{rules: o.rules, owedIn: 1<<d.IntN(moods) | 1<<d.IntN(moods), lenient: d.IntN(4) > 0}
+		one, another := d.IntN(moods), d.IntN(moods)
+		j := judge{rules: o.rules, owedIn: 1<<one | 1<<another, lenient: d.IntN(4) > 0}
 		stalls := o.stalls(j)
 		fair, cycle, known := o.livelocks(j, 200_000)
 		switch {
