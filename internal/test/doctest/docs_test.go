@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,10 +100,11 @@ func TestWholeFilesCompile(t *testing.T) {
 	if _, err := compile(t, map[string]string{"broken": "package main\nfunc main() { missing() }"}); err == nil {
 		t.Fatal("a broken program compiled")
 	}
+	built := slices.Collect(maps.Values(files(t, ".go")))
 	sources := map[string]string{}
 	for page, text := range files(t, ".md") {
 		for i, block := range goBlock.FindAllStringSubmatch(text, -1) {
-			if wholeFile.MatchString(block[1]) {
+			if wholeFile.MatchString(block[1]) && !slices.Contains(built, block[1]) {
 				sources[fmt.Sprint(strings.ReplaceAll(filepath.ToSlash(page[len(root)+1:]), "/", "-"), "-block", i+1)] = block[1]
 			}
 		}
@@ -144,6 +146,19 @@ func TestExamplesStandAlone(t *testing.T) {
 		example := strings.HasPrefix(path, filepath.Join(root, "examples"))
 		if example && tied.MatchString(source) {
 			t.Errorf("%s uses %q", path, tied.FindString(source))
+		}
+	}
+}
+
+// A page is read once from the top, and describes today's product.
+func TestPagesAreShortAndNameNoCommit(t *testing.T) {
+	commit := regexp.MustCompile(`commit [0-9a-f]{7}`)
+	for page, text := range files(t, ".md") {
+		if words := len(strings.Fields(text)); words > 2500 {
+			t.Errorf("%s has %d words", page, words)
+		}
+		if filepath.Base(page) != "CHANGELOG.md" && commit.MatchString(text) {
+			t.Errorf("%s names %s", page, commit.FindString(text))
 		}
 	}
 }

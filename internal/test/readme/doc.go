@@ -1,0 +1,2 @@
+// Readme holds the code that the README shows, so that the tests run it.
+package main
