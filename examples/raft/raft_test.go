@@ -52,12 +52,12 @@ func brokenPromise(err error) bool {
 
 func TestPlantedBugsAreFound(t *testing.T) {
 	t.Parallel()
+	if raceDetector && !long {
+		t.Skip("too slow under the race detector")
+	}
 	for _, b := range bugs {
 		t.Run(string(b), func(t *testing.T) {
 			t.Parallel()
-			if raceDetector && b != unsyncedVote {
-				t.Skip("too slow under the race detector")
-			}
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			failed := false
