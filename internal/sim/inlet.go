@@ -29,14 +29,14 @@ func (r *Run) Receive(v Envelope) error {
 	if to == nil {
 		l.discardEnvelopes(v)
 	} else if endpoint, ok := to.(recipient); ok {
-		return endpoint.receive(&v)
+		return endpoint.receive(v)
 	}
 	return nil
 }
 
 // A recipient is an Endpoint of any type.
 type recipient interface {
-	receive(v *Envelope) error
+	receive(v Envelope) error
 	listener() scoped
 }
 
@@ -105,11 +105,12 @@ func (l *Life) discardEnvelopes(all ...Envelope) {
 type inlet struct {
 	mu      sync.Mutex
 	decoder Decoder
+	current Envelope                        // the one being decoded, which would otherwise be allocated
 	due     map[topology.Port]time.Duration // of the latest message on each link with delays
 }
 
-// receive decodes and delivers the early messages, and then v if it is not nil.
-func (e *Endpoint[M]) receive(v *Envelope) error {
+// receive decodes and delivers the early messages, and then v if it has a Path.
+func (e *Endpoint[M]) receive(v Envelope) error {
 	l := e.life
 	l.mu.Lock()
 	x := e.more()
@@ -130,10 +131,12 @@ func (e *Endpoint[M]) receive(v *Envelope) error {
 			return err
 		}
 	}
-	if v == nil {
+	if v.Path == nil {
 		return nil
 	}
-	return e.unpack(in, v)
+	in.current = v
+	defer func() { in.current = Envelope{} }()
+	return e.unpack(in, &in.current)
 }
 
 func (e *Endpoint[M]) unpack(in *inlet, v *Envelope) error {

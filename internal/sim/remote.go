@@ -73,7 +73,7 @@ func (e *Endpoint[M]) joinRemote() error {
 	if err := e.life.run.Remote.Admit(e.segment, reflect.TypeFor[M]()); err != nil {
 		return err
 	}
-	return e.receive(nil)
+	return e.receive(Envelope{})
 }
 
 // Lost reports a packet that a member of a service has lost. No node's lock may be held.

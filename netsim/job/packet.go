@@ -45,6 +45,8 @@ func (p packet) String() string {
 		return fmt.Sprintf("here %04x", id)
 	case p.Kind == kindEnd:
 		return fmt.Sprintf("end %04x: %s", id, p.Verdict.String())
+	case len(p.Stream.Data) == 0 && p.Stream.Sending > 0:
+		return fmt.Sprintf("probe %04x", id)
 	case len(p.Stream.Data) == 0:
 		return fmt.Sprintf("ack %04x below %d", id, p.Stream.Ack)
 	}

@@ -143,11 +143,11 @@ func (in *inspection) visitEntries(s *shape, v reflect.Value, depth int) error {
 	if err != nil || s.key.scalar && s.elem.scalar {
 		return err
 	}
-	for key, value := range v.Seq2() {
-		if err := in.visit(s.key, key, false, depth); err != nil {
+	for entries := v.MapRange(); entries.Next(); { // Seq2 would move every inspection to the heap
+		if err := in.visit(s.key, entries.Key(), false, depth); err != nil {
 			return err
 		}
-		if err := in.visit(s.elem, value, false, depth); err != nil {
+		if err := in.visit(s.elem, entries.Value(), false, depth); err != nil {
 			return err
 		}
 	}

@@ -14,8 +14,8 @@ const Ticks = 100
 // A Packet carries at most one segment, and confirms those that came the other way.
 type Packet struct {
 	Seq     uint64 // the number of the segment, from 0
-	Sending uint64 // counts the sendings of segments, repeats too, from 1
-	Data    []byte // the segment; empty in a bare confirmation
+	Sending uint64 // counts the sendings of segments and probes, from 1; 0 in a bare confirmation
+	Data    []byte // the segment; empty in a probe, which only asks for a confirmation
 
 	Ack  uint64 // all segments below this number have come
 	Held uint64 // bit i says that segment Ack+i has come
@@ -35,6 +35,7 @@ type sender struct {
 	flight   []segment // sent, and not yet confirmed by an Ack
 	sendings uint64
 	echoed   uint64
+	lastSent time.Duration // of a segment or a probe
 	rtt      time.Duration // smoothed
 	progress time.Duration // when base last moved, or flight began
 }
@@ -51,7 +52,7 @@ type receiver struct {
 	held    uint64
 	early   [Window][]byte // those in held, by number modulo Window
 	highest uint64         // Sending
-	owed    int            // segments that have come since the last packet left
+	owed    int            // sendings that have come since the last packet left
 }
 
 // New returns a stream that begins at now, and gives its packets to transmit.
@@ -88,8 +89,12 @@ func (s *Stream) Receive(p Packet, now time.Duration, ready [][]byte) [][]byte {
 	s.measure(p.Echo, now)
 	s.confirm(p, now)
 	urgent := false
+	if p.Sending > 0 {
+		urgent = len(p.Data) == 0 || p.Seq != s.next || s.held != 0 // a probe, a repeat, or a gap
+		s.highest = max(s.highest, p.Sending)
+		s.owed++
+	}
 	if len(p.Data) > 0 {
-		urgent = p.Seq != s.next || s.held != 0 // a repeat, or a gap
 		ready = s.accept(p, ready)
 	}
 	s.repair(now)
@@ -102,19 +107,21 @@ func (s *Stream) Receive(p Packet, now time.Duration, ready [][]byte) [][]byte {
 // Tick sends what is overdue.
 func (s *Stream) Tick(now time.Duration) {
 	s.repair(now)
-	if len(s.flight) > 0 && now-s.flight[0].sent >= s.patience(now) {
-		s.emit(0, now)
+	tick := s.timeout / Ticks
+	if len(s.flight) > 0 && now-max(s.lastSent, s.progress) >= min(2*tick+2*s.rtt, 3*tick) {
+		s.probe(now)
 	}
 	if s.owed > 0 {
 		s.reply(Packet{})
 	}
 }
 
-// patience is how long the oldest segment waits for any news. It grows with the
-// silence, but leaves a dozen tries in a time-out.
-func (s *Stream) patience(now time.Duration) time.Duration {
-	tick := s.timeout / Ticks
-	return min(2*tick+2*s.rtt+(now-s.progress)/8, 8*tick)
+// probe asks what has come. Its echo shows which segments were lost. Sending the oldest
+// again instead would add to the queue of a link that is only slow, until it stuck.
+func (s *Stream) probe(now time.Duration) {
+	s.sendings++
+	s.lastSent = now
+	s.reply(Packet{Sending: s.sendings})
 }
 
 // measure times the round trip of a sending that is echoed for the first time.
@@ -150,8 +157,6 @@ func (s *Stream) confirm(p Packet, now time.Duration) {
 
 // accept keeps the segment of p unless it is a repeat, and hands on all that are in order.
 func (s *Stream) accept(p Packet, ready [][]byte) [][]byte {
-	s.highest = max(s.highest, p.Sending)
-	s.owed++
 	if p.Seq < s.next || p.Seq-s.next >= Window {
 		return ready
 	}
@@ -168,8 +173,9 @@ func (s *Stream) accept(p Packet, ready [][]byte) [][]byte {
 
 // repair sends again what a later sending has overtaken by more than jitter explains.
 func (s *Stream) repair(now time.Duration) {
+	patience := min(s.rtt+s.rtt/2, s.timeout/4)
 	for i := range s.flight {
-		if g := &s.flight[i]; g.sending < s.echoed && !g.held && now-g.sent > s.rtt+s.rtt/2 {
+		if g := &s.flight[i]; g.sending < s.echoed && !g.held && now-g.sent > patience {
 			s.emit(i, now)
 		}
 	}
@@ -179,7 +185,7 @@ func (s *Stream) repair(now time.Duration) {
 func (s *Stream) emit(i int, now time.Duration) {
 	s.sendings++
 	g := &s.flight[i]
-	g.sending, g.sent = s.sendings, now
+	g.sending, g.sent, s.lastSent = s.sendings, now, now
 	s.reply(Packet{Seq: s.base + uint64(i), Sending: g.sending, Data: g.data})
 }
 

@@ -112,11 +112,37 @@ func TestOnlyWhatIsLostIsSentAgain(t *testing.T) {
 	}
 }
 
+// The link keeps order and loses nothing, but takes a third of the time-out for a segment.
+func TestASlowLinkGetsNoRepeats(t *testing.T) {
+	const count = Window + 10
+	p := newPair()
+	var queue []Packet
+	for busy := 0; len(p.got[1]) < count; busy-- {
+		p.send(0, count-len(p.sent[1]))
+		p.step(func(to int, packet Packet) bool {
+			if to == 1 {
+				queue = append(queue, packet)
+			}
+			return to == 0
+		})
+		for ; len(queue) > 0 && (busy <= 0 || len(queue[0].Data) == 0); queue = queue[1:] {
+			if len(queue[0].Data) > 0 {
+				busy = Ticks / 3
+				testenv.Same(t, "the next segment on the link", int(queue[0].Seq), len(p.got[1]))
+			}
+			p.arrive(1, queue[0])
+		}
+		if p.ends[0].Stuck(p.now) || t.Failed() {
+			t.Fatalf("it went wrong after %d segments", len(p.got[1]))
+		}
+	}
+}
+
 func TestAStreamIsStuckAfterExactlyItsTimeout(t *testing.T) {
 	for name, passes := range map[string]func(to int, packet Packet) bool{
 		"nothing arrives":          func(int, Packet) bool { return false },
 		"nothing comes back":       func(to int, _ Packet) bool { return to == 1 },
-		"one segment never passes": func(to int, packet Packet) bool { return to == 0 || packet.Seq != 0 },
+		"one segment never passes": func(to int, packet Packet) bool { return to == 0 || string(packet.Data) != "0" },
 	} {
 		p := newPair()
 		p.now = time.Hour // the time before it had anything to send does not count
