@@ -34,7 +34,8 @@ type Message[M any] = sim.Message[M]
 //
 // A node that restarts would count from zero again. So under [Restart], [Chaos],
 // explore's MaxRestarts or Serve, a Conn from Open reaches only [Self], and other
-// sends return [errors.ErrUnsupported], which also fails a Run. Use [Listen] there.
+// sends return [errors.ErrUnsupported], which also fails a Run. Use [Listen] there, or
+// run the process as a job: see package netsim/job.
 func Open[M any](n *Node, name string) *Conn[M] {
 	return &Conn[M]{sim.Wrap(sim.Open[M](n.engine(), name))}
 }

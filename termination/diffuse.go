@@ -111,7 +111,7 @@ func (c *computation[M]) prepare(ctx context.Context, root int, opts []Option) e
 
 func (c *computation[M]) configure(opts []Option) error {
 	if c.node.Faults().Restart { // a new life would not know what it owes
-		return fmt.Errorf("termination: a computation cannot run where nodes may restart: %w", errors.ErrUnsupported)
+		return fmt.Errorf("termination: where nodes may restart, a computation runs only in a job (see package netsim/job): %w", errors.ErrUnsupported)
 	}
 	if c.handler == nil {
 		return errors.New("termination: the handler is nil")

@@ -88,7 +88,7 @@ func (d *Driver[F]) Run(ctx context.Context, p Protocol[F], f func(context.Conte
 func (d *Driver[F]) checkFaults() error {
 	switch faults := d.node.Faults(); {
 	case faults.Restart:
-		return fmt.Errorf("%s: it cannot recover from a crash, so it does not run where nodes may restart: %w", d.name, errors.ErrUnsupported)
+		return fmt.Errorf("%s: it cannot recover from a crash, so where nodes may restart it runs only in a job (see package netsim/job): %w", d.name, errors.ErrUnsupported)
 	case faults != netsim.Faults{}:
 		return fmt.Errorf("%s: links must keep order, and neither lose nor repeat messages, but this run has %+v: %w",
 			d.name, faults, errors.ErrUnsupported)

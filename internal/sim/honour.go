@@ -78,7 +78,3 @@ func AcrossHosts() Refusals {
 func Unsupported(what, where string) error {
 	return fmt.Errorf("%s cannot be used %s: %w", what, where, errors.ErrUnsupported)
 }
-
-func needsListen(what, purpose string) error {
-	return Unsupported(what, purpose+"when nodes may restart (use Listen)")
-}

@@ -109,7 +109,8 @@ func (s *sender) stateOf(p topology.Port, peer int) (state linkState) {
 // refuseOpened is the error for a link of a conversation from Open, where nodes may restart.
 // A new life would count its calls from zero, and speak again in an old conversation.
 func (s *sender) refuseOpened() error {
-	err := needsListen(fmt.Sprintf("conversation %q, which came from Open,", s.segment.Name), "to reach other nodes ")
+	what := fmt.Sprintf("conversation %q, which came from Open,", s.segment.Name)
+	err := Unsupported(what, "to reach other nodes when nodes may restart (use Listen, or run the process in a job)")
 	s.life.run.Misused(s.life.Index(), err) // protocols that tolerate loss often ignore the result of Send
 	return err
 }

@@ -14,8 +14,10 @@ import (
 	"time"
 
 	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/test/jobtest"
 	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/job"
 	"github.com/parley/parley/termination"
 	"github.com/parley/parley/topology"
 	"github.com/parley/parley/topology/router"
@@ -45,6 +47,7 @@ var subjects = map[string]subject{
 	"termination":        {topology.Ring(nodes), brief, diffusing},
 	"router":             {topology.Ring(nodes), brief, func() netsim.Process { return routing }},
 	"exchange":           {topology.Ring(nodes), brief, func() netsim.Process { return exchanging }},
+	"job":                {topology.Complete(nodes), time.Second, func() netsim.Process { return retrying }},
 }
 
 const brief = 10 * time.Millisecond
@@ -93,6 +96,33 @@ func leading() netsim.Process {
 			return err
 		}, election.Lease(200*time.Millisecond))
 	}
+}
+
+// retrying has the leader run one workload after another, until one succeeds after the last fault.
+func retrying(ctx context.Context, n *netsim.Node) error {
+	j := job.Join(ctx, n, "test", jobtest.Graph, jobtest.Process, job.Timeout(500*time.Millisecond))
+	end := n.Wall().Add(2 * time.Second)
+	return election.Lead(ctx, n, "test", func(ctx context.Context, _ election.Term) error {
+		for {
+			o := jobtest.Order{Workload: n.Choose(len(jobtest.Workloads)), Serial: n.Choose(1000)}
+			results, err := j.Run(ctx, o)
+			if errors.Is(err, job.ErrUnavailable) {
+				continue
+			}
+			if err == nil {
+				err = o.Check(results)
+			}
+			if err == nil && n.Wall().After(end) {
+				n.Stop()
+			}
+			if err == nil {
+				err = n.Sleep(ctx, time.Second)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}, election.Lease(500*time.Millisecond))
 }
 
 func diffusing() netsim.Process {
