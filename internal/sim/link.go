@@ -58,11 +58,15 @@ func (e *Endpoint[M]) connect(p topology.Port) (*link[M], error) {
 		return nil, err
 	}
 	k := &link[M]{peer: int32(peer), back: int32(back)}
-	if err := e.route(p, k); err != nil {
-		return nil, err
+	r := e.life.run
+	if r.bare == nil {
+		if err := e.route(p, k); err != nil {
+			return nil, err
+		}
+	} else if r.bare.Channel {
+		k.channel = make(chan M, linkCapacity)
 	}
 	if k.to == nil {
-		r := e.life.run
 		k.to, err = e.counterpart(&r.nodes[peer])
 		if err != nil {
 			r.Fail(e.life.Index(), err)
@@ -70,6 +74,16 @@ func (e *Endpoint[M]) connect(p topology.Port) (*link[M], error) {
 		}
 	}
 	return e.links.put(p, k, degree), nil
+}
+
+// bareCarriage returns the Carriage of every link, if route would give none a state, and
+// otherwise nil. Asking for each link costs a tenth of a run on a complete graph.
+func (r *Run) bareCarriage() *Carriage {
+	c := r.sched.Connect(false)
+	if c.Direct && r.Network.Perfect() && !r.Faults.Restart && r.observer == nil && r.Remote == nil {
+		return c
+	}
+	return nil
 }
 
 // route decides, once, all that a Send on a new link has to do.

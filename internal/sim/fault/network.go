@@ -129,6 +129,11 @@ func (n *Network) Link(from, port, to int) Link {
 	return Link{route: r}
 }
 
+// Perfect reports whether no rule applies to any link.
+func (n *Network) Perfect() bool {
+	return n.class == nil && n.Chaos == nil && !n.Reorder && !n.Delays() && !n.Draws()
+}
+
 // Timed reports whether the fate of a message on l depends on when it is sent.
 func (n *Network) Timed(l *Link) bool { return l.route != nil || n.Delays() || n.Chaos != nil }
 
