@@ -35,14 +35,14 @@ type Sending struct {
 	Node         int
 	Conversation string
 	Port         topology.Port
-	Body         reflect.Value
+	Content      uint64 // a hash of the message
 }
 
-// reportSent is kept out of line, so that body does not escape in other runs.
+// reportSent is kept out of line, so that other runs do not carry its frame.
 //
 //go:noinline
 func reportSent[M any](s *sender, p topology.Port, body M) {
-	s.life.run.Audit.Sent(Sending{s.life.Index(), s.segment.Name, p, reflect.ValueOf(body)})
+	s.life.run.Audit.Sent(Sending{s.life.Index(), s.segment.Name, p, hashContent(body)})
 }
 
 // A Course sums up what a run in virtual time did: each message that travelled and each

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"reflect"
 	"time"
 
 	"github.com/parley/parley/topology"
@@ -19,11 +18,11 @@ func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now t
 		reportSent(s, p, body)
 	}
 	if s.rng == nil && r.Network.Draws() {
-		s.rng = l.newRand(s.address())
+		s.rng = l.newRand(s.address)
 	}
 	copies = 1
 	if rules.carriage.Copies != nil {
-		copies = decide(s, rules.carriage, p, body)
+		copies = decide(s, rules, p, body)
 	} else if p != Self && (r.Faults.Drop || r.Faults.Duplicate) {
 		copies = r.Network.Copies(&rules.Link, l.Index(), peer, now, s.rng)
 	}
@@ -46,9 +45,9 @@ func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now t
 	return copies, id
 }
 
-// decide is kept out of line, so that body does not escape in runs whose links are not shown it.
+// decide is kept out of line, so that other runs do not carry its frame.
 //
 //go:noinline
-func decide[M any](s *sender, c *Carriage, p topology.Port, body M) int {
-	return c.Copies(s.life, s.address(), p, reflect.ValueOf(body))
+func decide[M any](s *sender, rules *linkState, p topology.Port, body M) int {
+	return rules.carriage.Copies(s.life, s.address, p, hashContent(body))
 }

@@ -15,13 +15,16 @@ type sender struct {
 	tally   tally
 	scope   *Task
 	segment Segment
+	address uint64 // names the conversation, in the same way on every node
 }
 
-func (s *sender) address() uint64 {
-	if s.segment.Seq == Listening {
-		return s.segment.hash(0)
+// place puts the sender at a segment of a scope.
+func (s *sender) place(scope *Task, at Segment) {
+	within := scope.address
+	if at.Seq == Listening {
+		within = 0
 	}
-	return s.segment.hash(s.scope.address)
+	s.scope, s.segment, s.address = scope, at, at.hash(within)
 }
 
 // An Endpoint is one node's end of a conversation. The first message for it makes
@@ -50,7 +53,7 @@ type Endpoint[M any] struct {
 func (e *Endpoint[M]) Life() *Life { return e.life }
 
 // Address implements [Destination].
-func (e *Endpoint[M]) Address() uint64 { return e.address() }
+func (e *Endpoint[M]) Address() uint64 { return e.address }
 
 // extra is what few endpoints need. The node's lock guards it.
 type extra[M any] struct {
@@ -68,7 +71,8 @@ func (e *Endpoint[M]) more() *extra[M] {
 }
 
 func (e *Endpoint[M]) init(l *Life, scope *Task, s *Segment, c Closing) {
-	e.life, e.scope, e.segment, e.closing = l, scope, *s, c
+	e.life, e.closing = l, c
+	e.place(scope, *s)
 	e.sendMu = l.run.sched.SendLock(&e.own)
 }
 

@@ -99,7 +99,7 @@ func createBarrier[M any](t *Task, s Segment) (own *Rounds[M], err error) {
 			p.closed, p.step = true, gone.Step
 			continue
 		}
-		e.scope = scope
+		e.place(scope, s)
 		scope.contents.put(s, e)
 		b.open++
 		b.active++

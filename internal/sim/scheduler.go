@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"reflect"
 	"sync"
 	"time"
 
@@ -90,6 +89,6 @@ const NoStep = -1
 type Carriage struct {
 	Direct  bool // its sender delivers a message, so Carry is not called
 	Channel bool // a delivered body waits in a channel of the link's
-	// Copies, if not nil, is shown each message, and says in place of the Network how many copies travel.
-	Copies func(l *Life, conversation uint64, p topology.Port, body reflect.Value) int
+	// Copies, if not nil, is shown a hash of each message, and says in place of the Network how many copies travel.
+	Copies func(l *Life, conversation uint64, p topology.Port, content uint64) int
 }

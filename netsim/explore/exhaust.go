@@ -137,7 +137,7 @@ func (s *systematic) done(c choice.Choice, step choice.Step, forced bool) error 
 		Causes:    step.Causes,
 		Rival:     search.None,
 		Fence:     forced,
-		Digest:    digest(c, step),
+		Digest:    sim.Mix(step.Shape, step.Content), // Pick has compared the ID
 	}
 	if step.Void {
 		e.Place, e.Rival = search.None, step.Closer

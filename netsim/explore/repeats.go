@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/parley/parley/internal/sim"
-	"github.com/parley/parley/internal/sim/choice"
 )
 
 // A pass means little if no seed would give the same run again, so Seeds repeats its
@@ -80,7 +79,7 @@ func (l *sendLog) note(s sim.Sending) {
 	digest := uint64(s.Port)
 	// A job's packets hold gob, which writes the same map in any order.
 	if !strings.HasPrefix(s.Conversation, sim.JobConn) {
-		digest = choice.HashContent(digest, s.Body)
+		digest = sim.Mix(digest, s.Content)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

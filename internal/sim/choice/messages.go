@@ -1,8 +1,6 @@
 package choice
 
 import (
-	"reflect"
-
 	"github.com/parley/parley/internal/queue"
 	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/topology"
@@ -17,14 +15,14 @@ type linkQueue struct {
 }
 
 // decide notes a message in the step, and says how many copies of it travel.
-func (s *scheduler) decide(l *sim.Life, conversation uint64, p topology.Port, body reflect.Value) (copies int) {
+func (s *scheduler) decide(l *sim.Life, conversation uint64, p topology.Port, content uint64) (copies int) {
 	s.Lock()
 	defer s.Unlock()
 	if !s.choosing() {
 		return 1
 	}
 	s.step.Shape = sim.Mix(sim.Mix(s.step.Shape, conversation), uint64(p))
-	s.step.Content = hashValue(s.step.Content, body, 0, false)
+	s.step.Content = sim.Mix(s.step.Content, content)
 	s.burst++
 	if s.plan.Burst > 0 && s.burst > s.plan.Burst {
 		s.step.Burst = true

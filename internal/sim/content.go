@@ -1,10 +1,8 @@
-package choice
+package sim
 
 import (
 	"math"
 	"reflect"
-
-	"github.com/parley/parley/internal/sim"
 )
 
 // Limits on how much of a message hashValue reads.
@@ -13,8 +11,8 @@ const (
 	hashedDepth = 6
 )
 
-// HashContent folds a message into h, as it is folded into the Content of a [Step].
-func HashContent(h uint64, body reflect.Value) uint64 { return hashValue(h, body, 0, false) }
+// hashContent returns a hash of a message. It is not stable between builds.
+func hashContent[M any](body M) uint64 { return hashValue(0, reflect.ValueOf(&body).Elem(), 0, false) }
 
 // hashValue folds the contents of a message into h, so that two runs can be
 // compared. It reads no address, and follows only one pointer in a chain:
@@ -25,15 +23,15 @@ func hashValue(h uint64, v reflect.Value, depth int, followed bool) uint64 {
 	}
 	switch k := v.Kind(); {
 	case k == reflect.Bool && v.Bool():
-		return sim.Mix(h, 1)
+		return Mix(h, 1)
 	case v.CanInt():
-		return sim.Mix(h, uint64(v.Int()))
+		return Mix(h, uint64(v.Int()))
 	case v.CanUint() && k != reflect.Uintptr:
-		return sim.Mix(h, v.Uint())
+		return Mix(h, v.Uint())
 	case v.CanFloat():
-		return sim.Mix(h, math.Float64bits(v.Float()))
+		return Mix(h, math.Float64bits(v.Float()))
 	case k == reflect.String:
-		return sim.MixString(h, v.String())
+		return MixString(h, v.String())
 	case k == reflect.Interface:
 		return hashValue(h, v.Elem(), depth+1, followed)
 	case k == reflect.Pointer && !followed:
@@ -46,9 +44,9 @@ func hashValue(h uint64, v reflect.Value, depth int, followed bool) uint64 {
 		for i := range min(v.Len(), hashedItems) {
 			h = hashValue(h, v.Index(i), depth+1, followed)
 		}
-		return sim.Mix(h, uint64(v.Len()))
+		return Mix(h, uint64(v.Len()))
 	case k == reflect.Map:
-		return sim.Mix(h, uint64(v.Len()))
+		return Mix(h, uint64(v.Len()))
 	}
-	return sim.Mix(h, 0)
+	return Mix(h, 0)
 }
