@@ -1,6 +1,9 @@
 package sim
 
-import "context"
+import (
+	"context"
+	"sync/atomic"
+)
 
 // An Owned is the part of a context that tells the engine of its end, so that a
 // wait on it needs no select and no polling. Any other context is external. The
@@ -12,8 +15,22 @@ type Owned struct {
 	external                  context.Context
 	parent, child, prev, next *Owned
 	waits                     *Wait
-	// Announcer, if not nil, is told of the end before the waits are.
-	Announcer interface{ Announce() }
+	// Standard is set, by any goroutine, once one is needed.
+	Standard atomic.Pointer[Standard]
+}
+
+// A Standard stands in for an owned context where package context derives another from it.
+type Standard struct {
+	context.Context
+	// CatchUp ends it, and all below it, if the owned context has ended.
+	CatchUp func()
+}
+
+// Announce ends the contexts that are derived from o, if o has ended.
+func (o *Owned) Announce() {
+	if s := o.Standard.Load(); s != nil {
+		s.CatchUp()
+	}
 }
 
 func (o *Owned) owned() *Owned { return o }
@@ -58,9 +75,7 @@ func (o *Owned) Source() context.Context {
 // Ended tells the scheduler of the waits on o, and on all below it. The context's
 // Err must already say so.
 func (o *Owned) Ended() {
-	if o.Announcer != nil {
-		o.Announcer.Announce()
-	}
+	o.Announce()
 	for w := range chain(o.waits, ofContext) {
 		o.life.run.sched.Cancelled(w)
 	}

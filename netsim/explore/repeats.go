@@ -23,7 +23,7 @@ func (x *explorer) trySeed(ctx context.Context, n int) *timedRun {
 	var first, second sendLog
 	var strays strayWatch
 	plan.sent = first.note
-	if n < firstRepeats { // reading stacks is slow
+	if n == 0 { // reading stacks is slow
 		plan.sent = func(s sim.Sending) {
 			strays.note(s)
 			first.note(s)

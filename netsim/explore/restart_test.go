@@ -310,3 +310,20 @@ func TestHaltThatLeavesALockHeldIsExplained(t *testing.T) {
 	}, impatient), explore.MaxCrashes(1))
 	contains(t, r.String(), "Fails", "blocked outside netsim", "unlock that with defer")
 }
+
+// Many programs end every run in a deadlock that their test accepts, as this one does.
+func BenchmarkExhaustStalls(b *testing.B) {
+	s := on(4, func(ctx context.Context, n *netsim.Node) error {
+		c := netsim.Open[int](n, "news")
+		err := errors.Join(c.Send(0, 0), c.Send(1, 0), c.Send(2, 0))
+		for err == nil {
+			_, err = c.Recv(ctx)
+		}
+		return err
+	})
+	for b.Loop() {
+		if r := explore.Exhaust(b.Context(), func(ctx context.Context, opt netsim.Option) error { return allowStall(s(ctx, opt)) }); r.Verdict != explore.Holds {
+			b.Fatal(r)
+		}
+	}
+}

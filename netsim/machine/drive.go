@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/internal/turn"
@@ -22,6 +23,7 @@ func Drive[M any](ctx context.Context, n *netsim.Node, c *netsim.Conn[M], m Mach
 	d := &driver[M]{node: n, conn: c, machine: m, listener: turn.ListenerOf(ctx)}
 	log := d.turn.log()
 	log.Attach(n, d.listener != nil)
+	log.Sends = slices.Grow(log.Sends, min(log.Degree, 8)) // a search makes many short calls of Drive
 	d.copies = !log.Flat && n.Faults().Duplicate
 	defer d.stopTimer()
 

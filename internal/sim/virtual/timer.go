@@ -75,7 +75,6 @@ func (l *Loop) WithTimeout(parent context.Context, life *sim.Life, d time.Durati
 	t.timer = Timer{life: life, Length: d, timeout: t}
 	l.mu.Lock()
 	t.Attach(life, parent)
-	t.Announcer = t
 	if d > 0 {
 		l.arm(&t.timer)
 	} else {
