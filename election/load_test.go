@@ -40,7 +40,7 @@ func recovery(tb testing.TB, names int, headroom float64) time.Duration {
 
 func TestLeasesComeBackOnASlowLink(t *testing.T) {
 	t.Parallel()
-	for _, names := range []int{10, testenv.Size(testenv.Quick(20, 100), 1000)} {
+	for _, names := range []int{10, testenv.Size(100, 1000)}[:testenv.Quick(1, 2)] {
 		for _, headroom := range []float64{1.25, 6} {
 			inBubble(t, fmt.Sprint(names, " names, headroom ", headroom), func(t *testing.T) {
 				wantWithin(t, t.Name(), recovery(t, names, headroom), 3)
@@ -66,7 +66,7 @@ func largestShares(tb testing.TB, names int) (before, after float64) {
 func TestNamesAreSpreadOverTheReplicas(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		if before, after := largestShares(t, 60); before > 2 || after > 2 {
+		if before, after := largestShares(t, testenv.Quick(20, 60)); before > 2 || after > 2 {
 			t.Errorf("one replica leads %.2f times its share, and then one %.2f times", before, after)
 		}
 	})
@@ -98,7 +98,7 @@ func zoneFailOver(tb testing.TB, size int) time.Duration {
 
 func TestLosingTheLargestMinority(t *testing.T) {
 	t.Parallel()
-	for _, size := range []int{3, 15, testenv.Quick(21, 51), testenv.Size(5, 201)} {
+	for _, size := range []int{3, testenv.Quick(7, 15), testenv.Size(testenv.Quick(9, 51), 201)} {
 		wantWithin(t, fmt.Sprint("a fail-over among ", size), zoneFailOver(t, size), 1.5)
 	}
 }

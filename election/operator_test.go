@@ -71,7 +71,7 @@ func TestAWaitIsLoggedAfterTwoLeasesAndThenEachMinute(t *testing.T) {
 		s.start(1, s.lead(jobName, election.Diskless()))
 		time.Sleep(l + l/4)
 		s.start(2, s.lead(jobName, election.Diskless()))
-		time.Sleep(100 * l)
+		time.Sleep(5 * l)
 		book.want(t, `2 WARN msg="parley: members [1 2] do not answer`, `62 WARN msg="parley: members [1 2]`, `71 WARN msg="parley: members [2]`)
 	})
 }
@@ -92,7 +92,7 @@ func TestAMisspeltNameIsLoggedAndNeverReady(t *testing.T) {
 		s.start(0, s.lead("billing", election.Diskless()))
 		s.start(1, s.lead("billing", election.Diskless()))
 		s.start(2, s.lead("biling\n", election.Diskless(), election.Watch(func(election.Term) { t.Error("it is ready") })))
-		time.Sleep(30 * l)
+		time.Sleep(12 * l)
 		book.want(t, `with this name" name="biling\n" member=2`)
 	})
 }

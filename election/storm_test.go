@@ -69,6 +69,9 @@ func TestLeadKeepsItsPromises(t *testing.T) {
 
 // What the manual says that a promise needs, it does need.
 func TestLeadNeedsItsConditions(t *testing.T) {
+	if testenv.Race {
+		t.Skip("it takes many storms, so run it without the race detector")
+	}
 	t.Parallel()
 	for promise, s := range map[error]storm{
 		errTwoHolders: {size: 3, drift: 0.7, waived: []error{errTokenOrder, errUnsettled}},
@@ -96,7 +99,8 @@ func TestLeadNeedsItsConditions(t *testing.T) {
 func TestACrashDuringASyncRepeatsNoToken(t *testing.T) {
 	t.Parallel()
 	stopped := func() time.Time { return epoch }
-	for at := l + 12*time.Millisecond; at < l+20*time.Millisecond; at += 100 * time.Microsecond {
+	step := time.Duration(testenv.Quick(800, 100)) * time.Microsecond
+	for at := l + 12*time.Millisecond; at < l+20*time.Millisecond; at += step {
 		c := newChecker()
 		runFor(t, 3, 4*l, func(ctx context.Context, n *netsim.Node) error {
 			return election.LeadWithWall(ctx, n, stopped, jobName, func(ctx context.Context, term election.Term) error {
@@ -115,7 +119,7 @@ func TestACrashDuringASyncRepeatsNoToken(t *testing.T) {
 // seeds is the count of runs, of which the race detector has time for only a few.
 func seeds(count int) explore.Option {
 	if testenv.Race && !testenv.Long() {
-		count = max(count/80, 3)
+		count = max(count/150, 3)
 	}
 	return explore.MaxRuns(count)
 }

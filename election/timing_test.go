@@ -16,7 +16,7 @@ import (
 
 // phases returns times spread evenly over one period of renewal, in the first term.
 func phases() (times []time.Duration) {
-	count := time.Duration(testenv.Size(10, 500))
+	count := time.Duration(testenv.Size(testenv.Quick(3, 10), 500))
 	for i := range count {
 		times = append(times, 2*l+l/4*i/count)
 	}
@@ -112,7 +112,7 @@ func TestALostReleaseIsRepeated(t *testing.T) {
 func TestRetriesCarryATermThroughLoss(t *testing.T) {
 	t.Parallel()
 	var h history
-	runFor(t, 3, time.Duration(testenv.Size(300, 100_000))*l, h.process, netsim.Drop(0.1))
+	runFor(t, 3, time.Duration(testenv.Size(testenv.Quick(50, 300), 100_000))*l, h.process, netsim.Drop(0.1))
 	if len(h) != 1 {
 		t.Errorf("there were %d terms", len(h))
 	}

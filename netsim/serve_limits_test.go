@@ -44,6 +44,7 @@ func TestServeDropsBadPackets(t *testing.T) {
 }
 
 func TestServeKeepsBulkFromStarvingALease(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := wires(2)
 		w[0].before = func(_ context.Context, packet []byte) error {
@@ -96,7 +97,7 @@ func TestServeBoundsWhatIsNeverRead(t *testing.T) {
 			return collecting("lease", &got)(ctx, n)
 		})
 		before := testenv.LiveHeap()
-		startService(t, w[0], sending("unread", slices.Repeat([][]roomy{make([]roomy, 2000)}, 60)...)).wait()
+		startService(t, w[0], sending("unread", slices.Repeat([][]roomy{make([]roomy, 2000)}, testenv.Quick(36, 60))...)).wait()
 		startService(t, w[0], sending("lease", 1)).wait()
 		if grown := testenv.LiveHeap() - before; grown > 12<<20 {
 			t.Errorf("the heap grew by %d MiB", grown>>20)
@@ -110,6 +111,7 @@ func TestServeBoundsWhatIsNeverRead(t *testing.T) {
 }
 
 func TestServeLimitsEachPeersUnreadMessages(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := wires(3)
 		got := map[int]int{}

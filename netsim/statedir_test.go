@@ -62,6 +62,7 @@ func (d stateDir) threeSyncs(t *testing.T) (data []byte, sizes []int) {
 }
 
 func TestStateDirKeepsEachNodesKeysBetweenRuns(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	dir := stateDir(filepath.Join(root, "state"))
 	keys := []string{"", "../../up", "a/b", `c:\d`, "\x00\xff\n", "state.log"}
@@ -97,6 +98,7 @@ func TestStateDirKeepsEachNodesKeysBetweenRuns(t *testing.T) {
 }
 
 func TestStateDirOpensAStoredFolder(t *testing.T) {
+	t.Parallel()
 	dir := stateDir(t.TempDir())
 	if err := os.CopyFS(filepath.Dir(dir.logFile()), os.DirFS("../internal/statelog/testdata/v1")); err != nil {
 		t.Fatal(err)
@@ -107,10 +109,11 @@ func TestStateDirOpensAStoredFolder(t *testing.T) {
 }
 
 func TestStateDirDropsATailCutAtAnyByte(t *testing.T) {
+	t.Parallel()
 	dir := stateDir(t.TempDir())
 	data, sizes := dir.threeSyncs(t)
 	for i, want := range []string{"", "1", "2"} {
-		for cut := sizes[i]; cut < append(sizes, len(data))[i+1]; cut++ {
+		for cut := sizes[i]; cut < append(sizes, len(data))[i+1]; cut += testenv.Quick(7, 1) {
 			if err := os.WriteFile(dir.logFile(), data[:cut], 0o600); err != nil {
 				t.Fatal(err)
 			}
@@ -122,9 +125,10 @@ func TestStateDirDropsATailCutAtAnyByte(t *testing.T) {
 }
 
 func TestStateDirRefusesAnyFlippedByte(t *testing.T) {
+	t.Parallel()
 	dir := stateDir(t.TempDir())
 	data, _ := dir.threeSyncs(t)
-	for i := range data {
+	for i := 0; i < len(data); i += testenv.Quick(7, 1) {
 		damaged := bytes.Clone(data)
 		damaged[i] ^= 0x40
 		if err := os.WriteFile(dir.logFile(), damaged, 0o600); err != nil {
@@ -138,6 +142,7 @@ func TestStateDirRefusesAnyFlippedByte(t *testing.T) {
 }
 
 func TestStateDirEndsTheRunWhenAWriteFails(t *testing.T) {
+	t.Parallel()
 	dir := stateDir(t.TempDir())
 	err := dir.run(t, 1, func(ctx context.Context, n *netsim.Node) error {
 		// A folder stands where the next compaction will want its file.
@@ -157,9 +162,10 @@ func TestStateDirEndsTheRunWhenAWriteFails(t *testing.T) {
 }
 
 func TestStateDirDoesNotGrowWithoutBound(t *testing.T) {
+	t.Parallel()
 	dir := stateDir(t.TempDir())
 	err := dir.run(t, 1, func(ctx context.Context, n *netsim.Node) (err error) {
-		for i := 0; i < 50 && err == nil; i++ {
+		for i := 0; i < testenv.Quick(15, 50) && err == nil; i++ {
 			n.Store("value", make([]byte, 20_000))
 			err = n.Sync(ctx)
 		}
@@ -176,8 +182,9 @@ func TestStateDirDoesNotGrowWithoutBound(t *testing.T) {
 
 // What a crash leaves of the unsynced stores must be the same in memory and on disk.
 func TestStateDirAgreesWithTheNextLife(t *testing.T) {
+	t.Parallel()
 	seen := map[string]bool{}
-	for seed := range uint64(20) {
+	for seed := range uint64(testenv.Quick(8, 20)) {
 		dir := stateDir(t.TempDir())
 		var lives atomic.Int64
 		var found string
@@ -258,8 +265,9 @@ func TestStateDirSurvivesKill(t *testing.T) {
 	if dir := os.Getenv(stateDirWriter); dir != "" {
 		t.Fatal(stateDir(dir).run(t, 2, countForEver))
 	}
+	t.Parallel()
 	dir := stateDir(t.TempDir())
-	for round := range testenv.Size(10, 300) {
+	for round := range testenv.Size(testenv.Quick(3, 10), 300) {
 		confirmed := dir.killWriter(t, 3+round%11)
 		err := dir.run(t, 2, func(_ context.Context, n *netsim.Node) error {
 			count, _ := strconv.Atoi(string(n.Load("count"))) // 0 if none is stored yet

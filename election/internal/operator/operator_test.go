@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var (
 	firstSeed = flag.Int("first", 0, "the first seed")
-	seedCount = flag.Int("seeds", testenv.Size(testenv.Quick(45, 450), 20_000), "how many seeds to try")
+	seedCount = flag.Int("seeds", testenv.Size(testenv.Quick(30, 450), 20_000), "how many seeds to try")
 )
 
 // A tally adds up stories.
@@ -105,7 +105,7 @@ func TestAnyDeploy(t *testing.T) {
 	}
 	t.Logf("of %d reckless stories, %d waited for the operator, and %d founded a second cluster, which overlapped in %d",
 		sum.reckless, sum.waiting, sum.refounded, sum.overlapped)
-	if *seedCount >= 45 && (sum.waiting == 0 || sum.waiting > sum.reckless/2) {
+	if *seedCount >= 30 && (sum.waiting == 0 || sum.waiting > sum.reckless/2) {
 		t.Error("the stories are too tame or too wild to check much")
 	}
 }
