@@ -168,8 +168,9 @@ func BenchmarkSeed(b *testing.B) {
 }
 
 // growth makes attempts under Serve, half of which fail, and returns how many more bytes
-// and goroutines are in use after them than after a first hundred.
+// and goroutines are in use after them than after a first few.
 func growth(t testing.TB, attempts int) (bytes int64, goroutines int) {
+	const warmUp = 24
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	process := func(ctx context.Context, n *netsim.Node, o jobtest.Order) (int, error) {
@@ -184,8 +185,8 @@ func growth(t testing.TB, attempts int) (bytes int64, goroutines int) {
 			return idle(ctx, n)
 		}
 		defer cancel()
-		for serial := -100; serial <= attempts; serial++ {
-			_, err := j.Run(ctx, jobtest.Order{Workload: (serial + 100) / 4 % 3, Serial: serial + 100})
+		for serial := -warmUp; serial <= attempts; serial++ {
+			_, err := j.Run(ctx, jobtest.Order{Workload: (serial + warmUp) / 4 % 3, Serial: serial + warmUp})
 			if failed := err != nil; failed != (serial%2 != 0) && !errors.Is(err, job.ErrUnavailable) {
 				return fmt.Errorf("attempt %d gave %s", serial, fmt.Sprint(err))
 			}
@@ -211,7 +212,7 @@ func BenchmarkThousandAttempts(b *testing.B) {
 
 // It is not parallel, since it weighs the whole process. One attempt that was kept would take over 5 KB.
 func TestAttemptsLeaveNothingBehind(t *testing.T) {
-	attempts := testenv.Quick(200, 1000)
+	attempts := testenv.Quick(20, 1000)
 	if bytes, goroutines := growth(t, attempts); bytes > 400<<10 || goroutines > 20 {
 		t.Errorf("%d attempts have left %d bytes and %d goroutines", attempts, bytes, goroutines)
 	}

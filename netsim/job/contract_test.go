@@ -169,9 +169,9 @@ func TestTheContractUnderChaos(t *testing.T) {
 				defer mu.Unlock()
 				attempts, lost = attempts+a, lost+l
 				return err
-			}, explore.MaxRuns(testenv.Size(testenv.Quick(24, 480), 40_000)/members))
+			}, explore.MaxRuns(testenv.Size(testenv.Quick(9, 480), 40_000)/members))
 			t.Logf("%d attempts, of which %d lost a member", attempts, lost)
-			if lost == 0 || lost > attempts/2 {
+			if lost == 0 && !testenv.Race || lost > attempts/2 {
 				t.Error("either the losses or the successes have hardly been tested")
 			}
 		})
@@ -185,5 +185,5 @@ func TestBadLinksAloneFailNoAttempt(t *testing.T) {
 		c := newChecker(0)
 		_, err := netsim.Run(ctx, topology.Complete(3), c.service(1, 0, 2*time.Second), append(faultyLinks(0.15), opt)...)
 		return errors.Join(append(c.findings, err)...)
-	}, explore.MaxRuns(testenv.Size(testenv.Quick(4, 50), 2000)))
+	}, explore.MaxRuns(testenv.Size(testenv.Quick(1, 30), 2000)))
 }

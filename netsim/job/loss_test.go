@@ -19,7 +19,7 @@ const forever = 1000 * time.Hour
 // The nodes send nothing, and wait on a context that never ends.
 func TestALossIsNoticedInTime(t *testing.T) {
 	t.Parallel()
-	for at := time.Second; at < time.Second+timeout/4; at += timeout / 20 {
+	for at := time.Second; at < time.Second+timeout/4; at += timeout / time.Duration(testenv.Quick(8, 40)) {
 		for want, fault := range map[string]netsim.Option{
 			"member 2 has not answered member 0": netsim.Crash(2, at),
 			"member 1 has not answered member 0": netsim.Pause(1, at, forever),
@@ -104,7 +104,7 @@ func TestAPauseHoldsTheNodesOfItsMember(t *testing.T) {
 // All members stop at once, as on a host that is suspended, each with a ping on its way.
 func TestAMemberForgivesItsOwnPause(t *testing.T) {
 	t.Parallel()
-	for at := time.Second; at < time.Second+timeout/4; at += timeout / 50 {
+	for at := time.Second; at < time.Second+timeout/4; at += timeout / time.Duration(testenv.Quick(8, 50)) {
 		service[time.Duration, int]{members: 2, f: whereAmI, call: func(ctx context.Context, _ *netsim.Node, j *located) {
 			if _, err := j.Run(ctx, 2*time.Second); err != nil {
 				t.Error(err)

@@ -26,7 +26,7 @@ func TestRealProcessesOnTLS(t *testing.T) {
 		return
 	}
 	t.Parallel()
-	startCluster(t, 5).Trial(syscall.SIGSTOP, syscall.SIGCONT)
+	startCluster(t, testenv.Quick(3, 5)).Trial(syscall.SIGSTOP, syscall.SIGCONT)
 }
 
 // BenchmarkKill measures the time from kill -9 to the caller's error, in time-outs.

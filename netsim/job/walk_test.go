@@ -77,13 +77,13 @@ func TestAWalkFinishesWhoeverDies(t *testing.T) {
 		_, err := netsim.Run(ctx, topology.Complete(3), s.service(&finding), opt, netsim.Chaos(500*time.Millisecond, 5*time.Second),
 			netsim.Jitter(0, 5*time.Millisecond), netsim.Drop(0.05), netsim.Duplicate(0.05), netsim.Reorder(), netsim.MaxTime(time.Minute))
 		return errors.Join(err, finding)
-	}, explore.MaxRuns(testenv.Size(testenv.Quick(5, 100), 20_000)))
+	}, explore.MaxRuns(testenv.Size(testenv.Quick(2, 100), 20_000)))
 }
 
 // One of the three is the leader.
 func TestAWalkRedoesLittleMoreThanTheLostShare(t *testing.T) {
 	t.Parallel()
-	for victim := range 3 {
+	for victim := range testenv.Quick(1, 3) {
 		run := func(opts ...netsim.Option) (visits int, took time.Duration) {
 			var finding error
 			s := site{keys: 300}

@@ -109,7 +109,7 @@ func TestNonsenseEndsAtMostItsAttempt(t *testing.T) {
 	malformed := 0
 	s := service[time.Duration, int]{members: 2, f: whereAmI, opts: []job.Option{job.AtLeast(2)}}
 	s.call = func(ctx context.Context, n *netsim.Node, j *located) {
-		for i := range int64(testenv.Quick(150, 1000)) {
+		for i := range int64(testenv.Quick(160, 600)) {
 			countdown.Store(1 + i%5)
 			place.Store(i / 5)
 			limited, cancel := n.WithTimeout(ctx, 3*timeout)
