@@ -15,7 +15,7 @@ const manyMessages = 8
 // explainLimit adds to errLimit what seems to be growing.
 func (p *pass) explainLimit(err error) error {
 	fullest := slices.MaxFunc(p.cells, func(a, b *cell) int { return len(a.inbox) - len(b.inbox) })
-	if len(fullest.inbox) >= manyMessages*p.Program.graph.Degree(fullest.local.node) && !p.Unreliable {
+	if len(fullest.inbox) > manyMessages*p.Program.graph.Degree(fullest.local.node) && !p.Unreliable {
 		return fmt.Errorf("%w; %d messages were on their way to node %d at once, and retries fill reliable links without end, so use Unreliable links or MaxTimeouts",
 			err, len(fullest.inbox), fullest.local.node)
 	}

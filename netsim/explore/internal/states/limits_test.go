@@ -97,6 +97,8 @@ func growers(kind string) explore.System[int] {
 func TestAnEndlessSystemStopsAtALimit(t *testing.T) {
 	t.Parallel()
 	wantVerdict(t, explore.States(t.Context(), growers("counter"), explore.MaxStates(100)), explore.Incomplete, "MaxStates(100)", "bound any counter")
+	alone := system(explore.InOrder, new(content), &grower{kind: "counter"})
+	wantVerdict(t, explore.States(t.Context(), alone, explore.MaxStates(100)), explore.Incomplete, "bound any counter")
 	wantVerdict(t, explore.States(t.Context(), growers("choice"), explore.MaxMemory(1<<20)), explore.Incomplete, "MaxMemory, which is 1 MiB")
 	flood := system(explore.InOrder, new(content), &grower{kind: "retries"}, &counter{last: -1})
 	wantVerdict(t, explore.States(t.Context(), flood, explore.MaxMemory(4<<20)), explore.Incomplete, "use Unreliable links or MaxTimeouts")
