@@ -31,6 +31,20 @@ type linkState struct {
 	copied   bool // the receiver gets a deep copy of each
 }
 
+// keepState returns a pointer to state. Only a link with times or a wire changes its
+// own, so the others share one where they can.
+func (r *Run) keepState(state linkState) *linkState {
+	if state.timed || state.wire != nil {
+		return new(state)
+	}
+	common := r.commonState.Load()
+	if common == nil || *common != state {
+		common = new(state)
+		r.commonState.Store(common)
+	}
+	return common
+}
+
 // peer returns the other end of the link at port p, and this node's degree.
 func (s *sender) peer(p topology.Port) (peer int, back topology.Port, degree int, err error) {
 	g, node := s.life.run.Graph, s.life.Index()
@@ -103,7 +117,7 @@ func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 		k.channel = make(chan M, linkCapacity)
 	}
 	if !state.carriage.Direct || state.wire != nil || state.timed || r.Network.Draws() || r.observer != nil {
-		k.state = new(state)
+		k.state = r.keepState(state)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ func (s *scheduler) Checkpoint(l *sim.Life, at sim.Point) error {
 		s.readClock(l.Index())
 		return nil
 	}
-	if at == sim.BeforeEffect && !s.plan.CrashBefore {
+	if at == sim.BeforeEffect && !s.plan.CrashBefore || at == sim.AfterSend && !s.nodes[l.Index()].crashable {
 		return nil
 	}
 	if err := s.Loop.Checkpoint(l, at); err != nil {

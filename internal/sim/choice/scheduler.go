@@ -40,11 +40,12 @@ type scheduler struct {
 }
 
 type node struct {
-	clock  atomic.Int64 // moves with the node's own timers, and with its long waits
-	epoch  int          // rises whenever an unknown time has passed
-	waited atomic.Bool  // such a time has passed in a wait
-	mortal bool         // in this life
-	boots  bool         // it is to come back, once its outbox is empty
+	clock     atomic.Int64 // moves with the node's own timers, and with its long waits
+	epoch     int          // rises whenever an unknown time has passed
+	waited    atomic.Bool  // such a time has passed in a wait
+	mortal    bool         // in this life
+	crashable bool         // in some life; it is set before the run begins
+	boots     bool         // it is to come back, once its outbox is empty
 
 	sends, attempts, effects, crashes, picks int
 	timers                                   uint64
@@ -71,6 +72,7 @@ func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 		return err
 	}
 	s.Drive(func() {
+		s.starts = make([]*virtual.Coroutine, 0, s.Ready.Len())
 		for s.Ready.Len() > 0 {
 			s.starts = append(s.starts, s.Ready.Pop())
 		}
@@ -109,6 +111,7 @@ func (s *scheduler) attach(r *sim.Run) error {
 	for i := range s.nodes {
 		s.nodes[i].mortal = s.chooser.Fault(Fault{Kind: Mortal, Node: i})
 		if s.nodes[i].mortal {
+			s.nodes[i].crashable = true
 			r.Life(i).MakeCrashable()
 		}
 	}
