@@ -83,7 +83,7 @@ func whereAmI(ctx context.Context, n *netsim.Node, d time.Duration) (int, error)
 	return job.Member(n, n.Index()), n.Sleep(ctx, d)
 }
 
-func wantMembers(t *testing.T, ctx context.Context, j *job.Job[time.Duration, int], want ...int) { //nolint:revive // t comes first
+func wantMembers(t *testing.T, ctx context.Context, j *job.Job[time.Duration, int], want ...int) {
 	t.Helper()
 	got, err := j.Run(ctx, 0)
 	if err != nil {

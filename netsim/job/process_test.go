@@ -32,9 +32,10 @@ func TestRealProcessesOnTLS(t *testing.T) {
 // BenchmarkKill measures the time from kill -9 to the caller's error, in time-outs.
 func BenchmarkKill(b *testing.B) {
 	var total, worst time.Duration
-	for b.Loop() {
+	for i := time.Duration(0); b.Loop(); i++ {
 		c := startCluster(b, 3)
 		c.Hold(1, "hold")
+		time.Sleep(jobtest.Timeout/4 + i%5*jobtest.Timeout/20) // the time since the last ping matters
 		c.Signal(1, syscall.SIGKILL)
 		killed := time.Now()
 		c.Answer()
