@@ -26,12 +26,14 @@ var checks = map[string]checkFunc{"Check": explore.Check, "CheckSample": explore
 // fails requires a check to fail its test, with the given words.
 func fails(t *testing.T, check checkFunc, s explore.Scenario, words ...string) {
 	t.Helper()
-	test := &spy{TB: t}
-	check(test, s)
-	if !test.Failed() {
-		t.Fatalf("it passed: %s", &test.logs)
-	}
-	contains(t, test.errors.String(), words...)
+	synctest.Test(t, func(t *testing.T) { // or a busy machine could cut Check's sample short
+		test := &spy{TB: t}
+		check(test, s)
+		if !test.Failed() {
+			t.Fatalf("it passed: %s", &test.logs)
+		}
+		contains(t, test.errors.String(), words...)
+	})
 }
 
 func nextLine() string {

@@ -86,7 +86,7 @@ func TestAFlatValueCostsNoAllocation(t *testing.T) {
 		name string
 		at   time.Time
 	}
-	if allocs := testing.AllocsPerRun(100, func() { deepcopy.Of(flat{name: "a"}) }); allocs > 0 {
+	if allocs := testing.AllocsPerRun(100, func() { deepcopy.Of(flat{name: "a", at: time.Unix(1, 0)}) }); allocs > 0 {
 		t.Errorf("got %v allocations", allocs)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func ExampleSize() {
-	defer os.Setenv("PARLEY_LONG", os.Getenv("PARLEY_LONG")) //nolint:errcheck // as below
+	defer os.Setenv("PARLEY_LONG", os.Getenv("PARLEY_LONG"))
 	for _, long := range []string{"", "1"} {
 		_ = os.Setenv("PARLEY_LONG", long) // the name is valid
 		fmt.Println(testenv.Size(200, 50_000), "programs")
