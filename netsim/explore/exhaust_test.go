@@ -15,6 +15,7 @@ import (
 
 	"github.com/parley/parley/internal/door"
 	"github.com/parley/parley/internal/sim"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"
@@ -199,6 +200,9 @@ func TestEndlessRunsAreIncomplete(t *testing.T) {
 	t.Parallel()
 	expect(t, explore.Exhaust(t.Context(), endless, explore.MaxSteps(20)), explore.Incomplete, "MaxSteps(20)")
 	expect(t, explore.Sample(t.Context(), endless, explore.MaxSteps(20), explore.MaxRuns(3)), explore.Incomplete, "MaxSteps(20)")
+	if testenv.Race {
+		return // a flood takes 100,000 messages to show, on one goroutine
+	}
 	expect(t, explore.Exhaust(t.Context(), on(1, func(ctx context.Context, n *netsim.Node) (err error) {
 		for c := netsim.Open[int](n, "flood"); err == nil; {
 			err = c.Send(netsim.Self, 0)

@@ -26,7 +26,7 @@ func planted(name string) plantedBug {
 
 func TestParallelReportsWhatOneGoroutineWould(t *testing.T) {
 	t.Parallel()
-	for _, b := range []plantedBug{planted("abort after a crash"), planted("stale cache")} {
+	for _, b := range []plantedBug{planted("stale cache"), planted("abort after a crash")}[:testenv.Quick(1, 2)] {
 		for seed := range uint64(testenv.Quick(1, 8)) {
 			sample := func(broken bool, workers int) explore.Report {
 				return explore.Sample(t.Context(), b.scenario(broken),

@@ -39,7 +39,7 @@ func TestFailureIsShrunk(t *testing.T) {
 		}
 		return nil
 	})
-	for seed := range uint64(10) {
+	for seed := range uint64(testenv.Quick(3, 10)) {
 		r := explore.Sample(t.Context(), noise, explore.Seed(seed), explore.MaxDrops(1))
 		expect(t, r, explore.Fails, "the bug")
 		if fields := strings.Split(r.Schedule, ":"); fields[3] != "m2-0,g0" || strings.Contains(fields[2], "d") {

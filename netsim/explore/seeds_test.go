@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -59,11 +60,17 @@ func tickets(broken bool, opts ...netsim.Option) explore.Scenario {
 	}, append(opts, netsim.Jitter(0, 10*time.Millisecond))...)
 }
 
+// ticketFailure is the search of the broken tickets under the default seed, which is made once.
+var ticketFailure = sync.OnceValue(func() explore.Report { return explore.Seeds(context.Background(), tickets(true, chaos)) })
+
 func TestSeedsShrinksToTheFaultThatMatters(t *testing.T) {
 	t.Parallel()
 	s := tickets(true, chaos)
 	for seed := range uint64(testenv.Quick(1, 4)) {
-		r := explore.Seeds(t.Context(), s, explore.Seed(seed))
+		r := ticketFailure()
+		if seed > 0 {
+			r = explore.Seeds(t.Context(), s, explore.Seed(seed))
+		}
 		expect(t, r, explore.Fails, "the bug")
 		if !regexp.MustCompile(`^Fails after \d+ runs?, with 1 fault:\n\tat \S+, node 0: down until \S+\n.*the bug`).MatchString(r.String()) {
 			t.Errorf("got:\n%v", r)
@@ -167,7 +174,7 @@ func TestSeedsStopsWithItsContext(t *testing.T) {
 
 func TestTimedSchedulesAreNotBent(t *testing.T) {
 	t.Parallel()
-	good := explore.Seeds(t.Context(), tickets(true, chaos)).Schedule
+	good := ticketFailure().Schedule
 	for _, c := range []struct {
 		s              explore.Scenario
 		schedule, want string
