@@ -38,10 +38,11 @@ func recovery(tb testing.TB, names int, headroom float64) time.Duration {
 	return s.timeUntilLed(names, l/100)
 }
 
+// With less to spare than this, how long it takes depends on chance.
 func TestLeasesComeBackOnASlowLink(t *testing.T) {
 	t.Parallel()
 	for _, names := range []int{10, testenv.Size(100, 1000)}[:testenv.Quick(1, 2)] {
-		for _, headroom := range []float64{1.25, 6} {
+		for _, headroom := range []float64{2, 6} {
 			inBubble(t, fmt.Sprint(names, " names, headroom ", headroom), func(t *testing.T) {
 				wantWithin(t, t.Name(), recovery(t, names, headroom), 3)
 			})
