@@ -48,21 +48,20 @@ func FromEdges(nodes int, edges []Edge, directed bool) (*Adjacency, error) {
 			return nil, fmt.Errorf("topology: edge %d has the weight %v, which is not a finite number", i, e.Weight)
 		}
 	}
-	return link(nodes, [][]Edge{edges}, directed), nil
+	return link(nodes, len(edges), func(i int) Edge { return edges[i] }, directed), nil
 }
 
-// link lays out edges that are known to be valid, given in blocks.
-func link(nodes int, blocks [][]Edge, directed bool) *Adjacency {
+// link lays out edges that are known to be valid.
+func link(nodes, edges int, edge func(int) Edge, directed bool) *Adjacency {
 	a := &Adjacency{first: make([]int32, nodes+1), byPeer: new(portIndex)}
 	own := make([]int32, nodes)
 	weighted := false
-	for _, block := range blocks {
-		for _, e := range block {
-			own[e.From]++
-			a.first[e.From+1]++
-			a.first[e.To+1]++
-			weighted = weighted || e.Weight != 1
-		}
+	for index := range edges {
+		e := edge(index)
+		own[e.From]++
+		a.first[e.From+1]++
+		a.first[e.To+1]++
+		weighted = weighted || e.Weight != 1
 	}
 	for u := range nodes {
 		a.first[u+1] += a.first[u]
@@ -78,17 +77,16 @@ func link(nodes int, blocks [][]Edge, directed bool) *Adjacency {
 	if directed {
 		a.out, nextTo = own, slices.Clone(own)
 	}
-	for _, block := range blocks {
-		for _, e := range block {
-			p := nextFrom[e.From]
-			nextFrom[e.From]++
-			q := nextTo[e.To]
-			nextTo[e.To]++
-			i, j := a.first[e.From]+p, a.first[e.To]+q
-			a.ends[i], a.ends[j] = end{int32(e.To), q}, end{int32(e.From), p}
-			if weighted {
-				a.weights[i], a.weights[j] = e.Weight, e.Weight
-			}
+	for index := range edges {
+		e := edge(index)
+		p := nextFrom[e.From]
+		nextFrom[e.From]++
+		q := nextTo[e.To]
+		nextTo[e.To]++
+		i, j := a.first[e.From]+p, a.first[e.To]+q
+		a.ends[i], a.ends[j] = end{int32(e.To), q}, end{int32(e.From), p}
+		if weighted {
+			a.weights[i], a.weights[j] = e.Weight, e.Weight
 		}
 	}
 	return a

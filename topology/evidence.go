@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // An unclearError says that an edge list could mean more than one graph, and which
@@ -45,6 +44,7 @@ type evidence struct {
 
 	markedRow    string // the first comment that would also be a good row
 	markedLine   int
+	lastComment  int // the line of the last one that has a blank after its mark
 	numbers      int // the first column of numbers that nothing explains, or -1
 	numbersLine  int
 	numbersBelow string // a number in it
@@ -72,12 +72,13 @@ func (e *evidence) format() EdgeListFormat {
 	return f
 }
 
-var sheetErrors = []string{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+var sheetErrors = []string{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"}
 
 // noteComment looks at a line that begins with a comment mark.
 func (e *evidence) noteComment(text string, line int) error {
 	e.table.format.Comment = rune(text[0])
 	if len(text) == 1 || isPadding(rune(text[1])) {
+		e.lastComment = line
 		return nil
 	}
 	row := splitRow(text, e.table.format.Separator)
@@ -146,13 +147,15 @@ func (e *evidence) checkName(name string) error {
 	}
 	e.words = e.words || !t.format.Bipartite && !isInteger(plainSpelling(name))
 	switch {
+	case slices.Contains(sheetErrors, name):
+		return fmt.Errorf("%s stands where a name should, and is a spreadsheet's error; mend the cell, or remove the row", excerpt(name))
 	case t.records.quoted:
 	case strings.Contains(name, " # "):
 		return fmt.Errorf("%s may be a name, or a name and a comment; quote it, or put the comment on a line of its own", excerpt(name))
 	case !t.records.byBlanks():
 	case strings.ContainsAny(name, ",;"):
 		return fmt.Errorf("%s has a comma or semicolon, but line %d is split by spaces; use one separator, or quote the name", excerpt(name), t.firstLine)
-	case isDict(name) || !strings.ContainsFunc(name, func(r rune) bool { return unicode.In(r, unicode.L, unicode.N, unicode.So) }):
+	case isDict(name) || isSign(name):
 		return fmt.Errorf("%s stands where a name should; remove it, or quote it if it is one", excerpt(name))
 	}
 	return nil
@@ -187,7 +190,11 @@ func (e *evidence) checkComment() error {
 	skipped, kept := e.format(), e.format()
 	skipped.Comment, kept.Comment = rune(e.markedRow[0]), 0
 	kept.SkipRows = min(kept.SkipRows, e.markedLine-1)
-	return atLine(e.markedLine, unclear("%s may be a comment or an edge", excerpt(e.markedRow)).or("as a comment", skipped).or("as an edge", kept))
+	doubt := unclear("%s may be a comment or an edge", excerpt(e.markedRow)).or("as a comment", skipped)
+	if e.lastComment > kept.SkipRows { // which kept would take for an edge
+		return atLine(e.markedLine, fmt.Errorf("%w. If it is an edge, quote its first name", doubt))
+	}
+	return atLine(e.markedLine, doubt.or("as an edge", kept))
 }
 
 // checkFirstRow refuses a first row that could be a header, a title or counts as
@@ -218,6 +225,9 @@ func (e *evidence) checkFirstRow() error {
 func (e *evidence) skippingFirst() EdgeListFormat {
 	f := e.top.skippingFirst()
 	f.Comment = e.table.format.Comment
+	if !f.Header && e.weights > 1 { // they may all be below the top
+		f.Weight = e.table.format.Weight
+	}
 	return f
 }
 

@@ -2,7 +2,6 @@ package topology
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -193,64 +192,4 @@ func columnIn(header []string, column int) string {
 		}
 	}
 	return strconv.Itoa(column + 1)
-}
-
-// skippingFirst returns the format in which the first row is no edge.
-func (t top) skippingFirst() EdgeListFormat {
-	if len(t.rows) == 1 {
-		return EdgeListFormat{Separator: t.rows[0].separator, Comment: t.mark, SkipRows: t.rows[0].line, Directed: t.directed}
-	}
-	rest := t.below(1).withoutTitle()
-	f, _ := rest.format()
-	if second := rest.rows[0].fields; !f.Header && (len(second) < 3 || !isWeight(second[2])) {
-		f.Weight = ""
-	}
-	return f
-}
-
-var tuple = regexp.MustCompile(`\([^)]*,`)
-
-// checkSeparator refuses a first edge that could be split in another way.
-func (t top) checkSeparator(f EdgeListFormat) error {
-	first := t.rows[0]
-	if f.Separator == ',' && tuple.MatchString(sheltered.ReplaceAllString(first.text, "$1")) {
-		return fmt.Errorf("%s has a name such as (0, 1), which would be cut at its comma; put tabs between the fields", excerpt(first.text))
-	}
-	words := splitRow(first.text, 0)
-	if len(words) != 3 || !looksNumeric(words[2]) || strings.ContainsAny(words[0]+words[1], ",;") || slices.Equal(words, first.fields) {
-		return nil
-	}
-	whole, byBlanks := f, f
-	whole.Weight, byBlanks.Separator = "", 0
-	doubt := unclear("%s may be split by blanks or by %q", excerpt(first.text), f.Separator).or("with blanks in its names", whole)
-	if strings.Contains(words[2], ",") {
-		return fmt.Errorf("%w. A decimal comma needs semicolons between the fields", doubt)
-	}
-	return doubt.or("split by blanks", byBlanks)
-}
-
-// checkFirstEdge refuses a first row that is more or less than two names, a weight and a time.
-func (t top) checkFirstEdge(f EdgeListFormat) error {
-	first := t.rows[0]
-	row := withoutRemark(slices.Clone(first.fields), 2)
-	plain := titles(row)
-	f.Weight = ""
-	switch {
-	case slices.ContainsFunc(row, func(field string) bool { return !isText(field) }):
-		return notText(first.text)
-	case len(row) == 1:
-		return unclear("an edge needs two names, split by a tab, semicolon, comma or space, but there is only %s", excerpt(row[0])).
-			or("as a title", t.skippingFirst())
-	case len(row) == 2 && weightTitle.MatchString(plain[1]) && (fromTitle.MatchString(plain[0]) || toTitle.MatchString(plain[0])):
-		return errors.New("the header needs a column for each end of an edge, such as Source and Target")
-	case len(row) > 2 && !strings.ContainsAny(row[2], "0123456789{") && row[2] != "":
-		return unclear("%s is no weight, so the row may be a title, an edge with a label, or a name with blanks that needs double quotes", excerpt(row[2])).
-			or("as a title", t.skippingFirst()).or("as an edge", f)
-	case len(row) > 4 || len(row) == 4 && !isUnixTime(row[3]):
-		third, last := f, f
-		third.Weight, last.Weight = "3", strconv.Itoa(len(row))
-		return unclear("%d fields, and no header says which are the names and the weight", len(row)).
-			or("with the third as the weight", third).or("with the last", last)
-	}
-	return nil
 }

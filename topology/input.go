@@ -79,7 +79,7 @@ type builder struct {
 	limits limits
 	names  []string
 	index  map[string]int32
-	blocks [][]Edge // not one slice, whose growth would copy it and need twice the room
+	blocks [][]packedEdge // not one slice, whose growth would copy it and need twice the room
 	edges  int
 
 	// numerals holds, by a name that is a small number, its node plus 1. It is only a short
@@ -88,6 +88,12 @@ type builder struct {
 	numerals []int32
 
 	weightName string // set once an edge has a weight
+}
+
+// A packedEdge is an [Edge] in two thirds of the room.
+type packedEdge struct {
+	from, to int32
+	weight   float64
 }
 
 const blockLen = 1 << 12
@@ -115,18 +121,21 @@ func (b *builder) add(e Edge) error {
 		return fmt.Errorf("more than the limit of %d edges", b.limits.edges)
 	}
 	if b.edges%blockLen == 0 {
-		b.blocks = append(b.blocks, make([]Edge, 0, min(b.edges, blockLen)))
+		b.blocks = append(b.blocks, make([]packedEdge, 0, min(b.edges, blockLen)))
 	}
 	last := &b.blocks[len(b.blocks)-1]
-	*last = append(*last, e)
+	*last = append(*last, packedEdge{int32(e.From), int32(e.To), e.Weight})
 	b.edges++
 	return nil
 }
 
-func (b *builder) edge(i int) Edge { return b.blocks[i/blockLen][i%blockLen] }
+func (b *builder) edge(i int) Edge {
+	e := b.blocks[i/blockLen][i%blockLen]
+	return Edge{From: int(e.from), To: int(e.to), Weight: e.weight}
+}
 
 func (b *builder) graph(directed bool) *Adjacency {
-	a := link(len(b.names), b.blocks, directed)
+	a := link(len(b.names), b.edges, b.edge, directed)
 	a.names, a.index, a.weightName = b.names, b.index, b.weightName
 	return a
 }

@@ -21,7 +21,9 @@ func (b *builder) named(name string) (int, error) {
 	}
 	node, err := b.spelled(name)
 	if err == nil && number >= 0 && number/8 <= len(b.names) { // so that memory follows the graph, and not its largest name
-		b.numerals = append(b.numerals, make([]int32, max(0, number+1-len(b.numerals)))...)
+		if number >= len(b.numerals) {
+			b.numerals = append(b.numerals, make([]int32, number+1)...)
+		}
 		b.numerals[number] = int32(node) + 1
 	}
 	return node, err
@@ -80,6 +82,11 @@ func isInteger(text string) bool {
 		}
 	}
 	return text != ""
+}
+
+// isSign reports whether text has nothing that names are made of, as -> and | have not.
+func isSign(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.L, unicode.N, unicode.So) })
 }
 
 func isText(text string) bool {

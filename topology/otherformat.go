@@ -13,6 +13,7 @@ var otherFormats = []struct {
 	{regexp.MustCompile(`(?im)^\s*%+\s*MatrixMarket\b`), "a Matrix Market file; skip its lines up to and including that of sizes"},
 	{regexp.MustCompile(`^(%.*\s+)*\s*\*(?i:vertices|network)\s`), "a Pajek file; export the graph as GraphML or an edge list"},
 	{regexp.MustCompile(`^\s*((strict\s+)?(di)?graph(\s+\S+)?\s*\{\s|graph\s+\[\s)`), "DOT or GML; export the graph as GraphML or an edge list"},
+	{regexp.MustCompile(`^(c\b.*\s+)*p\s+(edge|col|sp|max|min)\s+\d+\s+\d+`), "a DIMACS file; skip its lines above the edges, whose ends are columns 2 and 3"},
 	{regexp.MustCompile(`^(\x1f|PK\x03\x04|BZh\d1AY)`), "a compressed file or a workbook; unpack it, or save it as CSV"},
 }
 

@@ -40,7 +40,16 @@ var unclearEdgeLists = []struct {
 	{"SNAP's times", "582 364 1082040961\n168 472 1082155839", 1, []string{"582>364=1.082040961e+09|168>472=1.082155839e+09", "582>364|168>472"}},
 	{"years", "a,b,2019\nb,c,1998", 1, []string{"a>b=2019|b>c=1998", "a>b|b>c"}},
 	{"dates", "a,b,20190102", 1, []string{"a>b=2.0190102e+07", "a>b"}},
-	{"two columns of numbers", "1 2 3 4", 1, []string{"1>2=3", "1>2=4"}},
+	{"two columns of numbers", "1 2 3 4", 1, []string{"1>2=3", "1>2=4", "1>2"}},
+	{"a date and an hour", "1 2 2019-01-02 10:00:00", 1, []string{"1>2"}},
+	{"R's three titles", "V1,V2,V3\na,b,4", 1, []string{"a>b=4", "V1>V2|a>b"}},
+	{"R's row numbers and titles", "\"\",\"V1\",\"V2\"\n\"1\",\"a\",\"b\"", 1, []string{"a>b"}},
+	{"the row numbers of pandas", ",u,v,w\n0,a,b,7", 1, []string{"a>b=7"}},
+	{"unknown titles and a year", "Author,Paper,Year\nann,x,2019", 1, []string{"ann>x", "Author>Paper|ann>x"}},
+	{"a first weight that is missing", "Author,Paper,Pages\nann,x,\nbob,y,3", 1, []string{"ann>x|bob>y=3", "Author>Paper|ann>x|bob>y"}},
+	{"counts on two lines", "3\n2\n0 1\n1 2", 1, []string{"0>1|1>2"}},
+	{"an arrow", "a -> b", 1, []string{"a>b"}},
+	{"a hashtag and a comment", "ann bob\n#go ann\n# note", 2, []string{"ann>bob"}},
 	{"a fourth column that is no time", "1 2 3 1082040961\n2 3 4 5", 2, []string{"1>2=1.082040961e+09|2>3=5", "1>2=3|2>3=4"}},
 	{"a hashtag", "ann,bob\n#go,ann", 2, []string{"ann>bob", "ann>bob|#go>ann"}},
 	{"a hashtag first", "#go ann\nbob ann\nann bob", 1, []string{"bob>ann|ann>bob", "#go>ann|ann>bob|bob>ann"}},
@@ -66,6 +75,17 @@ func TestUnclearFileOffersEachReading(t *testing.T) {
 			}
 			testenv.Same(t, err.Error(), graphs, c.graphs)
 		})
+	}
+}
+
+func TestWhatIsNoEdgeIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"Source,Target\na,b\nb,#N/A":         `line 3: "#N/A" stands where a name should`,
+		"Source,Target\n\"#REF!\",\"b\"":     `line 2: "#REF!" stands where a name should`,
+		"c a path\np edge 3 2\ne 1 2\ne 2 3": "a DIMACS file",
+	} {
+		_, err := topology.ReadEdgeList(strings.NewReader(text), true)
+		testenv.WantError(t, err, want)
 	}
 }
 
