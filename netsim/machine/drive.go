@@ -3,8 +3,8 @@ package machine
 import (
 	"context"
 	"errors"
-	"slices"
 
+	"github.com/parley/parley/internal/sim"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/internal/turn"
 )
@@ -23,7 +23,7 @@ func Drive[M any](ctx context.Context, n *netsim.Node, c *netsim.Conn[M], m Mach
 	d := &driver[M]{node: n, conn: c, machine: m, listener: turn.ListenerOf(ctx)}
 	log := d.turn.log()
 	log.Attach(n, d.listener != nil)
-	log.Sends = slices.Grow(log.Sends, min(log.Degree, 8)) // a search makes many short calls of Drive
+	log.Sends = d.firstSends[:0]
 	d.copies = !log.Flat && n.Faults().Duplicate
 	defer d.stopTimer()
 
@@ -50,6 +50,8 @@ type driver[M any] struct {
 	listener turn.Listener // nil if there is no monitor
 	copies   bool          // a message may share memory with its duplicate
 
+	firstSends [2]turn.Send[M] // room for most turns, which saves each node an allocation
+
 	timer  context.Context // ends when the timer is due; nil unless that is set
 	cancel context.CancelFunc
 	fired  bool // the last turn was a time-out
@@ -62,10 +64,7 @@ func (d *driver[M]) perform(ctx context.Context) error {
 		d.stopTimer()
 	}
 	if len(log.Writes) > 0 {
-		for _, w := range log.Writes {
-			d.node.Store(w.Key, w.Value)
-		}
-		if err := d.node.Sync(ctx); err != nil {
+		if err := d.store(ctx, log.Writes); err != nil {
 			return err
 		}
 	}
@@ -81,6 +80,18 @@ func (d *driver[M]) perform(ctx context.Context) error {
 	}
 	if log.Timer == turn.Set && !log.Finished {
 		d.timer, d.cancel = d.node.WithTimeout(ctx, log.Delay)
+	}
+	return nil
+}
+
+// store makes writes outlast a restart of the node. A job's node has none, since each
+// attempt begins afresh on every node, so there they need no Sync.
+func (d *driver[M]) store(ctx context.Context, writes []turn.Write) error {
+	for _, w := range writes {
+		d.node.Store(w.Key, w.Value)
+	}
+	if err := d.node.Sync(ctx); !errors.Is(err, sim.ErrSyncInJob) {
+		return err
 	}
 	return nil
 }

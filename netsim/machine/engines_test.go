@@ -120,7 +120,7 @@ func TestAMachineRunsInAJob(t *testing.T) {
 	serve(t, func(ctx context.Context, n *netsim.Node) (err error) {
 		three := func(int, string) topology.Graph { return topology.Complete(3) }
 		j := job.Join(ctx, n, "census", three, func(ctx context.Context, n *netsim.Node, _ string) ([]int, error) {
-			c := new(census)
+			c := &census{stores: true}
 			err := c.take(ctx, n, netsim.Open[int](n, "census"))
 			return c.squares, err
 		}, job.AtLeast(3))

@@ -102,7 +102,8 @@ func (t *Turn[M]) SetTimer(d time.Duration) {
 func (t *Turn[M]) StopTimer() { t.log().Timer = turn.Stopped }
 
 // Store puts a copy of value on the node's disk, as [netsim.Node.Store] does, and has
-// it synced at the end of the turn. A nil value deletes the key.
+// it synced at the end of the turn. A nil value deletes the key. In a job, whose nodes
+// never restart, the value lasts for one attempt.
 func (t *Turn[M]) Store(key string, value []byte) {
 	log := t.log()
 	log.Writes = append(log.Writes, turn.Write{Key: key, Value: bytes.Clone(value)})
