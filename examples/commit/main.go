@@ -10,21 +10,17 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"log"
 	"os"
-	"sync/atomic"
 
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/netsim/machine"
 	"github.com/parley/parley/topology"
 )
-
-const workers = 3
 
 func main() {
 	diagram := flag.String("html", "", "write the diagram of the stall to this `file`")
@@ -39,62 +35,34 @@ func main() {
 }
 
 func run(ctx context.Context, w io.Writer, diagram string) error {
-	stall := check(ctx, worker{votesOnce: true})
+	faults := []explore.Option{explore.MaxCrashes(1), explore.MaxRestarts(1), explore.CrashOnly(0)}
+	stall := explore.States(ctx, system(worker{votesOnce: true}), append(faults, explore.Caption("Two-phase commit stalls", "coordinator"))...)
 	fmt.Fprintf(w, "When workers vote once: %v\n\n", stall)
-	var page bytes.Buffer
-	if err := stall.WriteHTML(&page); err != nil {
-		return err
-	}
-	if diagram != "" {
-		if err := os.WriteFile(diagram, page.Bytes(), 0o666); err != nil {
-			return err
-		}
-	}
-
-	proof := check(ctx, worker{})
+	proof := explore.States(ctx, system(worker{}), faults...)
 	fmt.Fprintf(w, "When they vote until they hear: %v\n\n", proof)
 	if proof.Verdict != explore.Holds {
-		return errors.New("the mended protocol does not hold")
+		return proof.Err
 	}
 
-	outcomes, err := live(ctx)
-	if err == nil {
-		fmt.Fprintln(w, "Live, with a third of the messages lost:", outcomes)
-	}
-	return err
-}
-
-// check visits every state of a coordinator and copies of w.
-func check(ctx context.Context, w worker) explore.Report {
-	s := explore.System[verdict]{
-		Graph:   topology.Complete(1 + workers),
-		Links:   explore.Unreliable,
-		Nodes:   []machine.Machine[verdict]{new(coordinator)},
-		Monitor: &auditor{waiting: workers},
-	}
-	for range workers {
-		s.Nodes = append(s.Nodes, new(w))
-	}
-	return explore.States(ctx, s, explore.MaxCrashes(1), explore.MaxRestarts(1), explore.CrashOnly(0),
-		explore.Caption("Two-phase commit stalls", "coordinator"))
-}
-
-// live commits one transaction on real goroutines, and returns each worker's outcome.
-func live(ctx context.Context) ([]verdict, error) {
-	outcomes := make([]verdict, workers)
-	var done atomic.Int32
-	_, err := netsim.Run(ctx, topology.Complete(1+workers), func(ctx context.Context, n *netsim.Node) error {
-		conn := netsim.Listen[verdict](n, "commit")
-		if n.Index() == 0 {
-			return machine.Drive(ctx, n, conn, new(coordinator)) // it answers until the run stops
-		}
-		w := &worker{vote: commit}
-		err := machine.Drive(ctx, n, conn, w)
-		outcomes[n.Index()-1] = w.outcome
-		if done.Add(1) == workers {
-			n.Stop()
-		}
+	// A Scenario calls machine.Drive on each node, as a service would, and the auditor watches.
+	if err := system(worker{}).Scenario()(ctx, netsim.Drop(1.0/3)); err != nil {
 		return err
-	}, netsim.Drop(1.0/3))
-	return outcomes, err
+	}
+	fmt.Fprintln(w, "Live, with a third of the messages lost, all the workers agree.")
+
+	var page bytes.Buffer
+	if err := stall.WriteHTML(&page); err != nil || diagram == "" {
+		return err
+	}
+	return os.WriteFile(diagram, page.Bytes(), 0o666)
+}
+
+// system returns a coordinator and three copies of w.
+func system(w worker) explore.System[verdict] {
+	return explore.System[verdict]{
+		Graph:   topology.Complete(4),
+		Links:   explore.Unreliable,
+		Nodes:   []machine.Machine[verdict]{new(coordinator), new(w), new(w), new(w)},
+		Monitor: &auditor{waiting: 3},
+	}
 }

@@ -18,7 +18,7 @@ func TestItFindsTheStallProvesTheMendAndRuns(t *testing.T) {
 	if err := run(t.Context(), &out, diagram); err != nil {
 		t.Fatal(err)
 	}
-	want := regexp.MustCompile(`(?s)vote once: Fails .*stall.*never learns.*explore\.Replay.*hear: Holds after \d+ states.*lost: \[(commit commit commit|abort abort abort)\]`)
+	want := regexp.MustCompile(`(?s)vote once: Fails .*stall.*never learns.*explore\.Replay.*hear: Holds after \d+ states.*Live, .* agree`)
 	if !want.MatchString(out.String()) {
 		t.Errorf("it printed:\n%s", &out)
 	}

@@ -60,14 +60,12 @@ func (c *coordinator) decide(t *machine.Turn[verdict], v verdict) {
 
 // A worker votes, and then may do nothing until it hears the decision.
 type worker struct {
-	vote, outcome verdict
-	votesOnce     bool // the planted bug
+	vote      verdict
+	votesOnce bool // the planted bug
 }
 
 func (w *worker) Start(t *machine.Turn[verdict]) error {
-	if w.vote == "" {
-		w.vote = []verdict{commit, abort}[t.Choose(2)]
-	}
+	w.vote = []verdict{commit, abort}[t.Choose(2)]
 	t.Tell(voted(w.vote))
 	return w.Timeout(t)
 }
@@ -81,8 +79,7 @@ func (w *worker) Timeout(t *machine.Turn[verdict]) error {
 }
 
 func (w *worker) Receive(t *machine.Turn[verdict], decision netsim.Message[verdict]) error {
-	w.outcome = decision.Body
-	t.Tell(w.outcome)
+	t.Tell(decision.Body)
 	t.Finish()
 	return nil
 }
