@@ -3,6 +3,7 @@ package states_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -118,7 +119,8 @@ func TestALivelockIsFoundInAnEndlessSystem(t *testing.T) {
 func TestTheDefaultLimitFollowsGOMEMLIMIT(t *testing.T) {
 	limit := testenv.LiveHeap() + 16<<20
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(limit))
-	wantVerdict(t, explore.States(t.Context(), growers("log")), explore.Incomplete, "fill MaxMemory")
+	want := float64(limit/2/int64(testenv.Quick(3, 1))) / (1 << 20) // the race detector triples memory
+	wantVerdict(t, explore.States(t.Context(), growers("log")), explore.Incomplete, fmt.Sprintf("fill MaxMemory, which is %.5g MiB", want))
 }
 
 func TestALongSearchTellsItsProgress(t *testing.T) {
