@@ -75,9 +75,9 @@ func (t top) wordAsWeight(row []string, f EdgeListFormat) error {
 	doubt := unclear("%s is no weight, so the row may be a title, an edge with a label, or a name with blanks that needs double quotes", excerpt(row[2]))
 	switch {
 	case row[0] == "" || len(t.rows) > 1 && len(t.rows[1].fields) == len(row):
-		doubt.or("as a header", t.withHeader(f))
+		doubt = doubt.or("as a header", t.withHeader(f))
 	case len(t.rows) > 1:
-		doubt.or("as a title", t.skippingFirst())
+		doubt = doubt.or("as a title", t.skippingFirst())
 	}
 	if row[0] == "" {
 		return doubt
@@ -95,7 +95,7 @@ func manyFields(row []string, f EdgeListFormat) error {
 		if _, err := parseWeight(strings.Replace(row[column-1], ",", ".", 1)); err == nil {
 			weighted := f
 			weighted.Weight = strconv.Itoa(column)
-			doubt.or("with weights in column "+weighted.Weight, weighted)
+			doubt = doubt.or("with weights in column "+weighted.Weight, weighted)
 		}
 	}
 	return doubt.or("without weights", f)

@@ -204,7 +204,8 @@ func (t *table) weightOf(row []string) (float64, error) {
 		return 1, nil
 	}
 	t.weighed = true
-	weight, found := 1.0, true
+	found := true
+	var weight float64
 	var err error
 	switch {
 	case isDict(text):

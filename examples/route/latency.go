@@ -43,7 +43,7 @@ type sample struct {
 
 // measure has each node send so many packets a second, at random times and to random
 // ones of its destinations.
-func measure(ctx context.Context, g topology.Graph, to traffic, load float64) (sample, error) {
+func measure(ctx context.Context, g topology.Graph, to traffic, load float64, opts ...router.Option) (sample, error) {
 	// Between these times the network has filled, and every node is still sending.
 	from, until := warmUp/load, (packets-warmUp)/load
 	var total time.Duration
@@ -61,7 +61,7 @@ func measure(ctx context.Context, g topology.Graph, to traffic, load float64) (s
 					}
 				})
 			})
-		})
+		}, opts...)
 		return err
 	}, netsim.Virtual(), netsim.Seed(1), netsim.Bandwidth(bandwidth), netsim.Jitter(linkDelay, linkDelay))
 	senders := float64(len(slices.DeleteFunc(slices.Clone(to), func(list []int) bool { return len(list) == 0 })))

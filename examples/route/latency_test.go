@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/parley/parley/topology"
+	"github.com/parley/parley/topology/router"
 )
 
 func uniform(t *testing.T, kind string, sides ...int) (topology.Graph, traffic) {
@@ -34,16 +35,19 @@ func TestLatencyWhenNearlyIdle(t *testing.T) {
 	}
 }
 
-// However much is offered, a network carries most of its bound, and no more.
+// However much is offered, a network carries most of its bound, and no more. A TwoWay
+// torus needs every arc busy at once, and so comes near only with larger buffers.
 func TestUniformTrafficSaturatesNearTheBound(t *testing.T) {
 	t.Parallel()
 	type grid struct {
-		kind       string
-		k, busiest int
+		kind               string
+		k, busiest, buffer int
+		share              float64 // of the bound, at least
 	}
-	all := []grid{{"twoway", 4, 8}}
+	all := []grid{{"twoway", 4, 8, 2, 0.7}, {"twoway", 4, 8, 8, 0.85}}
 	if os.Getenv("PARLEY_LONG") != "" {
-		all = append(all, grid{"twoway", 8, 64}, grid{"oneway", 8, 224}, grid{"manhattan", 8, 166}, grid{"mesh", 8, 128})
+		all = append(all, grid{"twoway", 8, 64, 2, 0.8}, grid{"twoway", 8, 64, 8, 0.9},
+			grid{"oneway", 8, 224, 2, 0.94}, grid{"manhattan", 8, 166, 2, 0.94}, grid{"mesh", 8, 128, 2, 0.94})
 	}
 	for _, c := range all {
 		g, to := uniform(t, c.kind, c.k, c.k)
@@ -51,9 +55,9 @@ func TestUniformTrafficSaturatesNearTheBound(t *testing.T) {
 		if want := 1000 * float64(g.Len()-1) / float64(c.busiest); err != nil || most != want {
 			t.Fatalf("%v: the bound is %v, %v; want %v", g, most, err, want)
 		}
-		got, err := measure(t.Context(), g, to, 1.25*most)
-		t.Logf("%v: it carries %.0f of %.0f", g, got.carried, most)
-		if err != nil || got.carried < 0.7*most || got.carried > most {
+		got, err := measure(t.Context(), g, to, 1.25*most, router.Buffer(c.buffer))
+		t.Logf("%v, Buffer(%d): it carries %.0f of %.0f", g, c.buffer, got.carried, most)
+		if err != nil || got.carried < c.share*most || got.carried > most {
 			t.Errorf("%v: got %+v, %v", g, got, err)
 		}
 	}
