@@ -42,7 +42,7 @@ func (t top) checkFirstEdge(f EdgeListFormat) error {
 	case slices.ContainsFunc(row, func(field string) bool { return !isText(field) }):
 		return notText(first.text)
 	case len(row) == 1:
-		return t.oneField(f)
+		return t.oneField()
 	case len(row) == 2 && weightTitle.MatchString(plain[1]) && (fromTitle.MatchString(plain[0]) || toTitle.MatchString(plain[0])):
 		return errors.New("the header needs a column for each end of an edge, such as Source and Target")
 	case len(row) > 2 && isWord(row[2]):
@@ -61,13 +61,25 @@ func isWord(field string) bool {
 }
 
 // oneField refuses a first row that its separator does not split.
-func (t top) oneField(f EdgeListFormat) error {
+func (t top) oneField() error {
 	only := t.rows[0].fields[0]
 	doubt := unclear("an edge needs two names, split by a tab, semicolon, comma or space, but there is only %s", excerpt(only))
 	if split := slices.IndexFunc(t.rows, func(r topRow) bool { return len(r.fields) > 1 }); split > 0 {
 		return doubt.or("as a title", t.below(split-1).skippingFirst())
 	}
+	if strings.Contains(only, "|") {
+		return doubt.or("split by bars", t.splitBy('|').plainFormat())
+	}
 	return errors.New(doubt.doubt)
+}
+
+// splitBy returns the top with another separator.
+func (t top) splitBy(separator rune) top {
+	t.rows = slices.Clone(t.rows)
+	for i, row := range t.rows {
+		t.rows[i].separator, t.rows[i].fields = separator, splitRow(row.text, separator)
+	}
+	return t
 }
 
 // wordAsWeight refuses a first row whose third field is a word.
@@ -123,9 +135,13 @@ func (t top) skippingFirst() EdgeListFormat {
 	if len(t.rows) == 1 {
 		return EdgeListFormat{Separator: t.rows[0].separator, Comment: t.mark, SkipRows: t.rows[0].line, Directed: t.directed}
 	}
-	rest := t.below(1).withoutTitle()
-	f, _ := rest.format()
-	if !f.Header && !rest.hasWeights(2) {
+	return t.below(1).withoutTitle().plainFormat()
+}
+
+// plainFormat returns the format as a user would state it: with weights only if there are some.
+func (t top) plainFormat() EdgeListFormat {
+	f, _ := t.format()
+	if !f.Header && !t.hasWeights(2) {
 		f.Weight = ""
 	}
 	return f

@@ -48,6 +48,7 @@ var unclearEdgeLists = []struct {
 	{"unknown titles and a year", "Author,Paper,Year\nann,x,2019", 1, []string{"ann>x", "Author>Paper|ann>x"}},
 	{"a first weight that is missing", "Author,Paper,Pages\nann,x,\nbob,y,3", 1, []string{"ann>x|bob>y=3", "Author>Paper|ann>x|bob>y"}},
 	{"counts on two lines", "3\n2\n0 1\n1 2", 1, []string{"0>1|1>2"}},
+	{"bars", "from|to|weight\na|b|2", 1, []string{"a>b=2"}},
 	{"an arrow", "a -> b", 1, []string{"a>b"}},
 	{"a hashtag and a comment", "ann bob\n#go ann\n# note", 2, []string{"ann>bob"}},
 	{"a fourth column that is no time", "1 2 3 1082040961\n2 3 4 5", 2, []string{"1>2=1.082040961e+09|2>3=5", "1>2=3|2>3=4"}},
