@@ -127,7 +127,7 @@ func TestTheContractCatchesBrokenVariants(t *testing.T) {
 	}
 	for want, e := range map[string]entry{"the bound is": wasteful, "not the largest": wrongWinner} {
 		_, err := e.check(t.Context(), topology.Ring(128), descending(128), ascending(128), netsim.Virtual())
-		wantError(t, err, nil, want)
+		testenv.WantError(t, err, want)
 	}
 }
 

@@ -4,31 +4,28 @@ import (
 	"context"
 	"errors"
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"
 )
 
-func wantError(t *testing.T, err, is error, texts ...string) {
+// wantErrorIs is testenv.WantError for an error that must also wrap target, unless that is nil.
+func wantErrorIs(t *testing.T, err, target error, words ...string) {
 	t.Helper()
-	if err == nil || is != nil && !errors.Is(err, is) {
-		t.Fatalf("got %v, want an error (%v, %q)", err, is, texts)
-	}
-	for _, text := range texts {
-		if !strings.Contains(err.Error(), text) {
-			t.Errorf("got %v, want %q in it", err, text)
-		}
+	testenv.WantError(t, err, words...)
+	if target != nil && !errors.Is(err, target) {
+		t.Errorf("got the error %v, want one that wraps %q", err, target)
 	}
 }
 
 func TestNoneOneAndTwoNodes(t *testing.T) {
 	eachAsynchronous(t, func(t *testing.T, e entry) {
 		_, err := election.Run(t.Context(), topology.Ring(0), nil, e.elect)
-		wantError(t, err, election.ErrTopology, "no nodes")
+		wantErrorIs(t, err, election.ErrTopology, "no nodes")
 		for _, n := range []int{1, 2} {
 			if stats, err := e.check(t.Context(), e.graph(n, 0), ascending(n), ascending(n)); err != nil || (stats.Sent == 0) != (n == 1) {
 				t.Errorf("%d nodes: %d messages, error %v", n, stats.Sent, err)
@@ -78,7 +75,7 @@ func TestBadInput(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := election.Run(t.Context(), c.g, ascending(4), c.a, c.link)
-			wantError(t, err, c.is, c.text)
+			wantErrorIs(t, err, c.is, c.text)
 		})
 	}
 	for text, opt := range map[string]election.Option{
@@ -88,15 +85,15 @@ func TestBadInput(t *testing.T) {
 		"does not apply":    election.Starters(0),
 	} {
 		_, err := election.Run(t.Context(), topology.Ring(2), []uint64{1, 2}, election.With(election.VariableSpeeds, opt))
-		wantError(t, err, nil, text)
+		testenv.WantError(t, err, text)
 	}
 	_, err := election.Run(t.Context(), topology.Ring(2), []float64{1, math.NaN()}, election.Echo[float64])
-	wantError(t, err, nil, "node 1 is NaN")
+	testenv.WantError(t, err, "node 1 is NaN")
 	_, err = netsim.Run(t.Context(), topology.Ring(2), func(ctx context.Context, n *netsim.Node) error {
 		_, err := election.Echo(ctx, n, math.NaN())
 		return err
 	})
-	wantError(t, err, nil, "NaN")
+	testenv.WantError(t, err, "NaN")
 }
 
 func TestRunChecksWhatNodesClaim(t *testing.T) {
@@ -112,7 +109,7 @@ func TestRunChecksWhatNodesClaim(t *testing.T) {
 			func(_ context.Context, n *netsim.Node, _ int, _ ...election.Option) (election.Outcome[int], error) {
 				return claim(n.Index()), nil
 			})
-		wantError(t, err, nil, text)
+		testenv.WantError(t, err, text)
 	}
 }
 
@@ -125,7 +122,7 @@ func TestRunIsNotSatisfiedByStop(t *testing.T) {
 			}
 			return election.ChangRoberts(ctx, n, id)
 		})
-	wantError(t, err, nil, "before node 1 knew")
+	testenv.WantError(t, err, "before node 1 knew")
 }
 
 func TestManyMembersHaveAShortNameOfTheirOwn(t *testing.T) {
@@ -172,9 +169,9 @@ func TestAStalledElectionNamesTheCallersLine(t *testing.T) {
 		return err
 	}
 	_, err := netsim.Run(t.Context(), topology.Ring(2), stall, netsim.Drop(1))
-	wantError(t, err, nil, "deadlock", "election/input_test.go:")
+	testenv.WantError(t, err, "deadlock", "election/input_test.go:")
 
 	// Here no code of the caller's is on the stack.
 	_, err = election.Run(t.Context(), topology.Ring(2), []int{1, 2}, election.ChangRoberts[int], netsim.Drop(1))
-	wantError(t, err, nil, "deadlock", "election/voter.go:")
+	testenv.WantError(t, err, "deadlock", "election/voter.go:")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
 	"github.com/parley/parley/topology"
@@ -111,7 +112,7 @@ func TestALeaderRenewsUntilItsWorkHasStopped(t *testing.T) {
 			}
 			return nil
 		})
-		wantError(t, err, context.DeadlineExceeded)
+		wantErrorIs(t, err, context.DeadlineExceeded)
 		return nil
 	})
 	h.want(t, handOver, 0, 1)
@@ -206,7 +207,7 @@ func TestANodeCannotVoteTwiceUnderOneName(t *testing.T) {
 		n.Go(ctx, "twin", h.process)
 		return h.process(ctx, n)
 	}, netsim.Virtual())
-	wantError(t, err, nil, "election.Lead/v1/"+jobName)
+	testenv.WantError(t, err, "election.Lead/v1/"+jobName)
 	h.want(t, 0)
 }
 
@@ -276,7 +277,7 @@ func TestLeadRefuses(t *testing.T) {
 			n.Store(diskKey, []byte(c.stored))
 			return election.Lead(ctx, n, c.name, nil, c.opt, election.Lease(l))
 		}, netsim.Virtual(), netsim.MaxTime(l))
-		wantError(t, err, c.is, "election.Lead", c.text)
+		wantErrorIs(t, err, c.is, "election.Lead", c.text)
 	}
 }
 
@@ -287,7 +288,7 @@ func TestLeadRefusesASearchOfSchedules(t *testing.T) {
 		return err
 	}
 	for _, report := range []explore.Report{explore.Exhaust(t.Context(), scenario), explore.Sample(t.Context(), scenario)} {
-		wantError(t, report.Err, errors.ErrUnsupported, "explore.Seeds")
+		wantErrorIs(t, report.Err, errors.ErrUnsupported, "explore.Seeds")
 	}
 }
 
@@ -298,11 +299,11 @@ func TestOneShotElectionsRefuseTheOptionsOfLead(t *testing.T) {
 	} {
 		eachAsynchronous(t, func(t *testing.T, e entry) {
 			_, err := election.Run(t.Context(), e.graph(3, 0), ascending(3), election.With(e.elect, opt))
-			wantError(t, err, errors.ErrUnsupported, name)
+			wantErrorIs(t, err, errors.ErrUnsupported, name)
 		})
 		for _, a := range []election.Algorithm[uint64]{election.TimeSlice, election.VariableSpeeds} {
 			_, err := election.Run(t.Context(), topology.Ring(2), []uint64{1, 2}, election.With(a, opt))
-			wantError(t, err, errors.ErrUnsupported, name)
+			wantErrorIs(t, err, errors.ErrUnsupported, name)
 		}
 	}
 }

@@ -128,7 +128,7 @@ func TestEqualIDs(t *testing.T) {
 		stalls := 0
 		eachAsynchronous(t, func(t *testing.T, e entry) {
 			_, err := election.Run(t.Context(), e.graph(3, 0), ids, e.elect)
-			wantError(t, err, election.ErrDuplicateID, fmt.Sprint("both have ", ids[1]))
+			wantErrorIs(t, err, election.ErrDuplicateID, fmt.Sprint("both have ", ids[1]))
 			if r := explore.Sample(t.Context(), atMostOne(e.graph(3, 0), ids, e.elect, &stalls), explore.MaxRuns(testenv.Quick(10, 30))); r.Err != nil {
 				t.Error(r)
 			}
@@ -141,7 +141,7 @@ func TestEqualIDs(t *testing.T) {
 		}
 	}
 	_, err := byNode(t.Context(), topology.Ring(3), []uint64{5, 5, 9}, election.TimeSlice)
-	wantError(t, err, election.ErrDuplicateID)
+	wantErrorIs(t, err, election.ErrDuplicateID)
 }
 
 func TestTheCheckCatchesTwoLeaders(t *testing.T) {
@@ -154,8 +154,8 @@ func TestTheCheckCatchesTwoLeaders(t *testing.T) {
 		}
 		return election.Outcome[int]{Leader: id, Node: n.Index(), Elected: true}, nil
 	}
-	wantError(t, explore.Exhaust(t.Context(), atMostOne(topology.Ring(2), ascending(2), impatient, new(int))).Err, nil, "two leaders")
-	wantError(t, explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
+	testenv.WantError(t, explore.Exhaust(t.Context(), atMostOne(topology.Ring(2), ascending(2), impatient, new(int))).Err, "two leaders")
+	wantErrorIs(t, explore.Exhaust(t.Context(), func(ctx context.Context, opt netsim.Option) error {
 		_, err := election.Run(ctx, topology.Ring(2), ascending(2), impatient, opt)
 		return err
 	}).Err, nil, "two leaders")

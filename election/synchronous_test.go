@@ -102,7 +102,7 @@ func TestRoundsThatOverflow(t *testing.T) {
 		{election.With(election.VariableSpeeds, election.WakeRounds([]int64{never - 1, never, never})), []uint64{1, 2, 3}},
 	} {
 		_, err := election.Run(t.Context(), topology.Ring(3), c.ids, c.a)
-		wantError(t, err, nil, "overflow")
+		testenv.WantError(t, err, "overflow")
 	}
 }
 

@@ -98,12 +98,12 @@ func BenchmarkSearches(b *testing.B) {
 		}
 	}
 	for name, g := range map[string]topology.Graph{
-		"random": must(topology.FromEdges(nodes, edges, false)),
+		"random": testenv.Must(topology.FromEdges(nodes, edges, false)),
 		"torus":  opaque{shape{50, 2, topology.TwoWay}.cube()},
 	} {
 		b.Run("Diameter/"+name, func(b *testing.B) {
 			for b.Loop() {
-				must(topology.Diameter(g))
+				testenv.Must(topology.Diameter(g))
 			}
 		})
 		b.Run("ArcConnectivity/"+name, func(b *testing.B) {

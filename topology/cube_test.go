@@ -18,7 +18,7 @@ type shape struct {
 	o    topology.Orientation
 }
 
-func (s shape) cube() topology.Cube { return must(topology.NewCube(s.k, s.n, s.o)) }
+func (s shape) cube() topology.Cube { return testenv.Must(topology.NewCube(s.k, s.n, s.o)) }
 
 // shapes returns every cube with k ≤ 10 and up to so many nodes, in the given
 // orientations or else in all.
@@ -176,7 +176,7 @@ func TestDisjointRoutes(t *testing.T) {
 				if u == v {
 					continue
 				}
-				if err := checkDisjoint(c, s, must(c.DisjointRoutes(u, v)), u, v); err != nil {
+				if err := checkDisjoint(c, s, testenv.Must(c.DisjointRoutes(u, v)), u, v); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -184,11 +184,11 @@ func TestDisjointRoutes(t *testing.T) {
 	})
 
 	s := shape{3, 2, topology.OneWay}
-	wantError(t, checkDisjoint(s.cube(), s, [][]int{{0, 1, 4, 5}, {0, 3, 4, 5}}, 0, 5), "node 4 twice")
+	testenv.WantError(t, checkDisjoint(s.cube(), s, [][]int{{0, 1, 4, 5}, {0, 3, 4, 5}}, 0, 5), "node 4 twice")
 	_, err := s.cube().DisjointRoutes(4, 4)
-	wantError(t, err, "different nodes")
+	testenv.WantError(t, err, "different nodes")
 	_, err = s.cube().DisjointRoutes(0, 9)
-	wantError(t, err, "no node 9")
+	testenv.WantError(t, err, "no node 9")
 	if _, err := (shape{3, 2, topology.TwoWay}).cube().DisjointRoutes(0, 1); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("on a TwoWay cube: %v", err)
 	}
@@ -254,7 +254,7 @@ func TestSmallAndRefusedCubes(t *testing.T) {
 		{4, 2, 7}:                                   "Orientation(7)",
 	} {
 		_, err := topology.NewCube(s.k, s.n, s.o)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
@@ -279,11 +279,11 @@ func TestLargestCubes(t *testing.T) {
 		}
 		p, _ := c.NextPort(u, v)
 		failed := arcSet{{u, p}: true}
-		if err := checkRoute(c, must(topology.RouteAround(c, u, v, failed.has)), u, v, hops, failed); err != nil {
+		if err := checkRoute(c, testenv.Must(topology.RouteAround(c, u, v, failed.has)), u, v, hops, failed); err != nil {
 			t.Error(err)
 		}
 		if s.o == topology.OneWay {
-			if err := checkDisjoint(c, s, must(c.DisjointRoutes(u, v)), u, v); err != nil {
+			if err := checkDisjoint(c, s, testenv.Must(c.DisjointRoutes(u, v)), u, v); err != nil {
 				t.Error(err)
 			}
 		}
@@ -294,5 +294,5 @@ func TestLargestCubes(t *testing.T) {
 		t.Error("wrong routes on the longest ring")
 	}
 	_, err := ring.DisjointRoutes(1, 0)
-	wantError(t, err, "limit")
+	testenv.WantError(t, err, "limit")
 }

@@ -16,12 +16,12 @@ import (
 // The expected figures in this file were computed with NetworkX 3.6.1.
 
 func readData(t *testing.T, name string, directed bool) *topology.Adjacency {
-	f := must(os.Open(testenv.Data(t, "graphs/"+name)))
+	f := testenv.Must(os.Open(testenv.Data(t, "graphs/"+name)))
 	defer f.Close()
 	if filepath.Ext(name) == ".graphml" {
-		return must(topology.ReadGraphML(f))
+		return testenv.Must(topology.ReadGraphML(f))
 	}
-	return must(topology.ReadEdgeList(f, directed))
+	return testenv.Must(topology.ReadEdgeList(f, directed))
 }
 
 func TestPublicUndirectedGraphs(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
 
@@ -29,8 +30,8 @@ func TestWriteDOTWritesEachLinkOnce(t *testing.T) {
 		"graph { 0; 0 -- 0; }":                   topology.Ring(1),
 		"graph { 0; 1; 0 -- 1; 0 -- 1; }":        opaque{topology.Ring(2)},
 		"digraph { 0; 1; 0 -> 1; 1 -> 0; }":      opaque{shape{2, 1, topology.OneWay}.cube()},
-		`digraph { 0 [label="0"]; }`:             must(topology.FromEdges(1, nil, true)),
-		`digraph { 0 [label="a\\\""]; 0 -> 0; }`: topology.Shuffle(must(topology.ReadEdgeList(strings.NewReader(`a\" a\"`), true)), 1),
+		`digraph { 0 [label="0"]; }`:             testenv.Must(topology.FromEdges(1, nil, true)),
+		`digraph { 0 [label="a\\\""]; 0 -> 0; }`: topology.Shuffle(testenv.Must(topology.ReadEdgeList(strings.NewReader(`a\" a\"`), true)), 1),
 	} {
 		if got := strings.Join(strings.Fields(dot(t, g)), " "); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -74,7 +75,7 @@ func TestGraphvizShowsNamesAsText(t *testing.T) {
 	if err := xml.Unmarshal(out, &svg); err != nil {
 		t.Fatal(err)
 	}
-	numbers := must(topology.FromEdges(len(names), nil, false))
+	numbers := testenv.Must(topology.FromEdges(len(names), nil, false))
 	got, edges := make([]string, len(names)), 0
 	for _, g := range svg.Groups {
 		if node, ok := numbers.Index(g.Title); g.Class == "node" && ok {

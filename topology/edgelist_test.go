@@ -32,7 +32,7 @@ func summary(a *topology.Adjacency) string {
 }
 
 func utf16(text string, order unicode.Endianness) string {
-	return must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text))
+	return testenv.Must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text))
 }
 
 var goodEdgeLists = []struct{ name, text, want string }{
@@ -199,13 +199,13 @@ func TestReadEdgeListRefuses(t *testing.T) {
 	for _, c := range badEdgeLists {
 		t.Run(c.says, func(t *testing.T) {
 			_, err := topology.ReadEdgeList(strings.NewReader(c.text), false)
-			wantError(t, err, fmt.Sprintf("line %d: ", c.line), c.says, "EdgeListFormat")
+			testenv.WantError(t, err, fmt.Sprintf("line %d: ", c.line), c.says, "EdgeListFormat")
 		})
 	}
 }
 
 func TestIndexTakesEitherSpelling(t *testing.T) {
-	a := must(topology.ReadEdgeList(strings.NewReader("x Z\u00fcrich"), false))
+	a := testenv.Must(topology.ReadEdgeList(strings.NewReader("x Z\u00fcrich"), false))
 	if node, ok := a.Index("Zu\u0308rich"); node != 1 || !ok {
 		t.Errorf("got %d, %v", node, ok)
 	}
@@ -253,7 +253,7 @@ func TestReadEdgeListInvertsCSV(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", &text, err)
 		}
-		want := must(topology.FromEdges(len(names), edges, directed))
+		want := testenv.Must(topology.FromEdges(len(names), edges, directed))
 		if !slices.Equal(arcs(want), arcs(got)) || got.Len() != len(names) {
 			t.Fatalf("%q: the arcs %v, want %v", &text, arcs(got), arcs(want))
 		}

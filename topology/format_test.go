@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
 
@@ -48,13 +49,13 @@ func TestEdgeListFormat(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			c.format.Directed = true
 			for _, r := range []io.Reader{strings.NewReader(c.text), iotest.OneByteReader(strings.NewReader(c.text))} {
-				if got := summary(must(c.format.Read(r))); got != c.want {
+				if got := summary(testenv.Must(c.format.Read(r))); got != c.want {
 					t.Errorf("got %q, want %q", got, c.want)
 				}
 			}
 		})
 	}
-	if got := summary(must(format{}.Read(strings.NewReader("a b")))); got != "a>b|b>a" {
+	if got := summary(testenv.Must(format{}.Read(strings.NewReader("a b")))); got != "a>b|b>a" {
 		t.Errorf("undirected: got %q", got)
 	}
 }
@@ -92,7 +93,7 @@ func TestEdgeListFormatRefuses(t *testing.T) {
 	} {
 		t.Run(c.says, func(t *testing.T) {
 			_, err := c.format.Read(strings.NewReader(c.text))
-			wantError(t, err, c.says)
+			testenv.WantError(t, err, c.says)
 		})
 	}
 }
@@ -127,7 +128,7 @@ func TestGraphMLFormatRefuses(t *testing.T) {
 		{"", "label", graphML(label, "", named("x", `p</data><data key="n">q`)), `line 3: two names, "p" and "q"`},
 	} {
 		_, err := topology.GraphMLFormat{Weight: c.weight, Name: c.name}.Read(strings.NewReader(c.text))
-		wantError(t, err, c.says)
+		testenv.WantError(t, err, c.says)
 	}
 }
 
@@ -149,7 +150,7 @@ func TestWeightName(t *testing.T) {
 		{topology.ReadGraphML, graphML(`<key id="w" attr.name="Edge Weight"/>`, "", weighted("w", "1")), "Edge Weight"},
 		{topology.GraphMLFormat{Weight: "length"}.Read, streets, "length"},
 	} {
-		if got := must(c.read(strings.NewReader(c.text))).WeightName(); got != c.want {
+		if got := testenv.Must(c.read(strings.NewReader(c.text))).WeightName(); got != c.want {
 			t.Errorf("%q: got %q, want %q", c.text, got, c.want)
 		}
 	}

@@ -19,13 +19,6 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // opaque hides a graph's type, and with it every formula and short cut.
 type opaque struct{ topology.Graph }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func drawAdjacency(t *rapid.T, maxNodes, maxEdges int) *topology.Adjacency {
 	n := rapid.IntRange(1, maxNodes).Draw(t, "nodes")
 	node := rapid.IntRange(0, n-1)
@@ -39,7 +32,7 @@ func drawAdjacency(t *rapid.T, maxNodes, maxEdges int) *topology.Adjacency {
 			edges = append(edges, topology.Edge{From: u, To: (u + 1) % n, Weight: 1})
 		}
 	}
-	return must(topology.FromEdges(n, edges, rapid.Bool().Draw(t, "directed")))
+	return testenv.Must(topology.FromEdges(n, edges, rapid.Bool().Draw(t, "directed")))
 }
 
 var smallLayouts = layouts(40, 1, 2, 3, 4, 6)
@@ -222,7 +215,7 @@ func TestShuffleOfHugeComplete(t *testing.T) {
 
 func TestFromEdges(t *testing.T) {
 	edges := []topology.Edge{{From: 1, To: 0, Weight: 2}, {From: 0, To: 1}, {From: 0, To: 0, Weight: -1}}
-	a := must(topology.FromEdges(3, edges, true))
+	a := testenv.Must(topology.FromEdges(3, edges, true))
 	var got []string
 	for p := range topology.Port(a.Degree(0)) {
 		v, _ := a.Peer(0, p)
@@ -248,6 +241,6 @@ func TestFromEdges(t *testing.T) {
 		"weight NaN":            {2, topology.Edge{Weight: math.NaN()}},
 	} {
 		_, err := topology.FromEdges(c.nodes, []topology.Edge{c.edge}, false)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
 
@@ -112,7 +113,7 @@ func TestReadGraphMLRefuses(t *testing.T) {
 	for _, c := range badGraphML {
 		t.Run(c.says, func(t *testing.T) {
 			_, err := topology.ReadGraphML(strings.NewReader(c.text))
-			wantError(t, err, fmt.Sprintf("line %d: ", c.line), c.says)
+			testenv.WantError(t, err, fmt.Sprintf("line %d: ", c.line), c.says)
 		})
 	}
 }

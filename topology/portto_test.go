@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/topology"
 )
 
@@ -17,7 +18,7 @@ func hubs(count, leaves int) *topology.Adjacency {
 			edges = append(edges, topology.Edge{From: hub, To: other, Weight: 1})
 		}
 	}
-	return must(topology.FromEdges(count+leaves, edges, false))
+	return testenv.Must(topology.FromEdges(count+leaves, edges, false))
 }
 
 // A countingGraph counts the calls of Peer.
@@ -54,7 +55,7 @@ func TestPortToBetweenNodesOfHighDegree(t *testing.T) {
 		edges[i] = topology.Edge{From: r.IntN(nodes), To: r.IntN(1 + r.IntN(nodes))}
 	}
 	for _, directed := range []bool{false, true} {
-		a := must(topology.FromEdges(nodes, edges, directed))
+		a := testenv.Must(topology.FromEdges(nodes, edges, directed))
 		for _, g := range []topology.Graph{a, topology.Shuffle(topology.Shuffle(a, 1), 2)} {
 			for u := range nodes {
 				all := peers(g, u)

@@ -14,16 +14,6 @@ import (
 	"github.com/parley/parley/topology"
 )
 
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v; want one that says %q", err, part)
-			return
-		}
-	}
-}
-
 type arc struct {
 	node int
 	port topology.Port
@@ -150,7 +140,7 @@ func TestArcConnectivityFindsABottleneck(t *testing.T) {
 			}
 		}
 		for directed, want := range map[bool]int{true: min(bridges[0], bridges[1]), false: bridges[0] + bridges[1]} {
-			if got := topology.ArcConnectivity(must(topology.FromEdges(12, edges, directed))); got != want {
+			if got := topology.ArcConnectivity(testenv.Must(topology.FromEdges(12, edges, directed))); got != want {
 				t.Errorf("bridges %v, directed %v: got %d, want %d", bridges, directed, got, want)
 			}
 		}
@@ -231,15 +221,15 @@ func TestRouteAroundFailuresNearTheGoalOfAHugeCube(t *testing.T) {
 }
 
 func TestSearchErrors(t *testing.T) {
-	g := must(topology.ReadEdgeList(strings.NewReader("up down\n"), true))
+	g := testenv.Must(topology.ReadEdgeList(strings.NewReader("up down\n"), true))
 	_, err := topology.Diameter(g)
-	wantError(t, err, `no route from node 1 ("down") to node 0 ("up")`)
+	testenv.WantError(t, err, `no route from node 1 ("down") to node 0 ("up")`)
 	_, err = topology.RouteAround(g, 0, 2, nil)
-	wantError(t, err, "no node 2")
+	testenv.WantError(t, err, "no node 2")
 	_, err = topology.RouteAround(topology.Ring(math.MaxInt), 0, 2, nil)
-	wantError(t, err, "too large")
+	testenv.WantError(t, err, "too large")
 	_, err = topology.Diameter(opaque{topology.Ring(math.MaxInt)})
-	wantError(t, err, "too large")
+	testenv.WantError(t, err, "too large")
 	if got := topology.Distances(topology.Ring(math.MaxInt), 0); got != nil {
 		t.Errorf("%d distances on a ring larger than any memory", len(got))
 	}

@@ -53,11 +53,11 @@ func checkWitness(g topology.Graph, next routing, cycle []topology.Hop) error {
 
 func TestWaitCycleOnCubes(t *testing.T) {
 	for cube, want := range map[topology.Cube]int{
-		must(topology.NewCube(8, 2, topology.OneWay)):    8,
-		must(topology.NewCube(8, 2, topology.Manhattan)): 4,
-		must(topology.NewCube(8, 2, topology.TwoWay)):    8,
-		must(topology.NewCube(2, 6, topology.TwoWay)):    0,
-		must(topology.NewCube(3, 3, topology.TwoWay)):    0, // no route takes two hops in one dimension
+		testenv.Must(topology.NewCube(8, 2, topology.OneWay)):    8,
+		testenv.Must(topology.NewCube(8, 2, topology.Manhattan)): 4,
+		testenv.Must(topology.NewCube(8, 2, topology.TwoWay)):    8,
+		testenv.Must(topology.NewCube(2, 6, topology.TwoWay)):    0,
+		testenv.Must(topology.NewCube(3, 3, topology.TwoWay)):    0, // no route takes two hops in one dimension
 	} {
 		cycle, err := topology.WaitCycle(cube, cube.NextPort)
 		if err = errors.Join(err, checkWitness(cube, cube.NextPort, cycle)); err != nil || len(cycle) != want {
@@ -106,7 +106,7 @@ func TestWaitCycleAgreesWithANaiveSearch(t *testing.T) {
 		for range rapid.IntRange(0, 10).Draw(t, "chords") {
 			edges = append(edges, topology.Edge{From: node.Draw(t, "from"), To: node.Draw(t, "to")})
 		}
-		g := must(topology.FromEdges(nodes, edges, rapid.Bool().Draw(t, "directed")))
+		g := testenv.Must(topology.FromEdges(nodes, edges, rapid.Bool().Draw(t, "directed")))
 		next := func(at, to int) (topology.Port, bool) {
 			for p := range topology.Port(g.OutDegree(at)) {
 				if peer, _ := g.Peer(at, p); topology.Distances(g, peer)[to] < topology.Distances(g, at)[to] {
@@ -128,7 +128,7 @@ func TestWaitCycleAgreesWithANaiveSearch(t *testing.T) {
 }
 
 func TestWaitCycleRefusesBadRoutes(t *testing.T) {
-	ring := must(topology.NewCube(4, 1, topology.OneWay))
+	ring := testenv.Must(topology.NewCube(4, 1, topology.OneWay))
 	for want, c := range map[string]struct {
 		g    topology.Graph
 		next routing

@@ -64,7 +64,7 @@ func TestAllToAllKeepsTheBusiestArcBusy(t *testing.T) {
 	}
 	t.Parallel()
 	for _, o := range orientations {
-		took, bound, err := burst(t.Context(), must(topology.NewCube(8, 2, o)), 1, scattered)
+		took, bound, err := burst(t.Context(), testenv.Must(topology.NewCube(8, 2, o)), 1, scattered)
 		if err != nil || took < bound || took > bound*5/4 {
 			t.Errorf("%v: took %v, and the busiest arc needs %v; error %v", o, took, bound, err)
 		}
@@ -86,7 +86,7 @@ func BenchmarkAllToAll(b *testing.B) {
 			for _, o := range orientations {
 				b.Run(fmt.Sprintf("%s/order=%s/cube=%v", load.name, c.name, o), func(b *testing.B) {
 					for b.Loop() {
-						took, bound, err := burst(b.Context(), must(topology.NewCube(8, 2, o)), load.rounds, c.order, load.opt)
+						took, bound, err := burst(b.Context(), testenv.Must(topology.NewCube(8, 2, o)), load.rounds, c.order, load.opt)
 						if err != nil {
 							b.Fatal(err)
 						}

@@ -84,7 +84,7 @@ func arrivals(cube topology.Cube, rounds int) (byNode []int, hops int) {
 func BenchmarkHop(b *testing.B) {
 	const rounds = 16
 	for _, o := range orientations {
-		cube := must(topology.NewCube(8, 2, o))
+		cube := testenv.Must(topology.NewCube(8, 2, o))
 		incoming, hops := arrivals(cube, rounds)
 		run := func(p netsim.Process) func(*testing.B) {
 			return func(b *testing.B) {
@@ -92,7 +92,7 @@ func BenchmarkHop(b *testing.B) {
 				var sent int64
 				cpu := testenv.CPUTime()
 				for b.Loop() {
-					sent += must(netsim.Run(b.Context(), cube, p)).Sent
+					sent += testenv.Must(netsim.Run(b.Context(), cube, p)).Sent
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*hops), "ns/hop")
 				b.ReportMetric(float64(testenv.CPUTime()-cpu)/float64(b.N*hops), "cpu-ns/hop")
@@ -108,7 +108,7 @@ func BenchmarkHop(b *testing.B) {
 
 // BenchmarkMemory reports the most that any node held, and the heap half-way through.
 func BenchmarkMemory(b *testing.B) {
-	cube := must(topology.NewCube(8, 2, topology.OneWay))
+	cube := testenv.Must(topology.NewCube(8, 2, topology.OneWay))
 	for _, size := range []int{1, 10} {
 		b.Run(fmt.Sprintf("size=%dx", size), func(b *testing.B) {
 			messages, stats := size*16*(cube.Len()-1), make([]router.Stats, cube.Len())
@@ -117,7 +117,7 @@ func BenchmarkMemory(b *testing.B) {
 			for b.Loop() {
 				var read atomic.Int64
 				before := testenv.LiveHeap()
-				must(netsim.Run(b.Context(), cube, traffic(messages, scattered, 0, func(*netsim.Node) {
+				testenv.Must(netsim.Run(b.Context(), cube, traffic(messages, scattered, 0, func(*netsim.Node) {
 					if read.Add(1) == int64(messages*cube.Len()/2) {
 						heap = max(heap, testenv.LiveHeap()-before)
 					}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 	"github.com/parley/parley/topology/router"
@@ -103,7 +104,7 @@ func TestDisconnectedGraphs(t *testing.T) {
 		{"a b\nb a\nb c\n", true, nil, `from node 2 ("c") to node 0 ("a")`},
 		{"a b\nb a\nc b\n", true, nil, `from node 0 ("a") to node 2 ("c")`},
 	} {
-		g := must(topology.EdgeListFormat{Directed: c.directed}.Read(strings.NewReader(c.edges)))
+		g := testenv.Must(topology.EdgeListFormat{Directed: c.directed}.Read(strings.NewReader(c.edges)))
 		for _, err := range errorsOf(t, g, listen.process(nil, c.opts...)) {
 			expect(t, err, topology.ErrDisconnected, c.want)
 		}
@@ -123,7 +124,7 @@ func TestBadRoutes(t *testing.T) {
 			return nil
 		})
 		opt := router.NextPort(next)
-		for _, err := range errorsOf(t, must(topology.NewCube(3, 2, topology.OneWay)), except(0, careless.process(nil, opt), opt)) {
+		for _, err := range errorsOf(t, testenv.Must(topology.NewCube(3, 2, topology.OneWay)), except(0, careless.process(nil, opt), opt)) {
 			expect(t, err, topology.ErrDisconnected, "from node 0 to node 2", want)
 		}
 	}

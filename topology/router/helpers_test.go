@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 	"github.com/parley/parley/topology/router"
@@ -19,16 +20,11 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var orientations = []topology.Orientation{topology.OneWay, topology.Manhattan, topology.TwoWay}
 
-func oneWayRing(nodes int) topology.Cube { return must(topology.NewCube(nodes, 1, topology.OneWay)) }
+func oneWayRing(nodes int) topology.Cube {
+	return testenv.Must(topology.NewCube(nodes, 1, topology.OneWay))
+}
 
 // A part is what each node does inside Join.
 type part[M any] func(ctx context.Context, n *netsim.Node, c *router.Conn[M]) error

@@ -15,7 +15,7 @@ import (
 // Each member makes its own tables, and has links both to its own nodes and to the other's.
 func TestInAJob(t *testing.T) {
 	const each = 4
-	graph := func(_, side int) topology.Graph { return topology.Shuffle(must(topology.NewMesh(side, 2)), 1) }
+	graph := func(_, side int) topology.Graph { return topology.Shuffle(testenv.Must(topology.NewMesh(side, 2)), 1) }
 	route := func(ctx context.Context, n *netsim.Node, _ int) (int64, error) {
 		stats, err := router.Join(ctx, n, func(ctx context.Context, c *router.Conn[int]) error { return allToAll(each)(ctx, n, c) })
 		return stats.Received, err

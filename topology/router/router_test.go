@@ -23,7 +23,7 @@ func drawGraph(t *rapid.T) topology.Graph {
 	nodes := rapid.IntRange(1, 7).Draw(t, "nodes")
 	switch rapid.IntRange(0, 7).Draw(t, "kind") {
 	case 3:
-		return must(topology.NewMesh(1+nodes%3, 1+nodes%2))
+		return testenv.Must(topology.NewMesh(1+nodes%3, 1+nodes%2))
 	case 4:
 		return topology.Ring(nodes)
 	case 0:
@@ -31,7 +31,7 @@ func drawGraph(t *rapid.T) topology.Graph {
 	case 1:
 		return topology.Shuffle(topology.Ring(nodes), 1)
 	case 2:
-		return must(topology.NewCube(2+nodes%2, 2, topology.OneWay))
+		return testenv.Must(topology.NewCube(2+nodes%2, 2, topology.OneWay))
 	}
 	var edges []topology.Edge // a cycle through all nodes, and then chords, loops and parallel links
 	for i := range nodes + rapid.IntRange(0, 4).Draw(t, "chords") {
@@ -40,7 +40,7 @@ func drawGraph(t *rapid.T) topology.Graph {
 			edges[i].To = rapid.IntRange(0, nodes-1).Draw(t, "to")
 		}
 	}
-	return must(topology.FromEdges(nodes, edges, rapid.Bool().Draw(t, "directed")))
+	return testenv.Must(topology.FromEdges(nodes, edges, rapid.Bool().Draw(t, "directed")))
 }
 
 // checkBounds compares each node's Stats with the promised limits on its memory.
@@ -50,7 +50,7 @@ func checkBounds(g topology.Graph, stats []router.Stats, buffer, window int) err
 		if arcsIn == 0 {
 			arcsIn = g.Degree(node)
 		}
-		if s.PeakTransit > buffer*arcsIn*must(topology.Diameter(g)) || s.PeakInbox > window*g.Len() {
+		if s.PeakTransit > buffer*arcsIn*testenv.Must(topology.Diameter(g)) || s.PeakInbox > window*g.Len() {
 			return fmt.Errorf("node %d passed a bound: %+v", node, s)
 		}
 	}
@@ -97,8 +97,8 @@ func TestNoOrientationDeadlocksWithTheSmallestBuffers(t *testing.T) {
 		if o == topology.TwoWay {
 			k = max(k, 5) // on a ring of four, only every other node starts two hops in one direction
 		}
-		cube := must(topology.NewCube(k, 2, o))
-		if must(topology.WaitCycle(cube, cube.NextPort)) == nil {
+		cube := testenv.Must(topology.NewCube(k, 2, o))
+		if testenv.Must(topology.WaitCycle(cube, cube.NextPort)) == nil {
 			t.Fatalf("the %v is safe even with one pool", cube)
 		}
 		for _, engine := range [][]netsim.Option{nil, {netsim.Virtual(), netsim.Jitter(0, time.Second), netsim.Seed(1)}} {
@@ -169,7 +169,7 @@ func TestAPairIsAChannel(t *testing.T) {
 func TestAReceiverThatSleepsHoldsUpOnlyItsSenders(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine netsim.Option) {
 		const sleeper, each = 5, 12
-		cube := must(topology.NewCube(4, 2, topology.OneWay))
+		cube := testenv.Must(topology.NewCube(4, 2, topology.OneWay))
 		done := make([]time.Duration, cube.Len())
 		_, err := netsim.Run(t.Context(), cube, part[int](func(ctx context.Context, n *netsim.Node, c *router.Conn[int]) error {
 			if n.Index() == sleeper {
@@ -313,7 +313,7 @@ func TestATimedOutCallLosesNothing(t *testing.T) {
 
 // Receipts retrace the packets' way, so a routing function need not lead back.
 func TestNextPortMayServeOneDirection(t *testing.T) {
-	path := must(topology.FromEdges(3, []topology.Edge{{From: 0, To: 1}, {From: 1, To: 2}}, true))
+	path := testenv.Must(topology.FromEdges(3, []topology.Edge{{From: 0, To: 1}, {From: 1, To: 2}}, true))
 	stats := make([]router.Stats, 3)
 	_, err := netsim.Run(t.Context(), path, part[int](func(ctx context.Context, n *netsim.Node, c *router.Conn[int]) (err error) {
 		for i := 0; i < 20 && n.Index() == 0 && err == nil; i++ {
@@ -329,7 +329,7 @@ func TestNextPortMayServeOneDirection(t *testing.T) {
 func TestOneSeedGivesOneTrace(t *testing.T) {
 	transcript := func() string {
 		var b strings.Builder
-		must(netsim.Run(t.Context(), must(topology.NewCube(3, 2, topology.TwoWay)), allToAll(5).process(nil),
+		testenv.Must(netsim.Run(t.Context(), testenv.Must(topology.NewCube(3, 2, topology.TwoWay)), allToAll(5).process(nil),
 			netsim.Virtual(), netsim.Seed(1), netsim.Jitter(0, time.Second), netsim.Observe(func(e netsim.Event) { fmt.Fprintln(&b, e) })))
 		return b.String()
 	}
