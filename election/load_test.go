@@ -38,11 +38,11 @@ func recovery(tb testing.TB, names int, headroom float64) time.Duration {
 	return s.timeUntilLed(names, l/100)
 }
 
-// With less to spare than this, how long it takes depends on chance.
+// The headroom is over the average link. One between two leaders of many names needs more.
 func TestLeasesComeBackOnASlowLink(t *testing.T) {
 	t.Parallel()
 	for _, names := range []int{10, testenv.Size(100, 1000)}[:testenv.Quick(1, 2)] {
-		for _, headroom := range []float64{2, 6} {
+		for _, headroom := range []float64{1.25, 6} {
 			inBubble(t, fmt.Sprint(names, " names, headroom ", headroom), func(t *testing.T) {
 				wantWithin(t, t.Name(), recovery(t, names, headroom), 3)
 			})
@@ -70,6 +70,40 @@ func TestNamesAreSpreadOverTheReplicas(t *testing.T) {
 		if before, after := largestShares(t, testenv.Quick(20, 60)); before > 2 || after > 2 {
 			t.Errorf("one replica leads %.2f times its share, and then one %.2f times", before, after)
 		}
+	})
+}
+
+// startSlowly starts or restarts the replicas one by one, and returns how many names each leads.
+func (s *service) startSlowly(names int, opts ...netsim.Option) []int {
+	for index := range s.size {
+		if stop := s.stops[index]; stop != nil {
+			stop()
+		}
+		s.start(index, s.leadShards(names), opts...)
+		time.Sleep(l + l/3)
+	}
+	s.timeUntilLed(names, l/10)
+	each, _ := s.shares()
+	return each
+}
+
+func TestNamesStaySpreadThroughRestarts(t *testing.T) {
+	if testenv.Race {
+		t.Skip("the race detector has TestNamesAreSpreadOverTheReplicas")
+	}
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		const names = 60
+		s, dir := newService(t, 5), netsim.StateDir(t.TempDir())
+		check := func(what string, most int) {
+			if each := s.startSlowly(names, dir); slices.Max(each) > most {
+				t.Errorf("after %s the replicas lead %v names, want at most %d each", what, each, most)
+			}
+		}
+		check("a first start", 2*names/5)
+		check("a rolling restart", names/4+3) // the last to restart has none
+		s.stopAll()
+		check("a full stop", 2*names/3) // the first three are a majority
 	})
 }
 

@@ -24,6 +24,8 @@ type voters interface {
 	indexOf(m *lease.Member, seat int) int
 	// ready is called after each step. It reports whether Watch may have its first call.
 	ready(m *lease.Member) bool
+	// addLoad changes the count of the terms that this node has under all names, and returns it.
+	addLoad(terms int) int
 }
 
 // joinVoters returns the voters of an election in which n is about to take part.
@@ -61,6 +63,7 @@ func (fixedVoters) seatOf(msg netsim.Message[lease.Message]) int { return msg.Fr
 func (fixedVoters) route(e lease.Envelope) int                   { return e.To }
 func (fixedVoters) indexOf(_ *lease.Member, seat int) int        { return seat }
 func (fixedVoters) ready(m *lease.Member) bool                   { return m.Votes() }
+func (fixedVoters) addLoad(int) int                              { return 0 }
 
 // rosterVoters are those of a service, which change with its roster.
 type rosterVoters struct {
@@ -97,6 +100,8 @@ func (v *rosterVoters) route(e lease.Envelope) int {
 func (v *rosterVoters) indexOf(m *lease.Member, seat int) int {
 	return v.keeper.Index(m.Roster(), seat)
 }
+
+func (v *rosterVoters) addLoad(terms int) int { return int(v.keeper.Terms.Add(int64(terms))) }
 
 // ready waits for a leader, which shows that a majority is reached and votes under this
 // name. It logs if none comes. While the member cannot vote, the keeper logs why.

@@ -12,9 +12,17 @@ type line struct {
 	ring       []int // the members, in the order in which they follow each other
 	oldLeader  int
 	yieldUntil time.Duration // it hears a member ask that is earlier in the ring
+	unanswered heldAsk       // of the earliest such member, while this one is quiet
 
 	briefTerms int // how many terms in a row have ended at once
 	restUntil  time.Duration
+}
+
+// A heldAsk waits for the end of a quiet period.
+type heldAsk struct {
+	Message
+	from  int
+	until time.Duration // an answer is of use until then
 }
 
 // newLine shuffles the members by the election's name. So different names have different
@@ -43,11 +51,57 @@ func (m *Member) turn() time.Duration {
 	return time.Duration(ahead) * step
 }
 
-// noteAsk is called for each member that asks.
-func (m *Member) noteAsk(from int) {
-	if slices.Index(m.ring, from) < slices.Index(m.ring, m.Self) {
-		m.yieldUntil = m.now + m.Lease
+// successor returns the heir that is to have this term, or Nobody.
+//
+// A process that stops resigns all its terms at once, on the same news of the heirs' loads.
+// So it deals them out like cards, each to the heir that then has the fewest, and its own
+// falling load says which card this term is.
+func (m *Member) successor() int {
+	heirs := m.heirs()
+	if len(heirs) == 0 {
+		return Nobody
 	}
+	loads := make([]int, len(heirs))
+	for i, heir := range heirs {
+		loads[i] = m.answers[heir].load
+	}
+	lightest := func() int { return slices.Index(loads, slices.Min(loads)) }
+	for range m.load {
+		loads[lightest()]++
+	}
+	return heirs[lightest()]
+}
+
+// heirs returns, in line, the voters that want to lead and answered the latest request.
+func (m *Member) heirs() (heirs []int) {
+	var latest time.Duration
+	for i := 1; i < m.Size; i++ {
+		node := m.behind(m.Self, i)
+		a := m.answers[node]
+		if !a.stands || a.sent < latest {
+			continue
+		}
+		if a.sent > latest {
+			heirs, latest = nil, a.sent
+		}
+		heirs = append(heirs, node)
+	}
+	return heirs
+}
+
+// noteAsk is called for each member that asks.
+func (m *Member) noteAsk(from int, ask Message) {
+	if !m.isEarlier(from, m.Self) {
+		return
+	}
+	m.yieldUntil = m.now + m.Lease
+	if m.quiet && (m.now >= m.unanswered.until || !m.isEarlier(m.unanswered.from, from)) {
+		m.unanswered = heldAsk{ask, from, m.now + m.Lease/2}
+	}
+}
+
+func (l *line) isEarlier(member, other int) bool {
+	return slices.Index(l.ring, member) < slices.Index(l.ring, other)
 }
 
 // freeBriefTerms is how many terms in a row may end at once before members rest.

@@ -31,14 +31,23 @@ func (m *Member) endQuiet() {
 		m.record.Lease = m.Lease
 		m.out.Save = &m.record
 	}
+	// The others have slowed down. A member that completes a majority would otherwise
+	// be the first to ask, and lead under every name.
+	if held := m.unanswered; m.now < held.until {
+		m.answerAsk(held.from, held.Message)
+	}
 }
 
 // onAsk is the voter's half of rule 3.
 func (m *Member) onAsk(from int, ask Message) {
-	m.noteAsk(from)
+	m.noteAsk(from, ask)
 	if ask.After != (Term{}) {
 		m.forget(ask.After) // its release may have been lost
 	}
+	m.answerAsk(from, ask)
+}
+
+func (m *Member) answerAsk(from int, ask Message) {
 	if m.free() {
 		m.send(from, Message{Kind: Free, Term: ask.Term, Sent: ask.Sent, Highest: m.highest})
 	}
@@ -91,7 +100,7 @@ func (m *Member) grant(to int, request Message) {
 		m.role = following
 	}
 	stands := m.Stands && m.role == following
-	m.send(to, Message{Kind: Grant, Term: request.Term, Sent: request.Sent, Lease: m.Lease, Stands: stands})
+	m.send(to, Message{Kind: Grant, Term: request.Term, Sent: request.Sent, Lease: m.Lease, Stands: stands, Load: m.load})
 }
 
 // onRelease is the voter's half of rule 7.

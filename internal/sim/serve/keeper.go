@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/parley/parley/internal/roster"
@@ -15,6 +16,9 @@ import (
 // until an election has joined, and only then may its other exported methods be called.
 // Any goroutine may call them.
 type Keeper struct {
+	// Terms counts the elections that this member leads.
+	Terms atomic.Int64
+
 	service *service
 	folder  *folder.Folder // nil without StateDir
 	born    time.Time

@@ -104,5 +104,19 @@ func TestOnlyTheNewestOfAnElectionsRequestsAndRepliesWait(t *testing.T) {
 	for _, p := b.pop(); p != nil; _, p = b.pop() {
 		got = append(got, string(p))
 	}
-	testenv.Same(t, "the packets", got, []string{LeadRequests + "a2", LeadReplies + "a2", cardName + "2", "plain0", "plain1", "plain2"})
+	testenv.Same(t, "the packets", got, []string{LeadReplies + "a2", LeadRequests + "a2", cardName + "2", "plain0", "plain1", "plain2"})
+}
+
+func TestRepliesGoFirstAndStarveNothing(t *testing.T) {
+	var b backlog
+	b.push("plain", []byte("p"))
+	b.push("plain", []byte("p"))
+	for n := range 10 {
+		b.push(fmt.Sprint(LeadReplies, n), []byte("r"))
+	}
+	var got []byte
+	for _, p := b.pop(); p != nil; _, p = b.pop() {
+		got = append(got, p...)
+	}
+	testenv.Same(t, "the order", string(got), "rrrrprrrrprr")
 }
