@@ -56,7 +56,8 @@ func TestReadWfFormatNamesTheFault(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"", "line 1: not valid JSON"},
 		{edit(`"Pegasus"},`, `"Pegasus"}`), "line 5: not valid JSON"},
-		{diamond + diamond, "line 31: not valid JSON"},
+		// The space is there since releases of encoding/json differ by a byte in where a fault is.
+		{diamond + " " + diamond, "line 31: not valid JSON"},
 		{"[1]", "not a WfFormat file"},
 		{`{"schemaVersion": "1.3", "workflow": []}`, `schemaVersion is "1.3", and only WfFormat 1.5`},
 		{edit(`"1.5"`, `"1.7"`), `schemaVersion is "1.7", and only WfFormat 1.5 and 1.6`},
