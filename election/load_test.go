@@ -101,7 +101,7 @@ func TestNamesStaySpreadThroughRestarts(t *testing.T) {
 			}
 		}
 		check("a first start", 2*names/5)
-		check("a rolling restart", names/4+3) // the last to restart has none
+		check("a rolling restart", names/3) // the last to restart has none
 		s.stopAll()
 		check("a full stop", 2*names/3) // the first three are a majority
 	})
