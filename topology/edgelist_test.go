@@ -105,6 +105,7 @@ var goodEdgeLists = []struct{ name, text, want string }{
 	{"a remark after a dict", "a b {'weight': 2, 'c': 'x # y'}\nb c {'weight': 3} # z", "a>b=2|b>c=3"},
 	{"a mark in a label before the weight", "from,to,label,weight\na,b,# of flat # 3,5", "a>b=5"},
 	{"weights of which some are large", "a b 1000000000\nb c 100", "a>b=1e+09|b>c=100"},
+	{"Namibia", "from,to\nNA,ZA", "NA>ZA"},
 	{"names in brackets", "<a> {b}", "<a>>{b}"},
 }
 

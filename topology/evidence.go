@@ -39,6 +39,8 @@ type evidence struct {
 	firstHasWeight       bool
 	named                int    // nodes whose names have been looked at
 	words                bool   // some name is no whole number
+	missing              string // the only such name, if it stands for a missing value
+	missingLine          int
 	pointed              bool   // some name ends in ".0"
 	ignored              []bool // by column: whatever it holds does not matter
 
@@ -134,6 +136,26 @@ func (e *evidence) noteRow(row []string) error {
 	return nil
 }
 
+// How R, pandas and databases write a value that is missing.
+var missingValues = []string{"NA", "N/A", "NaN", "nan", "<NA>", "NULL", "null", "None", `\N`}
+
+// noteWord looks at a new name that is no whole number.
+func (e *evidence) noteWord(name string) {
+	e.missing = ""
+	if !e.words && slices.Contains(missingValues, name) {
+		e.missing, e.missingLine = name, e.table.records.line
+	}
+	e.words = true
+}
+
+// checkMissing refuses a name such as NA among nothing but numbers.
+func (e *evidence) checkMissing() error {
+	if e.missing == "" {
+		return nil
+	}
+	return atLine(e.missingLine, unclear("%s among numbers may be a node, or a missing value whose rows you should remove", excerpt(e.missing)).or("as a node", e.format()))
+}
+
 // checkName refuses a new name that is more likely something else.
 func (e *evidence) checkName(name string) error {
 	t := e.table
@@ -145,7 +167,9 @@ func (e *evidence) checkName(name string) error {
 		}
 		return nil
 	}
-	e.words = e.words || !t.format.Bipartite && !isInteger(plainSpelling(name))
+	if !t.format.Bipartite && !isInteger(plainSpelling(name)) {
+		e.noteWord(name)
+	}
 	switch {
 	case slices.Contains(sheetErrors, name):
 		return fmt.Errorf("%s stands where a name should, and is a spreadsheet's error; mend the cell, or remove the row", excerpt(name))
@@ -179,7 +203,7 @@ func (e *evidence) checkOther(column int, text string) error {
 
 // settles returns nil if the whole file can only mean the graph that was read.
 func (e *evidence) settles() error {
-	return cmp.Or(e.table.marks.finish(), e.checkComment(), e.checkFirstRow(), e.checkWeights())
+	return cmp.Or(e.table.marks.finish(), e.checkMissing(), e.checkComment(), e.checkFirstRow(), e.checkWeights())
 }
 
 // checkComment refuses a comment that could be a row among rows of names.

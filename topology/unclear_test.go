@@ -52,6 +52,7 @@ var unclearEdgeLists = []struct {
 	{"an arrow", "a -> b", 1, []string{"a>b"}},
 	{"a hashtag and a comment", "ann bob\n#go ann\n# note", 2, []string{"ann>bob"}},
 	{"a fourth column that is no time", "1 2 3 1082040961\n2 3 4 5", 2, []string{"1>2=1.082040961e+09|2>3=5", "1>2=3|2>3=4"}},
+	{"R's missing value", "from,to\n1,2\n2,NA", 3, []string{"1>2|2>NA"}},
 	{"a hashtag", "ann,bob\n#go,ann", 2, []string{"ann>bob", "ann>bob|#go>ann"}},
 	{"a hashtag first", "#go ann\nbob ann\nann bob", 1, []string{"bob>ann|ann>bob", "#go>ann|ann>bob|bob>ann"}},
 	{"a percent sign below a header", "Source,Target,Weight\na,b,2\n%x,a,5", 3, []string{"a>b=2", "a>b=2|%x>a=5"}},
