@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/parley/parley/internal/sim/deepcopy"
 	"github.com/parley/parley/topology"
 )
 
@@ -22,6 +23,8 @@ type Audit struct {
 	Linked func(conversation string, message reflect.Type)
 	// Course is kept by the timeline of a run in virtual time.
 	Course Course
+
+	copies deepcopy.Cache
 }
 
 func (a *Audit) linked(conversation string, message reflect.Type) {

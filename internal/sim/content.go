@@ -21,31 +21,35 @@ func hashValue(h uint64, v reflect.Value, depth int, followed bool) uint64 {
 	if depth > hashedDepth {
 		return h
 	}
-	switch k := v.Kind(); {
-	case k == reflect.Bool && v.Bool():
-		return Mix(h, 1)
-	case v.CanInt():
+	switch v.Kind() {
+	case reflect.Bool:
+		if v.Bool() {
+			return Mix(h, 1)
+		}
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
 		return Mix(h, uint64(v.Int()))
-	case v.CanUint() && k != reflect.Uintptr:
+	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
 		return Mix(h, v.Uint())
-	case v.CanFloat():
+	case reflect.Float32, reflect.Float64:
 		return Mix(h, math.Float64bits(v.Float()))
-	case k == reflect.String:
+	case reflect.String:
 		return MixString(h, v.String())
-	case k == reflect.Interface:
+	case reflect.Interface:
 		return hashValue(h, v.Elem(), depth+1, followed)
-	case k == reflect.Pointer && !followed:
-		return hashValue(h, v.Elem(), depth+1, true)
-	case k == reflect.Struct:
+	case reflect.Pointer:
+		if !followed {
+			return hashValue(h, v.Elem(), depth+1, true)
+		}
+	case reflect.Struct:
 		for i := range v.NumField() {
 			h = hashValue(h, v.Field(i), depth+1, followed)
 		}
-	case k == reflect.Slice || k == reflect.Array:
+	case reflect.Slice, reflect.Array:
 		for i := range min(v.Len(), hashedItems) {
 			h = hashValue(h, v.Index(i), depth+1, followed)
 		}
 		return Mix(h, uint64(v.Len()))
-	case k == reflect.Map:
+	case reflect.Map:
 		return Mix(h, uint64(v.Len()))
 	}
 	return Mix(h, 0)

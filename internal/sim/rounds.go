@@ -152,7 +152,7 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 	b.lost = b.lost || copies == 0
 	for range copies {
 		if rules.copied {
-			body = deepcopy.Of(body)
+			body = deepcopy.Of(&l.run.Audit.copies, body)
 		}
 		if m := (traced[M]{Message[M]{l.Index(), back, body}, id}); to.closed {
 			e.discard(to.life, m)

@@ -97,7 +97,7 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 			continue
 		}
 		if rules.copied {
-			body = deepcopy.Of(body)
+			body = deepcopy.Of(&r.Audit.copies, body)
 		}
 		there, open := k.to.life, false
 		e.lock(there.mu)

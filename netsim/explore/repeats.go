@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -10,14 +11,18 @@ import (
 	"github.com/parley/parley/internal/sim"
 )
 
-// A pass means little if no seed would give the same run again, so Seeds repeats its
-// first few seeds, and then one in so many.
-const firstRepeats, repeatEvery = 3, 25
+// repeated reports whether Seeds makes its n-th run twice. A pass means little if no seed
+// would give the same run again. A small map often keeps its order, so even a short search
+// needs several repeats: they are of the first three runs, and then of the squares.
+func repeated(n int) bool {
+	root := int(math.Sqrt(float64(n)))
+	return n < 3 || root*root == n
+}
 
 // trySeed makes the n-th run of Seeds, and compares it with a repeat if it is one of those.
-func (x *explorer) trySeed(ctx context.Context, n int) *timedRun {
-	plan := timedPlan{seed: x.nthSeed(n)}
-	if n >= firstRepeats && n%repeatEvery != 0 {
+func (x *explorer) trySeed(ctx context.Context, worker, n int) *timedRun {
+	plan := timedPlan{seed: x.nthSeed(n), pool: &x.pools[worker].Pool}
+	if !repeated(n) {
 		return x.runTimed(ctx, plan)
 	}
 	var first, second sendLog

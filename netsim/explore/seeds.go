@@ -57,6 +57,7 @@ type timedPlan struct {
 	calmFrom, giveUpAt time.Duration
 
 	sent func(sim.Sending) // optional
+	pool *virtual.Pool     // optional
 }
 
 func scripted(seed uint64, script []fault.Fault) timedPlan {
@@ -91,7 +92,7 @@ func (t *timedRun) Drive(ctx context.Context, r *sim.Run) error {
 	if t.giveUpAt > 0 && (r.MaxTime == nil || t.giveUpAt < *r.MaxTime) {
 		r.MaxTime = &t.giveUpAt
 	}
-	err := virtual.Engine{}.Drive(ctx, r)
+	err := virtual.Engine{Pool: t.pool}.Drive(ctx, r)
 	t.config = r.Config
 	return err
 }
@@ -120,8 +121,8 @@ func (x *explorer) seeds(ctx context.Context) *Report {
 	}
 	var longest time.Duration
 	began := time.Now()
-	t := sweep(ctx, x.workers, 0, x.runs, func(ctx context.Context, _, n int) *timedRun {
-		return x.trySeed(ctx, n)
+	t := sweep(ctx, x.workers, 0, x.runs, func(ctx context.Context, worker, n int) *timedRun {
+		return x.trySeed(ctx, worker, n)
 	}, func(t *timedRun) bool {
 		if !x.countCall(ctx, &t.call) || t.misuse() != nil {
 			return false

@@ -6,18 +6,16 @@ import "github.com/parley/parley/internal/sim/virtual"
 // short, so making those anew would be much of their cost. The zero Pool is empty, and
 // it serves one run at a time.
 type Pool struct {
-	coroutines virtual.Pool
-	lists      lists
+	virtual.Pool
+	lists lists
 }
-
-// Close ends the coroutines.
-func (p *Pool) Close() { p.coroutines.Close() }
 
 // lists are what a scheduler keeps of the steps to come.
 type lists struct {
 	pending []pendingStep  // oldest first
 	timers  []pendingTimer // earliest first
 	offer   []Choice
+	causes  []int          // of the current step
 	links   map[uint64]int // indexes into queues
 	queues  []*linkQueue   // those from len(links) on are spare
 }
@@ -30,5 +28,5 @@ func (p *Pool) take() lists {
 		old.links = map[uint64]int{}
 	}
 	clear(old.links)
-	return lists{old.pending[:0], old.timers[:0], old.offer[:0], old.links, old.queues}
+	return lists{old.pending[:0], old.timers[:0], old.offer[:0], old.causes[:0], old.links, old.queues}
 }

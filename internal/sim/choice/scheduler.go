@@ -104,7 +104,7 @@ func (s *scheduler) attach(r *sim.Run) error {
 	r.Jitter, r.Delay, r.Bandwidth = nil, nil, 0 // any delay is among the schedules
 	r.Faults.Drop, r.Faults.Duplicate, r.Faults.Restart = s.plan.Lossy, s.plan.Duplicating, s.plan.Restarts
 	s.carriage.Copies = s.decide
-	s.Init(r, s, &s.plan.Pool.coroutines)
+	s.Init(r, s, &s.plan.Pool.Pool)
 	if err := r.Attach(s, nil); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (s *scheduler) Next() bool {
 	if s.plan.Cycle > 0 && s.plan.Cycle == int(s.Step()) {
 		s.Unlocked(s.Run.BeginCycle)
 	}
-	s.step, s.burst, s.running = Step{Causes: s.step.Causes[:0]}, 0, true
+	s.step, s.causes, s.burst, s.running = Step{}, s.causes[:0], 0, true
 	node := s.offer[i].Node
 	s.take(i)
 	s.collect()
@@ -49,7 +49,7 @@ func (s *scheduler) Next() bool {
 		s.ageWoken(node)
 	}
 	s.step.Global = reached || s.step.Global || s.Run.Context().Err() != nil
-	s.step.Timed = s.timed.Load()
+	s.step.Causes, s.step.Timed = s.causes, s.timed.Load()
 	s.chooser.Done(s.step)
 	s.index.Add(1)
 	return true
@@ -65,13 +65,25 @@ func (s *scheduler) list() {
 	for i := range s.pending {
 		s.offer = append(s.offer, s.pending[i].Choice)
 	}
+	if len(s.barriers) > 0 {
+		s.listRounds()
+	}
+	if len(s.timers) > 0 {
+		s.listTimers()
+	}
+	s.listCrashes()
+}
+
+func (s *scheduler) listRounds() {
 	s.barriers = slices.DeleteFunc(s.barriers, (*sim.Barrier).Closed)
 	for _, b := range s.barriers {
 		if b.RoundComplete() {
 			s.offer = append(s.offer, choiceAt(Advance, 0, b.Address()))
 		}
 	}
-	s.listTimers()
+}
+
+func (s *scheduler) listCrashes() {
 	for i := range s.nodes {
 		if !s.nodes[i].mortal {
 			continue
@@ -135,7 +147,7 @@ func (s *scheduler) giveIfAlone() {
 
 func (s *scheduler) because(step int32) {
 	if step != sim.NoStep {
-		s.step.Causes = append(s.step.Causes, int(step))
+		s.causes = append(s.causes, int(step))
 	}
 }
 

@@ -10,14 +10,24 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
+// A Cache remembers how to copy the type that it saw last, since looking that up costs
+// as much as a small copy. The zero Cache is empty, and goroutines may share one.
+type Cache struct{ last atomic.Pointer[plan] }
+
 // Of returns a copy of v. What v reaches in two ways, the copy does too.
-func Of[T any](v T) T {
-	if p := planFor(reflect.TypeFor[T]()); !p.shallow {
-		return follow(p, v)
+func Of[T any](c *Cache, v T) T {
+	t, p := reflect.TypeFor[T](), c.last.Load()
+	if p == nil || p.typ != t {
+		p = planFor(t)
+		c.last.Store(p)
 	}
-	return v
+	if p.shallow {
+		return v
+	}
+	return follow(p, v)
 }
 
 // follow is apart from Of, so that a value with nothing to copy does not escape.
@@ -36,6 +46,7 @@ func follow[T any](p *plan, v T) T {
 
 // A plan says what there is to copy in the values of one type.
 type plan struct {
+	typ     reflect.Type
 	shallow bool         // an assignment copies all
 	fields  []fieldPlan  // of a struct: those that are not shallow
 	element func() *plan // of a type that has one. It is made late, since it may be this plan.
@@ -53,7 +64,7 @@ func planFor(t reflect.Type) *plan {
 	if p, ok := plans.Load(t); ok {
 		return p.(*plan)
 	}
-	p := &plan{shallow: true, element: sync.OnceValue(func() *plan { return planFor(t.Elem()) })}
+	p := &plan{typ: t, shallow: true, element: sync.OnceValue(func() *plan { return planFor(t.Elem()) })}
 	switch k := t.Kind(); {
 	case hasIdentity(t):
 	case k == reflect.Slice || k == reflect.Map || k == reflect.Interface:

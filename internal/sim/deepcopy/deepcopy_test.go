@@ -14,9 +14,11 @@ import (
 	"github.com/parley/parley/internal/sim/deepcopy"
 )
 
+var cache deepcopy.Cache // shared by the types of all the tests
+
 func ExampleOf() {
 	sent := map[string][]int{"a": {1}}
-	received := deepcopy.Of(sent)
+	received := deepcopy.Of(&cache, sent)
 	sent["a"][0] = 2
 	fmt.Println(received)
 	// Output: map[a:[1]]
@@ -40,7 +42,7 @@ func TestDataIsCopiedWhereverItLies(t *testing.T) {
 		return message{[]entry{{v, &entry{values: v}}}, map[string]*entry{"a": {values: v}, "nil": nil}, [2][]int{v}, entry{values: v}, nil}
 	}
 	v := []int{1}
-	got := deepcopy.Of(build(v))
+	got := deepcopy.Of(&cache, build(v))
 	v[0] = 2
 	if !reflect.DeepEqual(got, build([]int{1})) {
 		t.Errorf("the copy became %+v", got)
@@ -50,12 +52,12 @@ func TestDataIsCopiedWhereverItLies(t *testing.T) {
 func TestCyclesAreKept(t *testing.T) {
 	ring := &entry{}
 	ring.next = &entry{next: ring}
-	if got := deepcopy.Of(ring); got == ring || got.next == ring.next || got.next.next != got {
+	if got := deepcopy.Of(&cache, ring); got == ring || got.next == ring.next || got.next.next != got {
 		t.Error("the copy of a ring is no ring of its own")
 	}
 	list, table := []any{nil}, map[int]any{}
 	list[0], table[0] = table, list
-	got := deepcopy.Of(list)
+	got := deepcopy.Of(&cache, list)
 	if inner := got[0].(map[int]any)[0].([]any); &inner[0] != &got[0] || &got[0] == &list[0] {
 		t.Error("the copy of a slice that holds itself does not")
 	}
@@ -71,12 +73,12 @@ func TestObjectsKeepTheirIdentity(t *testing.T) {
 		io.EOF, errors.Join(io.EOF), make(chan int), &counter{n: 1}, new(sync.WaitGroup), slog.Default(), time.Now(), time.Local,
 		netip.MustParseAddr("127.0.0.1"), reflect.TypeFor[int](), struct{ reply *counter }{new(counter)}, nil,
 	} {
-		if got := deepcopy.Of(v); got != v {
+		if got := deepcopy.Of(&cache, v); got != v {
 			t.Errorf("a %T is not itself after copying", v)
 		}
 	}
 	key := new(int)
-	if !deepcopy.Of(map[*int]bool{key: true})[key] {
+	if !deepcopy.Of(&cache, map[*int]bool{key: true})[key] {
 		t.Error("a key was copied")
 	}
 }
@@ -86,7 +88,7 @@ func TestAFlatValueCostsNoAllocation(t *testing.T) {
 		name string
 		at   time.Time
 	}
-	if allocs := testing.AllocsPerRun(100, func() { deepcopy.Of(flat{name: "a", at: time.Unix(1, 0)}) }); allocs > 0 {
+	if allocs := testing.AllocsPerRun(100, func() { deepcopy.Of(&cache, flat{name: "a", at: time.Unix(1, 0)}) }); allocs > 0 {
 		t.Errorf("got %v allocations", allocs)
 	}
 }

@@ -1,6 +1,10 @@
 package virtual
 
-import "github.com/parley/parley/internal/sim"
+import (
+	"time"
+
+	"github.com/parley/parley/internal/sim"
+)
 
 // A Coroutine runs tasks, one after another. The nodes' lock passes to it when it
 // is resumed, and back when it yields.
@@ -57,11 +61,22 @@ func aside(f func()) {
 	<-gone
 }
 
-// A Pool keeps idle coroutines, so that the runs of one search can share them.
-// The zero Pool is empty. It serves one run at a time.
+// A Pool keeps idle coroutines and the watchdog's ticker, so that the runs of one search
+// can share them. The zero Pool is empty. It serves one run at a time.
 type Pool struct {
 	idle []*Coroutine
 	made uint64
+	tick *time.Ticker
+}
+
+// ticker returns a running ticker, which the caller must stop.
+func (p *Pool) ticker(period time.Duration) *time.Ticker {
+	if p.tick == nil {
+		p.tick = time.NewTicker(period)
+	} else {
+		p.tick.Reset(period)
+	}
+	return p.tick
 }
 
 func (p *Pool) get() *Coroutine {

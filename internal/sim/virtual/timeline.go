@@ -13,18 +13,22 @@ import (
 )
 
 // Engine is the engine of netsim.Virtual.
-type Engine struct{}
+type Engine struct {
+	Pool *Pool // optional
+}
 
 // Drive implements [sim.Engine]. It honours every option.
-func (Engine) Drive(_ context.Context, r *sim.Run) error {
-	var pool Pool
+func (e Engine) Drive(_ context.Context, r *sim.Run) error {
+	if e.Pool == nil {
+		e.Pool = new(Pool)
+		defer e.Pool.Close()
+	}
 	t := new(timeline)
-	t.Init(r, t, &pool)
+	t.Init(r, t, e.Pool)
 	if err := r.Attach(t, nil); err != nil {
 		return err
 	}
 	t.Drive(t.beginStorm)
-	pool.Close()
 	return r.Finish(t.Now(0))
 }
 

@@ -46,7 +46,7 @@ func (l *Loop) watch(drive func()) {
 		defer close(done)
 		drive()
 	}()
-	tick := time.NewTicker(watchdogTick)
+	tick := l.pool.ticker(watchdogTick)
 	defer tick.Stop()
 	var (
 		watched      uint64
