@@ -14,7 +14,7 @@ import (
 // of time, all know the leader four units after the first node starts. It takes
 // [Starters] and [Among].
 func Broadcast[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error) {
-	v := wake(ctx, model{name: "Broadcast", graph: onComplete, takes: []optionKind{starters, among}}, n, id, opts)
+	v := wake(ctx, model{name: "election.Broadcast", graph: onComplete, takes: []optionKind{starters, among}}, n, id, opts)
 	consents := 0
 	v.sendToAll(elect, v.self)
 	for from, m := range v.messages(ctx) {

@@ -15,7 +15,7 @@ import (
 // It sends at most n(n+1)/2 + n messages, as it does for descending ids, and
 // O(n log n) on average. It takes [Starters].
 func ChangRoberts[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error) {
-	v := wake(ctx, model{name: "ChangRoberts", graph: onRing, takes: []optionKind{starters}}, n, id, opts)
+	v := wake(ctx, model{name: "election.ChangRoberts", graph: onRing, takes: []optionKind{starters}}, n, id, opts)
 	v.send(topology.Next, elect, v.self, 0)
 	for _, m := range v.messages(ctx) {
 		switch {

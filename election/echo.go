@@ -18,7 +18,7 @@ import (
 // 2·n·E + n − 1 messages. The echoes count the nodes: on a disconnected graph, those
 // that were reached fail with [ErrTopology]. It takes [Starters].
 func Echo[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error) {
-	v := wake(ctx, model{name: "Echo", takes: []optionKind{starters}}, n, id, opts)
+	v := wake(ctx, model{name: "election.Echo", takes: []optionKind{starters}}, n, id, opts)
 	var (
 		current      candidate[ID]
 		parent       topology.Port

@@ -14,7 +14,7 @@ import (
 //
 // It sends at most 8n⌈log₂n⌉ − 2n messages. It takes [Starters].
 func HirschbergSinclair[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error) {
-	v := wake(ctx, model{name: "HirschbergSinclair", graph: onRing, takes: []optionKind{starters}}, n, id, opts)
+	v := wake(ctx, model{name: "election.HirschbergSinclair", graph: onRing, takes: []optionKind{starters}}, n, id, opts)
 	reach, replies := 1, 0
 	probeBothWays := func() {
 		v.send(topology.Next, probe, v.self, reach)

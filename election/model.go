@@ -59,7 +59,8 @@ func admit[ID cmp.Ordered](m model, n *netsim.Node, id ID, opts []Option) (s set
 func isNaN[ID cmp.Ordered](id ID) bool { return id != id }
 
 func (s *settings) check(size, node int) error {
-	for _, o := range s {
+	for i := range s {
+		o := &s[i]
 		if o.err != nil {
 			return o.err
 		}

@@ -17,7 +17,7 @@ import (
 // It sends at most 2n⌊log₂n⌋ + 2n messages, as it does for bit-reversed ids. It
 // refuses links that reorder, with [errors.ErrUnsupported]. It takes [Starters].
 func Peterson[ID cmp.Ordered](ctx context.Context, n *netsim.Node, id ID, opts ...Option) (Outcome[ID], error) {
-	v := wake(ctx, model{name: "Peterson", graph: onRing, fifo: true, takes: []optionKind{starters}}, n, id, opts)
+	v := wake(ctx, model{name: "election.Peterson", graph: onRing, fifo: true, takes: []optionKind{starters}}, n, id, opts)
 	standsFor, nearer, relay := v.self, v.self, false
 	expected, phase := first, 0
 	v.send(topology.Next, first, standsFor, phase)

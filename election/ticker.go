@@ -45,7 +45,7 @@ type ticker struct {
 }
 
 func newTicker(ctx context.Context, m model, n *netsim.Node, id uint64, opts []Option) (*ticker, settings) {
-	t := &ticker{ballot: ballot[uint64]{name: "election." + m.name, self: candidate[uint64]{id, n.Index()}}, round: 1}
+	t := &ticker{ballot: ballot[uint64]{name: m.name, self: candidate[uint64]{id, n.Index()}}, round: 1}
 	t.rounds = netsim.OpenRounds[token](n, t.name)
 	s, err := admit(m, n, id, opts)
 	t.fail(err)

@@ -16,7 +16,7 @@ import (
 // is lost or a node has left, so the calls then stall, and name no leader. It fails
 // if even the smallest id's round would overflow. It takes no option.
 func TimeSlice(ctx context.Context, n *netsim.Node, id uint64, opts ...Option) (Outcome[uint64], error) {
-	t, _ := newTicker(ctx, model{name: "TimeSlice", graph: onRing}, n, id, opts)
+	t, _ := newTicker(ctx, model{name: "election.TimeSlice", graph: onRing}, n, id, opts)
 	size := n.Graph().Len()
 	claim := token{t.self, roundAfter(1, uint64(size), id)}
 	for _, m := range t.listenUntil(ctx, claim.Won) {

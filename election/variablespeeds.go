@@ -16,7 +16,7 @@ import (
 // in round 1, id m wins in round 2 + (n−1)·2^m; it fails if that would overflow.
 // Large losing ids are harmless. It takes [WakeRounds].
 func VariableSpeeds(ctx context.Context, n *netsim.Node, id uint64, opts ...Option) (Outcome[uint64], error) {
-	t, s := newTicker(ctx, model{name: "VariableSpeeds", graph: onRing, takes: []optionKind{wakeRounds}}, n, id, opts)
+	t, s := newTicker(ctx, model{name: "election.VariableSpeeds", graph: onRing, takes: []optionKind{wakeRounds}}, n, id, opts)
 	var (
 		least   = t.self // the smallest seen, or, while asleep, what to send on waking
 		awake   bool

@@ -77,7 +77,7 @@ type voter[ID cmp.Ordered] struct {
 
 // enrol checks a call, and opens its conversation.
 func enrol[ID cmp.Ordered](ctx context.Context, m model, n *netsim.Node, id ID, opts []Option) *voter[ID] {
-	v := &voter[ID]{ballot: ballot[ID]{name: "election." + m.name, self: candidate[ID]{id, n.Index()}}, node: n}
+	v := &voter[ID]{ballot: ballot[ID]{name: m.name, self: candidate[ID]{id, n.Index()}}, node: n}
 	s, err := admit(m, n, id, opts)
 	v.conn = netsim.Open[message[ID]](n, v.name+s[among].label)
 	v.fail(cmp.Or(err, ctx.Err()))

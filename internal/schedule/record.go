@@ -115,7 +115,8 @@ func (r *Recorder) Cyclic(beforeCycle int) string {
 	return s.String()
 }
 
-// Reuse gives r, which has recorded nothing, the memory of one that is no longer needed.
-func (r *Recorder) Reuse(old *Recorder) {
-	r.schedule.steps, r.hashes = old.schedule.steps[:0], old.hashes[:0]
+// Reset forgets the run, and keeps its memory for another.
+func (r *Recorder) Reset() {
+	empty := Schedule{version: latestVersion, steps: r.schedule.steps[:0]}
+	*r = Recorder{Chooser: r.Chooser, schedule: empty, hashes: r.hashes[:0]}
 }

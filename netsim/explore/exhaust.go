@@ -113,8 +113,8 @@ type systematic struct {
 // on is among those where it is not mortal.
 func (s *systematic) choose(offer []choice.Choice) (int, error) {
 	s.ids = s.ids[:0]
-	for _, c := range offer {
-		s.ids = append(s.ids, c.ID)
+	for i := range offer {
+		s.ids = append(s.ids, offer[i].ID)
 	}
 	return s.Pick(s.ids)
 }
@@ -137,7 +137,7 @@ func (s *systematic) done(c choice.Choice, step choice.Step, forced bool) error 
 		Causes:    step.Causes,
 		Rival:     search.None,
 		Fence:     forced,
-		Digest:    sim.Mix(step.Shape, step.Content), // Pick has compared the ID
+		Digest:    step.Shape ^ step.Content, // Pick has compared the ID
 	}
 	if step.Void {
 		e.Place, e.Rival = search.None, step.Closer

@@ -92,14 +92,16 @@ func (x *explorer) report(v Verdict, err error) *Report {
 }
 
 // next tries one more schedule. It returns a Report if that ends the search. The trial
-// before it, if not nil, must not be used again.
+// before it, if not nil, had the same strategy, and is overwritten.
 func (x *explorer) next(ctx context.Context, s strategy, before *trial) (*trial, *Report) {
 	if ctx.Err() != nil {
 		return nil, x.interrupted(ctx)
 	}
-	t := x.newTrial(0, variant{seed: x.seed}, s)
-	if before != nil && before != x.firstCut {
-		t.reuse(before)
+	t := before
+	if t == nil || t == x.firstCut {
+		t = x.newTrial(0, variant{seed: x.seed}, s)
+	} else {
+		t.rewind()
 	}
 	x.run(ctx, t)
 	if x.count(ctx, t) {

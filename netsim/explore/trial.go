@@ -73,10 +73,14 @@ func (x *explorer) newTrial(worker int, v variant, s strategy) *trial {
 	return t
 }
 
-// reuse gives t, which has not begun, the memory of a trial that is no longer needed.
-func (t *trial) reuse(old *trial) {
-	t.choices, t.digests, t.allowed = old.choices[:0], old.digests[:0], old.allowed
-	t.recorder.Reuse(old.recorder)
+// rewind makes t, whose result is no longer needed, ready for its strategy's next run.
+func (t *trial) rewind() {
+	*t = trial{
+		call: call{audit: sim.Audit{SkipLines: t.audit.SkipLines}}, variant: t.variant,
+		limits: t.limits, strategy: t.strategy, recorder: t.recorder, pool: t.pool, left: t.limits.budget,
+		allowed: t.allowed, choices: t.choices[:0], digests: t.digests[:0],
+	}
+	t.recorder.Reset()
 }
 
 func (x *explorer) run(ctx context.Context, t *trial, also ...netsim.Option) *trial {
@@ -208,7 +212,7 @@ func (t *trial) Done(s choice.Step) {
 	}
 }
 
-func digest(c choice.Choice, s choice.Step) uint64 { return sim.Mix(sim.Mix(c.ID, s.Shape), s.Content) }
+func digest(c choice.Choice, s choice.Step) uint64 { return sim.Mix(c.ID^s.Shape, s.Content) }
 
 func (t *trial) End() error {
 	if t.broken == nil && !t.cut && len(t.digests) == len(t.choices) { // a step that blocked never ends
