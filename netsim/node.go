@@ -93,10 +93,10 @@ func (n *Node) Shared(f func()) { n.engine().Shared(f) }
 // most 10 seconds, and under explore not at all.
 func (n *Node) KeepAlive() (release func()) { return n.engine().KeepAlive() }
 
-// Stop ends the whole run, successfully: every node is cancelled, and the errors that
-// other nodes then return are ignored. An error from this node still fails the run,
-// unless it wraps the cancellation. Under explore other goroutines may run first,
-// unless it is called inside [Node.Shared].
+// Stop ends the whole run, successfully: every node is cancelled. An error from this
+// node still fails the run, unless it is the cancellation. In a search that goes for
+// every node; elsewhere the errors of the others are ignored. Under explore other
+// goroutines may run first, unless it is called inside [Node.Shared].
 func (n *Node) Stop() { n.engine().Stop() }
 
 // Logf adds a note to the trace: an [Event] of kind [EventNote].

@@ -28,13 +28,20 @@ func (t *Task) judge(err error, returned bool) {
 		if !onlyCancellation(err, context.Canceled, errStopped, ended, cause) {
 			r.FailLoudly(l.Index(), err)
 		}
+	case r.Stopped() && r.Audit != nil && r.nest == nil:
+		// A search tries every moment for the Stop, so it also meets a wait that has just timed out.
+		if !onlyCancellation(err, context.Canceled, context.DeadlineExceeded, errStopped, ended, cause) {
+			r.FailLoudly(l.Index(), fmt.Errorf("%w\n%s", err, afterStop))
+		}
 	case !errors.Is(ended, err) && !errors.Is(cause, err) && !errors.Is(r.ctx.Err(), err): // a wrapped one has more to say
 		r.remark(l.Index(), err)
 	}
 }
 
-// onlyCancellation reports whether err wraps one of the errors with which a context has
-// ended. Of errors that were joined, each must.
+const afterStop = "Another node had called Stop. If that is what caused this error, return nil or the context's error instead."
+
+// onlyCancellation reports whether err wraps or quotes one of the errors with which a context
+// has ended. Of errors that were joined, each must.
 func onlyCancellation(err error, endings ...error) bool {
 	if many, ok := err.(interface{ Unwrap() []error }); ok {
 		parts := many.Unwrap()
@@ -42,5 +49,7 @@ func onlyCancellation(err error, endings ...error) bool {
 			return !slices.ContainsFunc(parts, func(part error) bool { return !onlyCancellation(part, endings...) })
 		}
 	}
-	return slices.ContainsFunc(endings, func(ending error) bool { return errors.Is(err, ending) })
+	return slices.ContainsFunc(endings, func(ending error) bool {
+		return ending != nil && (errors.Is(err, ending) || strings.HasSuffix(err.Error(), ending.Error()))
+	})
 }

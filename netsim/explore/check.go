@@ -14,7 +14,10 @@ import (
 	"time"
 )
 
-const progressEvery = 5 * time.Second
+const (
+	progressEvery  = 5 * time.Second
+	deadlineMargin = 10 * time.Second // the most that a search leaves its test, to report in
+)
 
 // Check is [Exhaust] as a test: any verdict but [Holds] fails t. A failure prints
 // the error, the transcript of the shrunk run, and the line that replays it. Its
@@ -56,15 +59,17 @@ func (x *explorer) sampleFirst(ctx context.Context) *Report {
 }
 
 // CheckSample is [Sample] as a test. It passes if nothing has failed when its runs
-// are used up, or when the test's deadline is near. It then logs how many runs it made
-// and which faults struck, so that a pass in which nothing happened shows.
+// are used up. If the test's deadline stops it sooner, it passes only after 1,000 runs or
+// ten seconds. It logs how many runs it made and which faults struck, so that a pass in
+// which nothing happened shows.
 //
 // It fails t on [Fails] and [Diverged], with the same output as [Check]. It also
 // fails on a bad option, and if [MaxSteps] cut a run short, since nothing checked that run.
 func CheckSample(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	sampling.check(t, s, opts, func(ctx context.Context, x *explorer) (*Report, bool) {
-		return x.usedUp(x.sample(ctx, exactly(x.runs), halfTheRuns))
+		began := time.Now()
+		return x.usedUp(x.sample(ctx, exactly(x.runs), halfTheRuns), began)
 	})
 }
 
@@ -74,16 +79,19 @@ func CheckSample(t testing.TB, s Scenario, opts ...Option) {
 func CheckSeeds(t testing.TB, s Scenario, opts ...Option) {
 	t.Helper()
 	seeding.check(t, s, opts, func(ctx context.Context, x *explorer) (*Report, bool) {
-		return x.usedUp(x.seeds(ctx))
+		began := time.Now()
+		return x.usedUp(x.seeds(ctx), began)
 	})
 }
 
-// usedUp reports whether a search that cannot hold has done all that it could.
-func (x *explorer) usedUp(r *Report) (*Report, bool) {
+// usedUp reports whether a search that cannot hold has done enough. One that the deadline
+// stops may have had only the margin that the test before it left, and so have tried next to nothing.
+func (x *explorer) usedUp(r *Report, began time.Time) (*Report, bool) {
 	if r.Verdict == Incomplete && x.cutRuns > 0 {
 		return x.cutShort(), false
 	}
-	return r, r.Verdict == Incomplete && r.Runs > 0 && !x.stuck
+	starved := x.stopped && r.Runs < sampling.runs && time.Since(began) < deadlineMargin
+	return r, r.Verdict == Incomplete && r.Runs > 0 && !x.stuck && !starved
 }
 
 // check runs a search as a test.
@@ -181,7 +189,7 @@ func beforeDeadline(t testing.TB) (context.Context, context.CancelFunc) {
 	if !ok {
 		return context.WithCancel(context.Background())
 	}
-	margin := min(time.Until(deadline)/10, 10*time.Second)
+	margin := min(time.Until(deadline)/10, deadlineMargin)
 	return context.WithDeadlineCause(context.Background(), deadline.Add(-margin),
 		errors.New("the test's deadline is near; raise go test -timeout, or make the scenario smaller"))
 }

@@ -65,6 +65,36 @@ func TestErrorAfterStopFails(t *testing.T) {
 	explore.CheckSeeds(t, stopWith(nil), few)
 }
 
+func TestErrorAfterAnotherNodesStopFails(t *testing.T) {
+	t.Parallel()
+	// Node 0 serves until node 1 stops the run, and then has the last word.
+	serveThen := func(result func(err error) error) explore.Scenario {
+		return on(2, func(ctx context.Context, n *netsim.Node) error {
+			if n.Index() == 1 {
+				defer n.Stop()
+				return n.Sleep(ctx, time.Second)
+			}
+			for c := netsim.Open[int](n, "requests"); ; {
+				wait, cancel := n.WithTimeout(ctx, time.Second)
+				_, err := c.Recv(wait)
+				cancel()
+				if ctx.Err() != nil {
+					return result(err)
+				}
+			}
+		})
+	}
+	broken := serveThen(func(error) error { return errBug })
+	for _, check := range checks {
+		fails(t, check, broken, "node 0: "+errBug.Error(), "Another node had called Stop")
+	}
+	testenv.WantError(t, broken(t.Context(), explore.Replay(explore.Sample(t.Context(), broken).Schedule)), errBug.Error())
+	testenv.Check(t, broken(t.Context(), netsim.Virtual()))
+	quoting := serveThen(func(err error) error { return fmt.Errorf("serving: %v", err) }) //nolint:errorlint // as some programs do
+	explore.CheckSample(t, quoting, explore.MaxRuns(100))
+	explore.CheckSeeds(t, quoting, few)
+}
+
 func TestWaitUnderARealDeadlineFails(t *testing.T) {
 	t.Parallel()
 	var where string

@@ -110,8 +110,10 @@ func (d *driver[M]) next(ctx context.Context) error {
 		wait = d.timer
 	}
 	msg, err := d.conn.Recv(wait)
-	d.fired = err != nil && d.timer != nil && errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
+	d.fired = err != nil && d.timer != nil && errors.Is(err, context.DeadlineExceeded)
 	switch {
+	case d.fired && ctx.Err() != nil: // the timer's end is no error
+		return ctx.Err()
 	case d.fired:
 		d.stopTimer()
 		return d.machine.Timeout(&d.turn)
