@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/parley/parley/internal/sim/deepcopy"
+	"github.com/parley/parley/internal/deepcopy"
 	"github.com/parley/parley/topology"
 )
 
@@ -27,10 +27,12 @@ type Audit struct {
 	copies deepcopy.Cache
 }
 
-func (a *Audit) linked(conversation string, message reflect.Type) {
-	if a != nil && a.Linked != nil {
-		a.Linked(conversation, message)
+// Govern returns c with the audit's rules added. A nil Audit has none.
+func (a *Audit) Govern(c Carriage) Carriage {
+	if a != nil {
+		c.Isolate, c.Sent, c.Linked = &a.copies, a.Sent, a.Linked
 	}
+	return c
 }
 
 // A Sending is a call of Send.
@@ -44,8 +46,8 @@ type Sending struct {
 // reportSent is kept out of line, so that other runs do not carry its frame.
 //
 //go:noinline
-func reportSent[M any](s *sender, p topology.Port, body M) {
-	s.life.run.Audit.Sent(Sending{s.life.Index(), s.segment.Name, p, hashContent(body)})
+func reportSent[M any](s *sender, c *Carriage, p topology.Port, body M) {
+	c.Sent(Sending{s.life.Index(), s.segment.Name, p, hashContent(body)})
 }
 
 // A Course sums up what a run in virtual time did: each message that travelled and each

@@ -15,7 +15,7 @@ const (
 	LeaveShared               // it has returned or panicked
 	AfterShared               // it has returned, and other Shared calls may run
 	LeftRound                 // a node that was waiting has gone back into the current round
-	BeforeEffect              // a Store is about to begin, or a Send under an Audit
+	BeforeEffect              // a Store is about to begin, or a Send if the scheduler CrashesBeforeSend
 	AtClock                   // the process reads Now or Wall, from any goroutine
 )
 

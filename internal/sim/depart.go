@@ -14,8 +14,8 @@ func depart[M any](s *sender, rules *linkState, p topology.Port, peer int, now t
 	if r.observer != nil {
 		id = observe(s, l, Sent, peer, 0, round, body)
 	}
-	if r.Audit != nil && r.Audit.Sent != nil {
-		reportSent(s, p, body)
+	if rules.carriage.Sent != nil {
+		reportSent(s, rules.carriage, p, body)
 	}
 	if s.rng == nil && r.Network.Draws() {
 		s.rng = l.newRand(s.address)

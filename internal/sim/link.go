@@ -31,6 +31,9 @@ type linkState struct {
 	copied   bool // the receiver gets a deep copy of each
 }
 
+// needed reports whether the link's own rules ask for more than that its sender delivers.
+func (s *linkState) needed() bool { return !s.carriage.Direct || s.wire != nil || s.timed || s.copied }
+
 // keepState returns a pointer to state. Only a link with times or a wire changes its
 // own, so the others share one where they can.
 func (r *Run) keepState(state linkState) *linkState {
@@ -90,11 +93,11 @@ func (e *Endpoint[M]) connect(p topology.Port) (*link[M], error) {
 	return e.links.put(p, k, degree), nil
 }
 
-// bareCarriage returns the Carriage of every link, if route would give none a state, and
-// otherwise nil. Asking for each link costs a tenth of a run on a complete graph.
+// bareCarriage returns the Carriage of every link between local nodes, if route would give
+// none a state, and otherwise nil. Asking for each costs a tenth of a run on a complete graph.
 func (r *Run) bareCarriage() *Carriage {
 	c := r.sched.Connect(false)
-	if c.Direct && r.Network.Perfect() && !r.Faults.Restart && r.observer == nil && r.Remote == nil {
+	if c.Direct && c.Isolate == nil && r.Network.Perfect() && !r.Faults.Restart && r.observer == nil {
 		return c
 	}
 	return nil
@@ -103,20 +106,20 @@ func (r *Run) bareCarriage() *Carriage {
 // route decides, once, all that a Send on a new link has to do.
 func (e *Endpoint[M]) route(p topology.Port, k *link[M]) error {
 	r := e.life.run
+	state := e.stateOf(p, int(k.peer))
 	switch listening := e.segment.Seq == Listening; {
 	case p == Self:
 	case r.Faults.Restart && !listening:
 		return e.refuseOpened()
-	case listening:
-		r.Audit.linked(e.segment.Name, reflect.TypeFor[M]())
+	case listening && state.carriage.Linked != nil:
+		state.carriage.Linked(e.segment.Name, reflect.TypeFor[M]())
 	}
-	state := e.stateOf(p, int(k.peer))
 	if r.nodes[k.peer].remote {
 		k.to, state.wire = e, e.dial(k)
 	} else if state.carriage.Channel {
 		k.channel = make(chan M, linkCapacity)
 	}
-	if !state.carriage.Direct || state.wire != nil || state.timed || r.Network.Draws() || r.observer != nil {
+	if state.needed() || r.Network.Draws() || r.observer != nil {
 		k.state = r.keepState(state)
 	}
 	return nil
@@ -127,10 +130,11 @@ func (s *sender) stateOf(p topology.Port, peer int) (state linkState) {
 	r, delayed := s.life.run, false
 	if p != Self {
 		state.Link = r.Network.Link(s.life.Index(), int(p), peer)
-		state.timed, state.copied = r.Network.Timed(&state.Link), r.Audit != nil
+		state.timed = r.Network.Timed(&state.Link)
 		delayed = r.Reorder || r.Delays() || state.Holds()
 	}
 	state.carriage = r.sched.Connect(delayed)
+	state.copied = state.carriage.Isolate != nil && p != Self
 	return state
 }
 

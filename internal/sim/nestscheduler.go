@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// A nestScheduler is the [Scheduler] of a [Nest]. The host's does the work, and this one keeps
+// A nestScheduler is the [Scheduler] of a [Nest]. The parent's does the work, and this one keeps
 // count of what may yet wake a task, so that a deadlock can be told.
 type nestScheduler struct {
 	Scheduler
-	host *Life
+	parent *Life
 
 	starts, parks atomic.Uint64
 	sleepers      atomic.Int64
@@ -20,15 +20,17 @@ type nestScheduler struct {
 	timeouts      map[context.Context]bool // that have not been cancelled
 }
 
-func (s *nestScheduler) Now(int) time.Duration { return s.Scheduler.Now(s.host.Index()) }
-func (s *nestScheduler) Wall(int) time.Time    { return s.Scheduler.Wall(s.host.Index()) }
+func (s *nestScheduler) Now(int) time.Duration { return s.Scheduler.Now(s.parent.Index()) }
+func (s *nestScheduler) Wall(int) time.Time    { return s.Scheduler.Wall(s.parent.Index()) }
 
-// SendLock is never the shared one, since a Send encodes, and may send the host's packets.
+// SendLock is never the shared one, since a Send encodes, and may send the parent's packets.
 func (*nestScheduler) SendLock(own *sync.Mutex) *sync.Mutex { return own }
 
-// Connect keeps a message between two nodes of one member clear of the host's faults.
+// Connect keeps a message between two nodes of one member clear of the parent's faults.
+// A search has it copied, but hears only of packets.
 func (s *nestScheduler) Connect(bool) *Carriage {
-	return &Carriage{Direct: true, Channel: s.Scheduler.Connect(false).Channel}
+	outer := s.Scheduler.Connect(false)
+	return &Carriage{Direct: true, Channel: outer.Channel, Isolate: outer.Isolate}
 }
 
 func (s *nestScheduler) Checkpoint(l *Life, at Point) error {
@@ -38,7 +40,7 @@ func (s *nestScheduler) Checkpoint(l *Life, at Point) error {
 	return s.Scheduler.Checkpoint(l, at)
 }
 
-// KeepAlive need not reach the host, which ticks while it has a Nest.
+// KeepAlive need not reach the parent, which ticks while it has a Nest.
 func (*nestScheduler) KeepAlive(int) (release func()) { return func() {} }
 
 func (s *nestScheduler) Start(t *Task) {

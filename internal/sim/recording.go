@@ -20,7 +20,7 @@ func (r *Run) AttemptHasEnded(member int, job string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, n := range slices.Backward(r.nests) {
-		if n.host.Index() == member && n.guest.Job == job {
+		if n.parent.Index() == member && n.guest.Job == job {
 			return n.HasEnded()
 		}
 	}

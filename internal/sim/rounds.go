@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley/parley/internal/sim/deepcopy"
+	"github.com/parley/parley/internal/deepcopy"
 	"github.com/parley/parley/internal/sim/fault"
 	"github.com/parley/parley/topology"
 )
@@ -152,7 +152,7 @@ func (e *Rounds[M]) send(p topology.Port, body M) error {
 	b.lost = b.lost || copies == 0
 	for range copies {
 		if rules.copied {
-			body = deepcopy.Of(&l.run.Audit.copies, body)
+			body = deepcopy.Of(rules.carriage.Isolate, body)
 		}
 		if m := (traced[M]{Message[M]{l.Index(), back, body}, id}); to.closed {
 			e.discard(to.life, m)

@@ -2,9 +2,11 @@ package sim
 
 import (
 	"context"
+	"reflect"
 	"sync"
 	"time"
 
+	"github.com/parley/parley/internal/deepcopy"
 	"github.com/parley/parley/topology"
 )
 
@@ -58,6 +60,8 @@ type Scheduler interface {
 	// Checkpoint marks a place at which a scheduler may let others run, or crash
 	// the node. It need not return if the node crashes. Only EnterShared may fail.
 	Checkpoint(l *Life, at Point) error
+	// CrashesBeforeSend reports whether a Send must begin with a Checkpoint. It is asked once.
+	CrashesBeforeSend() bool
 	// Pick returns a number below count. The seed would give drawn.
 	Pick(l *Life, what Pick, count, drawn int) int
 	// Step numbers what is happening now, or returns NoStep. Any goroutine may call it.
@@ -69,6 +73,9 @@ type Scheduler interface {
 // Seeded has the methods of a Scheduler that searches nothing: its choices follow
 // from the seed, and a round ends as soon as it can.
 type Seeded struct{}
+
+// CrashesBeforeSend implements [Scheduler].
+func (Seeded) CrashesBeforeSend() bool { return false }
 
 // Pick implements [Scheduler].
 func (Seeded) Pick(_ *Life, _ Pick, _, drawn int) int { return drawn }
@@ -89,6 +96,11 @@ const NoStep = -1
 type Carriage struct {
 	Direct  bool // its sender delivers a message, so Carry is not called
 	Channel bool // a delivered body waits in a channel of the link's
+	// Isolate, if not nil, serves to give the receiver a deep copy of each message from another node.
+	Isolate *deepcopy.Cache
+	// Sent and Linked, if not nil, are those of an [Audit].
+	Sent   func(Sending)
+	Linked func(conversation string, message reflect.Type)
 	// Copies, if not nil, is shown a hash of each message, and says in place of the Network how many copies travel.
 	Copies func(l *Life, conversation uint64, p topology.Port, content uint64) int
 }

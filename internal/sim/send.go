@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/parley/parley/internal/sim/deepcopy"
+	"github.com/parley/parley/internal/deepcopy"
 	"github.com/parley/parley/topology"
 )
 
@@ -29,7 +29,7 @@ func (e *Endpoint[M]) SendTo(node int, body M) error {
 func (e *Endpoint[M]) Send(p topology.Port, body M) (err error) {
 	l, r := e.life, e.life.run
 	sent := false
-	if r.Audit != nil {
+	if r.crashesBeforeSend {
 		l.checkpoint(BeforeEffect)
 	}
 	e.sendMu.Lock()
@@ -97,7 +97,7 @@ func (e *Endpoint[M]) transmit(p topology.Port, k *link[M], body M) error {
 			continue
 		}
 		if rules.copied {
-			body = deepcopy.Of(&r.Audit.copies, body)
+			body = deepcopy.Of(rules.carriage.Isolate, body)
 		}
 		there, open := k.to.life, false
 		e.lock(there.mu)

@@ -55,7 +55,7 @@ func settle(n *netsim.Node, name string, opts []Option) (settings, error) {
 	case door.Searched(n):
 		return s, fmt.Errorf("a search of schedules would take any delay for a loss; explore the job's function by itself, and the service with explore.Seeds: %w",
 			errors.ErrUnsupported)
-	case door.Task(n).Life().Host() != door.Task(n).Life():
+	case door.Task(n).Life().Outer() != door.Task(n).Life():
 		return s, sim.Unsupported("Join", "in a job")
 	}
 	for peer := range size {

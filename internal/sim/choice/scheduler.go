@@ -103,7 +103,7 @@ func (s *scheduler) attach(r *sim.Run) error {
 	r.Audit = s.plan.Audit
 	r.Jitter, r.Delay, r.Bandwidth = nil, nil, 0 // any delay is among the schedules
 	r.Faults.Drop, r.Faults.Duplicate, r.Faults.Restart = s.plan.Lossy, s.plan.Duplicating, s.plan.Restarts
-	s.carriage.Copies = s.decide
+	s.carriage = r.Audit.Govern(sim.Carriage{Copies: s.decide})
 	s.Init(r, s, &s.plan.Pool.Pool)
 	if err := r.Attach(s, nil); err != nil {
 		return err
@@ -135,6 +135,9 @@ func (*scheduler) SendLock(own *sync.Mutex) *sync.Mutex { return own }
 
 // Connect implements [sim.Scheduler].
 func (s *scheduler) Connect(bool) *sim.Carriage { return &s.carriage }
+
+// CrashesBeforeSend implements [sim.Scheduler].
+func (s *scheduler) CrashesBeforeSend() bool { return s.plan.CrashBefore }
 
 // Step implements [sim.Scheduler].
 func (s *scheduler) Step() int32 { return s.index.Load() }

@@ -31,7 +31,7 @@ func errRealDeadline(where string) error {
 // refuseDeadline ends a search's run if w has a deadline: the search could never try the time-out.
 func (l *Loop) refuseDeadline(w *sim.Wait) {
 	if _, ok := l.ownDeadline(w); ok && l.Run.Context().Err() == nil {
-		l.Run.Reject(w.Life.Host().Index(), errRealDeadline(sim.Caller()))
+		l.Run.Reject(w.Life.Outer().Index(), errRealDeadline(sim.Caller()))
 	}
 }
 
@@ -54,7 +54,7 @@ func (t *timeline) raceDeadline(w *sim.Wait) {
 	}
 	d.where = sim.Caller()
 	if t.Now(0) > d.due {
-		t.Run.Reject(w.Life.Host().Index(), errRealDeadline(d.where))
+		t.Run.Reject(w.Life.Outer().Index(), errRealDeadline(d.where))
 	}
 }
 
@@ -73,7 +73,7 @@ func (t *timeline) postDeadline(at time.Time, ctx context.Context) *realDeadline
 		}
 		for w, other := range t.waitsWithDeadlines {
 			if other.Equal(at) {
-				t.Run.Reject(w.Life.Host().Index(), errRealDeadline(d.where))
+				t.Run.Reject(w.Life.Outer().Index(), errRealDeadline(d.where))
 				return
 			}
 		}

@@ -22,7 +22,7 @@ type derivedContexts struct {
 type timeoutsBySource map[<-chan struct{}]map[*timeout]struct{}
 
 func (d *derivedContexts) add(t *timeout) {
-	life, source := t.Owner().Host(), t.Source().Done()
+	life, source := t.Owner().Outer(), t.Source().Done()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.lives == nil {
@@ -39,7 +39,7 @@ func (d *derivedContexts) add(t *timeout) {
 }
 
 func (d *derivedContexts) remove(t *timeout) {
-	life, source := t.Owner().Host(), t.Source().Done()
+	life, source := t.Owner().Outer(), t.Source().Done()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	sources := d.lives[life]

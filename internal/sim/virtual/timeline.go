@@ -23,7 +23,7 @@ func (e Engine) Drive(_ context.Context, r *sim.Run) error {
 		e.Pool = new(Pool)
 		defer e.Pool.Close()
 	}
-	t := new(timeline)
+	t := &timeline{carriage: r.Audit.Govern(sim.Carriage{})}
 	t.Init(r, t, e.Pool)
 	if err := r.Attach(t, nil); err != nil {
 		return err
@@ -47,6 +47,7 @@ type timeline struct {
 	// an observer could change how a heap breaks the ties among the others.
 	passive, notices queue.Heap[sim.Item]
 
+	carriage  sim.Carriage
 	lastOrder map[uint64]uint64 // by link; see auditMessage
 	deadlines map[time.Time]*realDeadline
 	pauses    map[int]*pause // by node
@@ -73,10 +74,8 @@ func (t *timeline) SendLock(own *sync.Mutex) *sync.Mutex {
 	return &t.mu
 }
 
-var onTimeline sim.Carriage
-
 // Connect implements [sim.Scheduler].
-func (*timeline) Connect(bool) *sim.Carriage { return &onTimeline }
+func (t *timeline) Connect(bool) *sim.Carriage { return &t.carriage }
 
 // Carry implements [sim.Scheduler].
 func (t *timeline) Carry(m sim.Transit) {

@@ -85,7 +85,7 @@ func (l *Loop) watch(drive func()) {
 			continue
 		}
 		lookAt = min(2*held, held+patience/10)
-		b, going := &blockage{node: task.Life().Host().Index()}, r.Context().Err() == nil
+		b, going := &blockage{node: task.Life().Outer().Index()}, r.Context().Err() == nil
 		b.state, b.where = sim.Inspect(task)
 		b.held = held
 		forget()

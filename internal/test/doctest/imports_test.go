@@ -20,15 +20,13 @@ func TestTheEngineKeepsItsLayers(t *testing.T) {
 	}
 	const module = "github.com/parley/parley/"
 	allowed := map[string][]string{
-		"fault":    {},
-		"queue":    {},
-		"deepcopy": {},
-		"sim":      {"deepcopy", "fault", "queue", "topology"},
-		"live":     {"sim", "fault", "queue"},
-		"virtual":  {"sim", "fault", "queue"},
-		"choice":   {"sim", "fault", "queue", "topology", "virtual"},
-		"wire":     {"sim", "live", "field", "queue", "topology"},
-		"serve":    {"sim", "queue", "live", "wire", "topology", "roster", "folder"},
+		"fault":   {},
+		"sim":     {"deepcopy", "fault", "queue", "topology"},
+		"live":    {"sim", "fault", "queue"},
+		"virtual": {"sim", "fault", "queue"},
+		"choice":  {"sim", "fault", "queue", "topology", "virtual"},
+		"wire":    {"sim", "live", "field", "queue", "topology"},
+		"serve":   {"sim", "queue", "live", "wire", "topology", "roster", "folder"},
 	}
 	for line := range strings.Lines(string(out)) {
 		paths := strings.Fields(line)

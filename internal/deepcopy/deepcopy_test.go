@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/parley/parley/internal/sim/deepcopy"
+	"github.com/parley/parley/internal/deepcopy"
 )
 
 var cache deepcopy.Cache // shared by the types of all the tests
