@@ -15,6 +15,7 @@ import (
 	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/explore"
+	"github.com/parley/parley/netsim/machine"
 )
 
 // These tests are of broken programs that could easily pass, each beside a correct one.
@@ -93,6 +94,27 @@ func TestErrorAfterAnotherNodesStopFails(t *testing.T) {
 	quoting := serveThen(func(err error) error { return fmt.Errorf("serving: %v", err) }) //nolint:errorlint // as some programs do
 	explore.CheckSample(t, quoting, explore.MaxRuns(100))
 	explore.CheckSeeds(t, quoting, few)
+}
+
+// An alarm is a machine that sets its timer once.
+type alarm struct{}
+
+func (alarm) Start(t *machine.Turn[int]) error {
+	t.SetTimer(time.Second)
+	return nil
+}
+func (alarm) Receive(*machine.Turn[int], netsim.Message[int]) error { return nil }
+func (alarm) Timeout(*machine.Turn[int]) error                      { return nil }
+
+func TestStopJustAfterAMachinesTimerPasses(t *testing.T) {
+	t.Parallel()
+	expect(t, explore.Exhaust(t.Context(), on(1, func(ctx context.Context, n *netsim.Node) error {
+		n.Go(ctx, "machine", func(ctx context.Context, n *netsim.Node) error {
+			return machine.Drive(ctx, n, netsim.Open[int](n, "alarm"), alarm{})
+		})
+		n.Stop()
+		return nil
+	})), explore.Holds)
 }
 
 func TestWaitUnderARealDeadlineFails(t *testing.T) {
@@ -330,45 +352,70 @@ func TestCheckFindsOneOrderIn120(t *testing.T) {
 	explore.Check(t, workers(false))
 }
 
-// patrol has node 0 send a token round until node 1 has had a message from node 2. The
-// order that puts that message off for ever gives ever longer runs, and comes first.
-// Beside that, node 3 fails if it hears from node 2 before node 0.
-var patrol = on(4, func(ctx context.Context, n *netsim.Node) error {
-	c := netsim.Open[string](n, "patrol")
-	switch n.Index() {
-	case 2:
-		return errors.Join(c.SendTo(1, "work"), c.SendTo(3, "first"))
-	case 3:
-		msg, err := c.Recv(ctx)
-		if msg.Body == "first" {
-			return errBug
-		}
-		return err
-	case 0:
-		if err := errors.Join(c.SendTo(3, "second"), c.SendTo(1, "token")); err != nil {
-			return err
-		}
+// A probe is a message of Safra's detector: the token, or else a piece of work.
+type probe struct {
+	Token, Black bool
+	Sum          int  // of the token: messages sent less those received
+	Spreads      bool // of work: it makes more
+}
+
+// safra detects the end of a little work on three nodes. Without its colour rule it may do
+// so too soon. The order that puts the work off for ever gives ever longer runs.
+func safra(colours bool) explore.Scenario {
+	return func(ctx context.Context, opt netsim.Option) error {
+		unfinished := 0
+		return on(3, func(ctx context.Context, n *netsim.Node) error {
+			c := netsim.Open[probe](n, "safra")
+			count, black := 0, false
+			give := func(to int, work probe) {
+				count++
+				n.Shared(func() { unfinished++ })
+				_ = c.SendTo(to, work)
+			}
+			if n.Index() < 2 {
+				give(2, probe{Spreads: n.Index() == 1})
+			}
+			if n.Index() == 0 {
+				_ = c.SendTo(2, probe{Token: true})
+			}
+			for {
+				msg, err := c.Recv(ctx)
+				switch m := msg.Body; {
+				case err != nil:
+					return err
+				case !m.Token:
+					count, black = count-1, colours
+					if m.Spreads {
+						give(1, probe{})
+						give(0, probe{})
+					}
+					n.Shared(func() { unfinished-- })
+				case n.Index() > 0:
+					_ = c.SendTo(n.Index()-1, probe{Token: true, Black: m.Black || black, Sum: m.Sum + count})
+					black = false
+				case m.Black || black || m.Sum+count != 0:
+					_ = c.SendTo(2, probe{Token: true})
+					black = false
+				default:
+					n.Shared(func() {
+						if unfinished > 0 {
+							err = errBug
+						}
+					})
+					n.Stop()
+					return err
+				}
+			}
+		})(ctx, opt)
 	}
-	for {
-		msg, err := c.Recv(ctx)
-		if err != nil {
-			return err
-		}
-		reply := msg.Body
-		if reply == "work" {
-			reply = "done"
-		}
-		if err := c.SendTo(1-n.Index(), reply); err != nil || reply == "done" {
-			return err
-		}
-	}
-})
+}
 
 func TestCheckSamplesBeforeItsRunsGrow(t *testing.T) {
 	t.Parallel()
-	expect(t, explore.Exhaust(t.Context(), patrol, explore.MaxRuns(40)), explore.Incomplete, "the runs keep growing")
+	expect(t, explore.Exhaust(t.Context(), safra(false), explore.MaxRuns(60)), explore.Incomplete, "the runs keep growing")
+	explore.CheckSample(t, safra(true), few)
 	test := &spy{TB: t}
-	explore.Check(test, patrol, explore.MaxRuns(40))
+	explore.Check(test, safra(false), explore.MaxRuns(60))
 	contains(t, test.errors.String(), errBug.Error())
 	if strings.Contains(test.errors.String(), "Node.Shared") {
 		t.Errorf("Check blames sharing:\n%s", &test.errors)
