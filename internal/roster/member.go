@@ -84,7 +84,7 @@ func (m *Member) window() time.Duration   { return m.shortest / 2 }
 // Receive handles a card, which its sender addressed to the given index of its own list.
 // The member keeps the card.
 func (m *Member) Receive(now time.Duration, addressed int, c *Card) Output {
-	m.now = now
+	m.advance(now)
 	if c.Life == m.config.Life {
 		m.connectedUntil = now + m.window()
 	}
@@ -110,7 +110,7 @@ func (m *Member) consider(c *Card) {
 
 // Tick does what has fallen due. Call it at the time that [Member.Wake] gives.
 func (m *Member) Tick(now time.Duration) Output {
-	m.now = now
+	m.advance(now)
 	m.updateLeases()
 	m.updateView()
 	if m.state.Roster.exists() {

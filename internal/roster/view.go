@@ -60,6 +60,15 @@ func (m *Member) hear(addressed int, c *Card) {
 	}
 }
 
+// advance sets the clock. A pause does not count towards an agreement, since the cards that
+// speak against it may be waiting unread.
+func (m *Member) advance(now time.Duration) {
+	if now > m.now+m.window() {
+		m.wanted = nil
+	}
+	m.now = now
+}
+
 func (m *Member) updateView() {
 	m.peers = slices.DeleteFunc(m.peers, func(p peer) bool { return m.now >= p.until })
 	view := m.whoAnswers()
