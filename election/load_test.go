@@ -95,13 +95,18 @@ func TestNamesStaySpreadThroughRestarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const names = 60
 		s, dir := newService(t, 5), netsim.StateDir(t.TempDir())
-		check := func(what string, most int) {
-			if each := s.startSlowly(names, dir); slices.Max(each) > most {
+		check := func(what string, most int) []int {
+			each := s.startSlowly(names, dir)
+			if slices.Max(each) > most {
 				t.Errorf("after %s the replicas lead %v names, want at most %d each", what, each, most)
 			}
+			return each
 		}
 		check("a first start", 2*names/5)
-		check("a rolling restart", names/3) // the last to restart has none
+		rolled := check("a rolling restart", names/3)
+		if slices.Min(rolled[:4]) < names/6 { // the last to restart has none
+			t.Errorf("after a rolling restart the replicas lead %v names, want a share for all but the last", rolled)
+		}
 		s.stopAll()
 		check("a full stop", 2*names/3) // the first three are a majority
 	})

@@ -28,8 +28,6 @@ func TestPlantedMistakesAreCaught(t *testing.T) {
 	planted.Catch(t, []planted.Mistake{
 		mistake("half is a quorum", rosterGo, "return 2*count > len(r.Seats) ||",
 			"return 2*count >= len(r.Seats)", anyDeploy, errTwoRosters),
-		mistake("one acceptance decides", ballotsGo, "if s.hasAccepted() && m.quorum(accepted) {",
-			"accepted = func(*State) bool { return true }", anyDeploy, errTwoRosters),
 		mistake("acceptance not saved", memberGo, "out.Save = &saved",
 			"if saved.Roster.exists() { saved.Accepted, saved.Proposal = Ballot{}, Roster{} }", anyDeploy, errTwoRosters),
 		mistake("newcomer not quiet", memberGo, choosingQuiet,
@@ -42,6 +40,8 @@ func TestPlantedMistakesAreCaught(t *testing.T) {
 		mistake("no rule 9", ballotsGo, ruleNine, "m.config.Durable = true", anyDeploy, errNoLeader),
 
 		// Random deploys seldom or never reach these, so each has a script.
+		mistake("one acceptance decides", ballotsGo, "if s.hasAccepted() && m.quorum(accepted) {",
+			"accepted = func(*State) bool { return true }", "TestAProposalThatNobodyHears", errTwoRosters),
 		mistake("change of size ignored", memberGo, choosingQuiet,
 			"defer func() { if isNext && sameSeat { m.quietUntil = 0 } }()", "TestAMinorityThatBecomesAMajority", errTwoLeaders),
 		mistake("lease not carried", memberGo, adopting, "inherited = m.longest", "TestAShorterLeaseOnEmptyFolders", errTwoLeaders),

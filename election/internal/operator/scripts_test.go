@@ -94,6 +94,18 @@ func TestAChoiceThatOneVoterKnows(t *testing.T) {
 	})
 }
 
+// Only machine 0 has accepted five members. Then the others are given a third list.
+func TestAProposalThatNobodyHears(t *testing.T) {
+	script(t, 3, func(w *world) {
+		five, third := []int{0, 1, 2, 3, 4}, []int{1, 2, 5}
+		w.startAll(five, 0, five...)
+		w.runUntil(0, hasLeft)
+		w.onlyCards(0b100110, 0b100110)
+		w.startAll(third, 0, third...)
+		w.run(3 * l)
+	})
+}
+
 // Machine 4 is cut off while a folder is replaced, and is back only when all are idle. It
 // must catch up by itself, since the cluster needs it after two more have gone.
 func TestAMemberThatSleptThroughAChange(t *testing.T) {
