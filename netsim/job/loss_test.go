@@ -240,3 +240,28 @@ func TestALinkThatLosesOnlyLargePacketsEndsTheAttempt(t *testing.T) {
 		return [][]byte{packet}
 	}, s.member)
 }
+
+// A window of segments takes three time-outs to cross, and confirmations queue behind it.
+func TestASlowLinkIsNoLoss(t *testing.T) {
+	t.Parallel()
+	const count, size = 1200, 300
+	service[[]int, int]{members: 2,
+		f: func(ctx context.Context, n *netsim.Node, senders []int) (got int, err error) {
+			c, other := netsim.Open[[]byte](n, "bulk"), 1-n.Index()
+			for i := 0; i < count && slices.Contains(senders, n.Index()); i++ {
+				_ = c.SendTo(other, make([]byte, size))
+			}
+			for ; got < count && err == nil && slices.Contains(senders, other); got++ {
+				_, err = c.Recv(ctx)
+			}
+			return got, err
+		},
+		call: func(ctx context.Context, _ *netsim.Node, j *job.Job[[]int, int]) {
+			for _, senders := range [][]int{{0, 1}, {1}} {
+				if _, err := j.Run(ctx, senders); err != nil {
+					t.Errorf("with the senders %v: %v", senders, err)
+				}
+			}
+		},
+	}.run(t, netsim.Bandwidth(200_000))
+}

@@ -46,6 +46,7 @@ func TestPlantedMistakesAreCaught(t *testing.T) {
 		mistake("a remembered visit sends nothing", walkGo, "return w.finish(t, key, v)", "v.next = nil", cancelled, "pages are missing"),
 		mistake("any packet is progress", streamGo, "s.measure(p.Echo, now)", "s.progress = now",
 			"TestALinkThatLosesOnlyLargePacketsEndsTheAttempt", "deadline exceeded"),
+		mistake("a slow link passes for a loss", streamGo, "return s.echoed < s.flight[0].first", "return false", "TestASlowLinkIsNoLoss", "has not answered"),
 		mistake("a crash reaches the nodes only by their context", nestGo, "for node := n.guest.First; node < n.guest.End; node++ {", "return",
 			"TestACrashSilencesTheNodesOfItsMember", "still here"),
 		mistake("a member's own pause counts", "member.go", "m.now += min(", "m.now, m.seen = reading, reading",

@@ -42,6 +42,7 @@ type sender struct {
 
 type segment struct {
 	data    []byte
+	first   uint64 // its first sending
 	sending uint64 // its latest
 	sent    time.Duration
 	held    bool // it has come, behind a gap
@@ -53,6 +54,7 @@ type receiver struct {
 	early   [Window][]byte // those in held, by number modulo Window
 	highest uint64         // Sending
 	owed    int            // sendings that have come since the last packet left
+	arrived time.Duration  // when next last moved
 }
 
 // New returns a stream that begins at now, and gives its packets to transmit.
@@ -68,7 +70,7 @@ func (s *Stream) Send(data []byte, now time.Duration) {
 	if len(s.flight) == 0 {
 		s.progress = now
 	}
-	s.flight = append(s.flight, segment{data: data})
+	s.flight = append(s.flight, segment{data: data, first: s.sendings + 1})
 	s.emit(len(s.flight)-1, now)
 }
 
@@ -81,7 +83,14 @@ func (s *Stream) Idle(now time.Duration) bool {
 // Stuck reports whether the oldest segment has gone unconfirmed for the whole time-out.
 // Other packets do not count: a link may carry small ones and lose all large ones.
 func (s *Stream) Stuck(now time.Duration) bool {
-	return len(s.flight) > 0 && now-s.progress >= s.timeout
+	return len(s.flight) > 0 && now-s.progress >= s.timeout && !s.draining(now)
+}
+
+// draining reports whether the confirmation may be queued behind the peer's own segments,
+// on a slow link: those keep coming, and all left before the peer heard of our oldest.
+// That cannot go on for ever, since a peer that hears nothing is soon stuck itself.
+func (s *Stream) draining(now time.Duration) bool {
+	return s.echoed < s.flight[0].first && now-s.arrived < s.timeout
 }
 
 // Receive takes in a packet, and appends to ready the segments that are next in order.
@@ -95,7 +104,7 @@ func (s *Stream) Receive(p Packet, now time.Duration, ready [][]byte) [][]byte {
 		s.owed++
 	}
 	if len(p.Data) > 0 {
-		ready = s.accept(p, ready)
+		ready = s.accept(p, now, ready)
 	}
 	s.repair(now)
 	if s.owed >= Window/4 || urgent && s.owed > 0 {
@@ -156,7 +165,7 @@ func (s *Stream) confirm(p Packet, now time.Duration) {
 }
 
 // accept keeps the segment of p unless it is a repeat, and hands on all that are in order.
-func (s *Stream) accept(p Packet, ready [][]byte) [][]byte {
+func (s *Stream) accept(p Packet, now time.Duration, ready [][]byte) [][]byte {
 	if p.Seq < s.next || p.Seq-s.next >= Window {
 		return ready
 	}
@@ -167,6 +176,7 @@ func (s *Stream) accept(p Packet, ready [][]byte) [][]byte {
 		s.early[s.next%Window] = nil
 		s.held >>= 1
 		s.next++
+		s.arrived = now
 	}
 	return ready
 }
