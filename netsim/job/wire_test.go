@@ -182,7 +182,16 @@ func TestWhatGobCannotCarryIsRefused(t *testing.T) {
 	wantFailure(t, errorOf(t, cycle, nil, echo, nil), "the argument cannot be sent", "cycle")
 	wantFailure(t, errorOf(t, 0, nil, giving(func() {}), nil), "the results cannot be sent", "func()")
 	wantFailure(t, errorOf(t, 0, nil, giving([]*int{nil}), nil), "the result of node", "cannot be sent", "nil *int")
+	wantFailure(t, errorOf(t, brittle{1}, nil, echo, nil), "the argument cannot be sent", "panicked: it broke")
+	wantFailure(t, errorOf(t, 0, nil, giving(brittle{1}), nil), "the result of node", "panicked: it broke")
+	wantFailure(t, errorOf(t, 0, nil, passing[[1]brittle], nil), "node 0: panic: it broke")
 }
+
+// A brittle value panics when it is encoded.
+type brittle struct{ X int }
+
+func (brittle) MarshalBinary() ([]byte, error) { panic("it broke") }
+func (*brittle) UnmarshalBinary([]byte) error  { return nil }
 
 // passing has node 0 send a message of type M to node 1.
 func passing[M any](ctx context.Context, n *netsim.Node, _ int) (_ int, err error) {
