@@ -35,11 +35,11 @@ type crawler struct {
 }
 
 // join makes this replica take its share of each crawl.
-func (c *crawler) join(ctx context.Context, n *netsim.Node) *job.Job[string, map[string]page] {
+func (c *crawler) join(ctx context.Context, n *netsim.Node, opts ...job.Option) *job.Job[string, map[string]page] {
 	var memo termination.Memo[page] // the fetches that a second attempt need not repeat
 	return job.Join(ctx, n, "crawl", nil, func(ctx context.Context, n *netsim.Node, round string) (map[string]page, error) {
 		return termination.Walk(ctx, n, &memo, round, []string{c.start}, c.fetch, termination.Limit(fetchesEach))
-	})
+	}, opts...)
 }
 
 // crawl publishes every page that links lead to, whichever replicas die meanwhile.

@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/parley/parley/netsim"
+	"github.com/parley/parley/netsim/job"
 	"github.com/parley/parley/topology"
 )
 
@@ -79,7 +80,7 @@ const workers = 4
 func crawlOnce(ctx context.Context, c *crawler) error {
 	var outcome error
 	_, err := netsim.Run(ctx, topology.Complete(workers), func(ctx context.Context, n *netsim.Node) error {
-		j := c.join(ctx, n)
+		j := c.join(ctx, n, job.AtLeast(workers), job.Timeout(20*time.Second)) // none can die alone
 		if n.Index() == 0 {
 			outcome = c.crawl(ctx, j, "")
 			n.Stop()

@@ -81,15 +81,17 @@ func TestAReplicaIsReadyOnceItVotes(t *testing.T) {
 		r.probe(w, httptest.NewRequest(http.MethodGet, "/ready", nil))
 		return w.Code
 	}
-	ctx, cancel := context.WithCancel(t.Context())
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	got := []int{probe()}
+	got := []int{probe(), 0}
 	err = r.serve(ctx, &crawler{
-		every: time.Hour, lease: 200 * time.Millisecond, log: slog.New(slog.DiscardHandler),
+		every: 10 * time.Millisecond, lease: 200 * time.Millisecond, log: slog.New(slog.DiscardHandler),
 		fetch: func(context.Context, *netsim.Node, string) (page, []string, error) { return page{}, nil, nil },
 		publish: func(map[string]page) error {
-			got = append(got[:1], probe())
-			cancel()
+			if probe() == http.StatusOK { // the first crawl may end before Watch has been called
+				got[1] = http.StatusOK
+				cancel()
+			}
 			return nil
 		},
 	})
