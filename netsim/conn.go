@@ -85,6 +85,7 @@ func (n *Node) Select(ctx context.Context, conns ...Inbox) (int, error) {
 // Send sends m on port p. It never blocks, and the queue behind a link has no
 // limit. The sender gives up m: nothing is copied, so it must not touch what m
 // points to again. Only under explore does the receiver get a copy.
+// In a job, a Send to another member waits for the network once megabytes are queued.
 //
 // A message for an end that has closed, or a node that has crashed, is discarded,
 // and Send still returns nil. The errors are [ErrClosed], [ErrLimit] and a port
