@@ -1,3 +1,8 @@
+// Each type of message compiles its own copy of the engine's endpoint, which is slow with
+// the race detector, and these tests have many.
+
+//go:build !race
+
 package natsnet_test
 
 import (

@@ -75,12 +75,12 @@ func TestExcerptsStandInTheCode(t *testing.T) {
 }
 
 // compile compiles each source as a package of its own, whose folder has the source's
-// name. It uses the flags of this test's own build, so that the rest comes from the cache.
+// name. It links nothing.
 func compile(t *testing.T, sources map[string]string) (output string, err error) {
 	t.Helper()
 	dir := t.TempDir()
 	overlay := filepath.Join(dir, "overlay.json")
-	args := []string{"list", "-export", fmt.Sprint("-race=", testenv.Race), "-overlay", overlay}
+	args := []string{"list", "-export", "-overlay", overlay}
 	replace := map[string]string{}
 	for name, source := range sources {
 		file := filepath.Join(dir, name+".go")
@@ -96,6 +96,9 @@ func compile(t *testing.T, sources map[string]string) (output string, err error)
 }
 
 func TestWholeFilesCompile(t *testing.T) {
+	if testenv.Race {
+		t.Skip("the compiler would only be slower")
+	}
 	t.Parallel()
 	if _, err := compile(t, map[string]string{"broken": "package main\nfunc main() { missing() }"}); err == nil {
 		t.Fatal("a broken program compiled")
