@@ -140,7 +140,7 @@ func TestCheckSampleSaysWhatStruck(t *testing.T) {
 func TestCheckSamplePassesWhenItsTimeIsUp(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		for left, want := range map[time.Duration]string{time.Minute: "", 10 * time.Second: "raise go test -timeout", time.Second: "Incomplete after 0 runs"} {
+		for left, want := range map[time.Duration]string{time.Minute: "", 5 * time.Second: "raise go test -timeout", time.Second: "Incomplete after 0 runs"} {
 			s := &spy{TB: t, deadline: time.Now().Add(left)}
 			explore.CheckSample(s, func(ctx context.Context, opt netsim.Option) error {
 				time.Sleep(time.Second)
