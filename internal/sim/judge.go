@@ -41,7 +41,8 @@ func (t *Task) judge(err error, returned bool) {
 const afterStop = "Another node had called Stop. If that is what caused this error, return nil or the context's error instead."
 
 // onlyCancellation reports whether err wraps or quotes one of the errors with which a context
-// has ended. Of errors that were joined, each must.
+// has ended. Of errors that were joined, each must. A text of several lines quotes none:
+// it is a report of some other failure, which may list the cancellations that followed.
 func onlyCancellation(err error, endings ...error) bool {
 	if many, ok := err.(interface{ Unwrap() []error }); ok {
 		parts := many.Unwrap()
@@ -49,7 +50,9 @@ func onlyCancellation(err error, endings ...error) bool {
 			return !slices.ContainsFunc(parts, func(part error) bool { return !onlyCancellation(part, endings...) })
 		}
 	}
+	text := err.Error()
+	oneLine := !strings.Contains(text, "\n")
 	return slices.ContainsFunc(endings, func(ending error) bool {
-		return ending != nil && (errors.Is(err, ending) || strings.HasSuffix(err.Error(), ending.Error()))
+		return ending != nil && (errors.Is(err, ending) || oneLine && strings.HasSuffix(text, ending.Error()))
 	})
 }
