@@ -88,7 +88,12 @@ func (r *recordReader) split(line string) error {
 
 // cut cuts text at its first separator.
 func (r *recordReader) cut(text string) (field, rest string) {
-	i := strings.IndexFunc(text, r.separates)
+	var i int
+	if r.format.Separator == 0 {
+		i = strings.IndexFunc(text, isBlank)
+	} else {
+		i = strings.IndexRune(text, r.format.Separator)
+	}
 	if i < 0 {
 		return text, ""
 	}
@@ -96,12 +101,7 @@ func (r *recordReader) cut(text string) (field, rest string) {
 	return text[:i], text[i+size:]
 }
 
-func (r *recordReader) separates(c rune) bool {
-	if r.format.Separator == 0 {
-		return c != noBreakSpace && unicode.IsSpace(c)
-	}
-	return c == r.format.Separator
-}
+func isBlank(c rune) bool { return c != noBreakSpace && unicode.IsSpace(c) }
 
 func (r *recordReader) splitQuoted(line string) error {
 	separator := r.format.Separator
