@@ -101,7 +101,7 @@ func TestMessagesDoNotAllocate(t *testing.T) {
 						defer cancel()
 						return repeat(times+1, func(context.Context, *netsim.Node) error { return volley(ctx, c) })(ctx, n)
 					}
-					if got := testing.AllocsPerRun(times, func() { err = errors.Join(err, volley(ctx, c)) }); got != 0 {
+					if got := testenv.Allocations(times, func() { err = errors.Join(err, volley(ctx, c)) }); got != 0 {
 						t.Errorf("%v allocations for %d messages", got, 2*burst)
 					}
 					return err

@@ -274,7 +274,7 @@ func TestLargestCubes(t *testing.T) {
 		if err := checkRoute(c, c.Route(u, v), u, v, hops, nil); err != nil || hops > c.Diameter() || c.Node(c.Digits(v)...) != v {
 			t.Errorf("%d hops, %v", hops, err)
 		}
-		if n := testing.AllocsPerRun(5, func() { c.NextPort(u, v); c.Distance(u, v) }); n != 0 {
+		if n := testenv.Allocations(5, func() { c.NextPort(u, v); c.Distance(u, v) }); n != 0 {
 			t.Errorf("NextPort and Distance allocate %v times", n)
 		}
 		p, _ := c.NextPort(u, v)

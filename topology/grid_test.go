@@ -255,7 +255,7 @@ func TestLargestGrids(t *testing.T) {
 	} {
 		g := l.grid()
 		last := g.Len() - 1
-		if n := testing.AllocsPerRun(5, func() {
+		if n := testenv.Allocations(5, func() {
 			p, _ := g.NextPort(last, 0)
 			g.Peer(last, p)
 			g.Distance(last, 0)

@@ -75,7 +75,7 @@ func TestBacklogKeepsItsOrderAndItsRoom(t *testing.T) {
 		}
 	}
 	tide()
-	if allocs := testing.AllocsPerRun(20, tide); allocs > 0 {
+	if allocs := testenv.Allocations(20, tide); allocs > 0 {
 		t.Errorf("got %v allocations for a backlog that had room before, want 0", allocs)
 	}
 }

@@ -3,6 +3,7 @@ package testenv
 import (
 	"runtime"
 	"sync"
+	"testing"
 )
 
 // LiveHeap collects garbage, and returns the bytes of heap that are still in use.
@@ -36,4 +37,14 @@ func occupyDeadGoroutines() (release func()) {
 		close(leave)
 		occupants.Wait()
 	}
+}
+
+// Allocations is [testing.AllocsPerRun]. With the race detector it makes the same calls
+// but counts nothing, since that build may inline nothing. CI runs both builds.
+func Allocations(runs int, f func()) float64 {
+	allocations := testing.AllocsPerRun(runs, f)
+	if Race {
+		return 0
+	}
+	return allocations
 }
