@@ -34,6 +34,8 @@ func connectWithSecret(s deploys.Settings) (netsim.Transport, func(), error) {
 // Each replica is a process of its own, except under the race detector.
 func TestDeploysOnTCP(t *testing.T) {
 	deploys.RunIfReplica(connectWithSecret)
-	t.Parallel()
+	if !testenv.Race { // else a process that another test is starting could hold on to a closed listener
+		t.Parallel()
+	}
 	deploys.Test(t, deploys.Site{Connect: connectWithSecret, Lease: 500 * time.Millisecond, Secrets: true, Processes: !testenv.Race})
 }

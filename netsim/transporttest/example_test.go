@@ -40,8 +40,8 @@ func (u UDP) Recv(ctx context.Context) ([]byte, error) {
 	return nil, ctx.Err()
 }
 
+// It runs alone: a process that another test is starting holds on to closed sockets for a moment.
 func TestUDP(t *testing.T) {
-	t.Parallel()
 	skipUnlessLongDatagrams(t)
 	peers := freeAddresses(3)
 	transporttest.Run(t, func(t *testing.T, self, size int) (netsim.Transport, func()) {
