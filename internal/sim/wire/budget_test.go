@@ -52,7 +52,7 @@ func TestAnOversizeMessageIsNotEncoded(t *testing.T) {
 		"forks":      forks,
 	} {
 		var err error
-		if cost := allocated(func() { err = CheckMessage(reflect.ValueOf(message)) }); cost > maxPacket/2 {
+		if cost := allocated(func() { err = checkMessage(reflect.ValueOf(message)) }); cost > maxPacket/2 {
 			t.Errorf("refusing %s allocated %d bytes", name, cost)
 		}
 		refused(t, err, ErrTooLarge)

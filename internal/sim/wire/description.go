@@ -86,10 +86,8 @@ func (r *gobReader) parts() (parts []part) {
 	return parts
 }
 
-// CheckFields refuses what [Marshal] made of a type with a field that T lacks, which gob
-// would skip. It cannot see the fields of what an interface holds.
-func CheckFields[T any](data []byte) error { return codecOf(reflect.TypeFor[T]()).checkFields(data) }
-
+// checkFields refuses the gob of a type with a field that c's type lacks, which gob would
+// skip. It cannot see the fields of what an interface holds.
 func (c *codec) checkFields(stream []byte) error {
 	r, types := gobReader(stream), describedTypes{parts: map[uint64][]part{}, checked: map[match]bool{}}
 	for {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/parley/parley/internal/test/testenv"
@@ -20,8 +21,8 @@ type (
 func lacksCents[Sent, Read any](t *testing.T) {
 	t.Helper()
 	stream := plainGob(*new(Sent))
-	testenv.Check(t, CheckFields[Sent](stream))
-	refused(t, CheckFields[Read](stream), ErrWrongType, `"Cents"`, "wire.readPay")
+	testenv.Check(t, checkFieldsOf[Sent](stream))
+	refused(t, checkFieldsOf[Read](stream), ErrWrongType, `"Cents"`, "wire.readPay")
 }
 
 func TestAFieldThatTheReceiverLacksIsFoundAnywhere(t *testing.T) {
@@ -36,14 +37,16 @@ func TestAFieldThatTheReceiverLacksIsFoundAnywhere(t *testing.T) {
 		A sentPay
 		B readPay
 	}](t)
-	testenv.Check(t, CheckFields[everything](plainGob(sample())), CheckFields[sentPay](plainGob(struct{ ID int }{1})))
+	testenv.Check(t, checkFieldsOf[everything](plainGob(sample())), checkFieldsOf[sentPay](plainGob(struct{ ID int }{1})))
 }
 
 func FuzzDescriptions(f *testing.F) {
 	f.Add(plainGob(sample()))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		_ = CheckFields[everything](stream) // it must return, whatever it makes of them
+		_ = checkFieldsOf[everything](stream) // it must return, whatever it makes of them
 		types := descriptions(stream)
 		testenv.Same(t, "the descriptions of descriptions", len(descriptions(types)), len(types))
 	})
 }
+
+func checkFieldsOf[T any](data []byte) error { return codecOf(reflect.TypeFor[T]()).checkFields(data) }

@@ -101,6 +101,14 @@ func TestAnUnmarshalerNeedsItsMarshaler(t *testing.T) {
 	} {
 		refused(t, Carries("name", message), ErrUnsendable, want)
 	}
-	refused(t, CheckMessage(reflect.ValueOf([]any{decodesOnly{1}})), ErrUnsendable, "no MarshalBinary")
-	testenv.Check(t, CheckMessage(reflect.ValueOf(sample())))
+	refused(t, checkMessage(reflect.ValueOf([]any{decodesOnly{1}})), ErrUnsendable, "no MarshalBinary")
+	testenv.Check(t, checkMessage(reflect.ValueOf(sample())))
+}
+
+// checkMessage returns the error with which Serve would refuse a message.
+func checkMessage(message reflect.Value) error {
+	addressable := reflect.New(message.Type()).Elem()
+	addressable.Set(message)
+	_, err := Header{Type: message.Type().String()}.pack(addressable)
+	return err
 }

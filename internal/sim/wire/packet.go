@@ -29,15 +29,6 @@ type Header struct {
 	Name, Type     string
 }
 
-// CheckMessage refuses a message that Serve would: one that gob would change, or that
-// no packet can hold. It encodes the message to find out.
-func CheckMessage(message reflect.Value) error {
-	addressable := reflect.New(message.Type()).Elem()
-	addressable.Set(message)
-	_, err := Header{Type: message.Type().String()}.pack(addressable)
-	return err
-}
-
 // Pack makes a packet.
 func Pack[M any](h Header, message M) ([]byte, error) {
 	return h.pack(reflect.ValueOf(&message).Elem())
