@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // These benchmarks run real processes, on tcpnet and with real disks. Give each its count
@@ -83,7 +85,7 @@ func startEtcd(b *testing.B) *contest {
 			return nil
 		}
 	}
-	addrs, dir := freeAddresses(b, 6), b.TempDir()
+	addrs, dir := testenv.FreeAddresses(6), b.TempDir()
 	var cluster []string
 	for i, addr := range addrs[3:] {
 		cluster = append(cluster, fmt.Sprintf("m%d=http://%s", i, addr))

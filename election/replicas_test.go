@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -120,7 +119,7 @@ func startReplicas(tb testing.TB, size int, r replica) (*fleet, []string) {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	r.Peers = freeAddresses(tb, size)
+	r.Peers = testenv.FreeAddresses(size)
 	dirs := make([]string, size)
 	for i := range dirs {
 		dirs[i] = tb.TempDir()
@@ -132,18 +131,6 @@ func startReplicas(tb testing.TB, size int, r replica) (*fleet, []string) {
 		cmd.Env, cmd.Stderr = append(os.Environ(), replicaVariable+"="+string(settings)), os.Stderr
 		return cmd
 	}), dirs
-}
-
-func freeAddresses(tb testing.TB, count int) (addrs []string) {
-	for range count {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			tb.Fatal(err)
-		}
-		defer l.Close()
-		addrs = append(addrs, l.Addr().String())
-	}
-	return addrs
 }
 
 func (f *fleet) start(i int) {

@@ -20,15 +20,6 @@ import (
 	"github.com/parley/parley/netsim/tcpnet"
 )
 
-func freeAddresses(count int) (addrs []string) {
-	for range count {
-		l := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
-		defer l.Close()
-		addrs = append(addrs, l.Addr().String())
-	}
-	return addrs
-}
-
 type parcel struct {
 	Seq  int
 	Data []byte
@@ -67,7 +58,7 @@ func onTCP(_ context.Context, play func(end) error) error {
 }
 
 func serveOnTCP(ctx context.Context, p netsim.Process) error {
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	g, ctx := errgroup.WithContext(ctx)
 	for self := range addrs {
 		t := testenv.Must(tcpnet.Listen(addrs, self, nil))

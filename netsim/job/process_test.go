@@ -15,7 +15,7 @@ import (
 )
 
 func startCluster(t testing.TB, size int) *jobtest.Cluster {
-	return jobtest.Start(t, "TestRealProcessesOnTLS", size, strings.Join(freeAddresses(size), ","))
+	return jobtest.Start(t, "TestRealProcessesOnTLS", size, strings.Join(testenv.FreeAddresses(size), ","))
 }
 
 func TestRealProcessesOnTLS(t *testing.T) {

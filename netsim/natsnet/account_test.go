@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 )
@@ -18,7 +19,7 @@ import (
 func documentedAccount(t *testing.T) string {
 	t.Helper()
 	manual, err := os.ReadFile("../../docs/hosts.md")
-	check(t, err)
+	testenv.Check(t, err)
 	return string(regexp.MustCompile(`(?ms)^authorization \{.*?^\}`).Find(manual))
 }
 
@@ -40,8 +41,8 @@ func TestPasswordAndDocumentedPermissions(t *testing.T) {
 		}
 		return errors.Join(n.Sleep(ctx, briefSilence/5), greet(ctx, n)) // long enough for a purge
 	})
-	check(t, err)
-	check(t, nc.LastError())
+	testenv.Check(t, err)
+	testenv.Check(t, nc.LastError())
 	if hasStream(t, nc, "job") {
 		t.Error("the stream is still there")
 	}

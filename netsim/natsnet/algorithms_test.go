@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/termination"
 	"github.com/parley/parley/topology"
@@ -20,7 +21,7 @@ import (
 func cube(t testing.TB, k, n int, o topology.Orientation) topology.Cube {
 	t.Helper()
 	c, err := topology.NewCube(k, n, o)
-	check(t, err)
+	testenv.Check(t, err)
 	return c
 }
 
@@ -43,7 +44,7 @@ func TestElections(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			leaders := make([]string, c.hosts)
-			check(t, errors.Join(c.each(e.graph, func(i int, host netsim.Option) error {
+			testenv.Check(t, errors.Join(c.each(e.graph, func(i int, host netsim.Option) error {
 				result, err := election.Run(t.Context(), e.graph, ids, e.algorithm, host, jitter)
 				leaders[i] = result.Leader
 				return err
@@ -89,7 +90,7 @@ func TestDiffuse(t *testing.T) {
 				})
 			}
 			const want = 1<<(depth+1) - 1
-			check(t, errors.Join(c.each(g, func(_ int, host netsim.Option) error {
+			testenv.Check(t, errors.Join(c.each(g, func(_ int, host netsim.Option) error {
 				result, err := termination.Run(t.Context(), g, 4, depth, split, append(links, host)...)
 				messages.Add(result.Messages)
 				acks.Add(result.Acks)
@@ -116,7 +117,7 @@ func TestAbortCrossesHostsAndTheRunGoesOn(t *testing.T) {
 		}
 		return greet(ctx, n)
 	})
-	check(t, err)
+	testenv.Check(t, err)
 }
 
 func TestCubeRouting(t *testing.T) {
@@ -148,7 +149,7 @@ func TestCubeRouting(t *testing.T) {
 				}
 				return err
 			})
-			check(t, err)
+			testenv.Check(t, err)
 		})
 	}
 }

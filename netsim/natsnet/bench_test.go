@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 )
@@ -68,7 +69,7 @@ func both(b *testing.B, f func(ctx context.Context, party int, nc *nats.Conn) er
 		nc := connect(b, url)
 		parties.Go(func() error { return f(ctx, party, nc) })
 	}
-	check(b, parties.Wait())
+	testenv.Check(b, parties.Wait())
 }
 
 func onNatsnet(t talk) func(*testing.B) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 )
 
@@ -108,11 +109,11 @@ func TestValuesArriveWhole(t *testing.T) {
 		Tags   map[string][]int
 	}
 	c := cluster{nc: fresh(t), hosts: 2}
-	check(t, cross(t, c, 0, -1, 1<<30))
-	check(t, cross(t, c, struct{}{}, struct{}{}))
-	check(t, cross(t, c, record{"\x00 é\n", time.Unix(5, 6), big.NewInt(7), netip.MustParseAddr("::1"), map[string][]int{"a": {1}}}, record{}))
-	check(t, cross(t, c, &chain{1, &chain{}}, nil))
-	check(t, cross[shape](t, c, square{2}, nil, square{}))
+	testenv.Check(t, cross(t, c, 0, -1, 1<<30))
+	testenv.Check(t, cross(t, c, struct{}{}, struct{}{}))
+	testenv.Check(t, cross(t, c, record{"\x00 é\n", time.Unix(5, 6), big.NewInt(7), netip.MustParseAddr("::1"), map[string][]int{"a": {1}}}, record{}))
+	testenv.Check(t, cross(t, c, &chain{1, &chain{}}, nil))
+	testenv.Check(t, cross[shape](t, c, square{2}, nil, square{}))
 }
 
 func TestValuesThatGobWouldChangeFailTheRun(t *testing.T) {
@@ -134,7 +135,7 @@ func TestValuesThatGobWouldChangeFailTheRun(t *testing.T) {
 func TestNilElementFailsTheRun(t *testing.T) {
 	t.Parallel()
 	c := cluster{nc: fresh(t), hosts: 2}
-	check(t, cross(t, c, []*big.Int{big.NewInt(7), new(big.Int)}))
+	testenv.Check(t, cross(t, c, []*big.Int{big.NewInt(7), new(big.Int)}))
 	mentions(t, cross(t, c, []*big.Int{big.NewInt(7), nil}), "cannot carry a nil *big.Int")
 	mentions(t, cross(t, c, map[string]*big.Int{"a": nil}), "cannot carry a nil *big.Int")
 }
@@ -143,14 +144,14 @@ func TestTypeFromAnotherPackage(t *testing.T) {
 	t.Parallel()
 	c := cluster{nc: fresh(t), hosts: 2}
 	mentions(t, cross[*regexp.Regexp](t, c), "unexported field", "send a wrapper", "[]byte")
-	check(t, cross(t, c, pattern{regexp.MustCompile("a+b")}))
+	testenv.Check(t, cross(t, c, pattern{regexp.MustCompile("a+b")}))
 }
 
 func TestEmbeddedMarshalerThatDropsFields(t *testing.T) {
 	t.Parallel()
 	c, when := cluster{nc: fresh(t), hosts: 2}, time.Unix(5, 0)
-	check(t, cross(t, c, stamp{when}))
-	check(t, cross(t, c, signed{when, "a"}, signed{when, "b"}))
+	testenv.Check(t, cross(t, c, stamp{when}))
+	testenv.Check(t, cross(t, c, signed{when, "a"}, signed{when, "b"}))
 	mentions(t, cross(t, c, stamped{Time: when}, stamped{when, "a"}), "would drop the field Name", "embedded Time")
 	type Stamped = stamped
 	mentions(t, cross(t, c, struct{ Stamped }{stamped{when, "a"}}), "would drop the field Name", "embedded Time")
@@ -162,7 +163,7 @@ func TestPointerOrValueBehindAnInterface(t *testing.T) {
 	gob.Register(square{})
 	gob.Register(&triangle{})
 	c := cluster{nc: fresh(t), hosts: 2}
-	check(t, cross[shape](t, c, &triangle{1}, square{1}, &triangle{}))
+	testenv.Check(t, cross[shape](t, c, &triangle{1}, square{1}, &triangle{}))
 	mentions(t, cross[shape](t, c, &square{1}), "would turn a *natsnet_test.square", "into a natsnet_test.square")
 	mentions(t, cross(t, c, []any{1, triangle{1}}), "would turn a natsnet_test.triangle", "into a *natsnet_test.triangle")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/goleak"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 	"github.com/parley/parley/topology"
@@ -171,9 +172,9 @@ type child struct {
 func (r role) command(t testing.TB) *exec.Cmd {
 	t.Helper()
 	encoded, err := json.Marshal(r)
-	check(t, err)
+	testenv.Check(t, err)
 	self, err := os.Executable()
-	check(t, err)
+	testenv.Check(t, err)
 	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
 	return cmd
@@ -185,10 +186,10 @@ func spawn(t *testing.T, cmd *exec.Cmd) *child {
 	var err error
 	c.cmd.Stderr = os.Stderr
 	c.input, err = c.cmd.StdinPipe()
-	check(t, err)
+	testenv.Check(t, err)
 	output, err := c.cmd.StdoutPipe()
-	check(t, err)
-	check(t, c.cmd.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, c.cmd.Start())
 	exited := make(chan error, 1)
 	go func() {
 		for in := bufio.NewScanner(output); in.Scan(); {
@@ -210,7 +211,7 @@ func (c *child) kill() {
 func (c *child) tell(command string) {
 	c.t.Helper()
 	_, err := fmt.Fprintln(c.input, command)
-	check(c.t, err)
+	testenv.Check(c.t, err)
 }
 
 // expect returns the rest of the next line, which must begin with word.
@@ -243,7 +244,7 @@ func (c *child) progress() {
 func (c *child) result() error {
 	c.t.Helper()
 	text := c.expect("result")
-	check(c.t, c.wait())
+	testenv.Check(c.t, c.wait())
 	if text == "" {
 		return nil
 	}

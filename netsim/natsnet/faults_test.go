@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim/natsnet"
 )
 
@@ -63,7 +64,7 @@ func (s *site) succeed(hosts ...*child) {
 	s.t.Helper()
 	hosts[0].tell("finish")
 	for _, h := range hosts {
-		check(s.t, h.result())
+		testenv.Check(s.t, h.result())
 	}
 }
 
@@ -87,10 +88,10 @@ func (s *site) neverStart(hosts []*child, words ...string) {
 // signal returns once a SIGSTOP has taken effect. Until every thread has seen it,
 // the process goes on working.
 func (s *site) signal(p *os.Process, sig syscall.Signal) {
-	check(s.t, p.Signal(sig))
+	testenv.Check(s.t, p.Signal(sig))
 	for status := syscall.WaitStatus(0); sig == syscall.SIGSTOP && !status.Stopped(); {
 		if _, err := syscall.Wait4(p.Pid, &status, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
-			check(s.t, err)
+			testenv.Check(s.t, err)
 		}
 	}
 }
@@ -179,7 +180,7 @@ var faults = map[string]func(*site){
 		s.fail(hosts[:2], "lost=true", "from the host of nodes 2-3")
 		s.neverStart([]*child{s.host(2, 3)}, "refused=true")
 
-		check(s.t, natsnet.Delete(s.t.Context(), connect(s.t, s.proxy.url()), "job"))
+		testenv.Check(s.t, natsnet.Delete(s.t.Context(), connect(s.t, s.proxy.url()), "job"))
 		s.role.LostAfter = 0
 		s.succeed(s.host(0, 1, 2, 3))
 	},
@@ -250,7 +251,7 @@ var faults = map[string]func(*site){
 	"broker rolled back": func(s *site) {
 		hosts, backup := s.running(), s.t.TempDir()
 		s.killBroker()
-		check(s.t, os.CopyFS(backup, os.DirFS(s.store)))
+		testenv.Check(s.t, os.CopyFS(backup, os.DirFS(s.store)))
 		s.startBroker()
 		hosts[0].progress()
 		s.killBroker()
@@ -261,7 +262,7 @@ var faults = map[string]func(*site){
 	"a malformed frame": func(s *site) {
 		hosts := s.running()
 		_, err := jetStream(s.t, connect(s.t, s.proxy.url())).Publish(s.t.Context(), "parley.job.all.x", []byte("hello"))
-		check(s.t, err)
+		testenv.Check(s.t, err)
 		s.fail(hosts, "malformed")
 	},
 	"cancel while the broker is down": func(s *site) {

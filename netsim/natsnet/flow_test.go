@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 	"github.com/parley/parley/topology/router"
@@ -52,7 +53,7 @@ func TestRouter(t *testing.T) {
 		}
 		return err
 	})
-	check(t, err)
+	testenv.Check(t, err)
 }
 
 func TestExchange(t *testing.T) {
@@ -110,5 +111,5 @@ func TestGivingUpReachesOtherHosts(t *testing.T) {
 		}
 		return nil
 	})
-	check(t, err)
+	testenv.Check(t, err)
 }

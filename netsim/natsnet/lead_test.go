@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parley/parley/election"
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/topology"
 )
@@ -43,7 +44,7 @@ func TestLeadAcrossHosts(t *testing.T) {
 		}
 		return err
 	})
-	check(t, err)
+	testenv.Check(t, err)
 	if len(led) != 3 {
 		t.Errorf("only %v led", led)
 	}

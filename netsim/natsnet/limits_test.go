@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 	"github.com/parley/parley/topology"
@@ -37,7 +38,7 @@ func TestMessageSize(t *testing.T) {
 	const maxPayload = 16 << 10
 	c := cluster{nc: fresh(t, fmt.Sprint("max_payload: ", maxPayload)), hosts: 2}
 	const fits = maxPayload - 200
-	check(t, errors.Join(c.errors(t.Context(), pair, sendBytes(1, fits, 0, fits, fits/2, fits/2, fits/2))...))
+	testenv.Check(t, errors.Join(c.errors(t.Context(), pair, sendBytes(1, fits, 0, fits, fits/2, fits/2, fits/2))...))
 
 	errs := c.errors(t.Context(), pair, sendBytes(1, maxPayload))
 	is(t, errs[0], natsnet.ErrTooLarge)
@@ -50,7 +51,7 @@ func TestMessageSize(t *testing.T) {
 func TestMessageOfSeveralMegabytes(t *testing.T) {
 	t.Parallel()
 	c := cluster{nc: fresh(t, "max_payload: 4MB"), hosts: 2}
-	check(t, errors.Join(c.errors(t.Context(), pair, sendBytes(1, 3<<20, 1))...))
+	testenv.Check(t, errors.Join(c.errors(t.Context(), pair, sendBytes(1, 3<<20, 1))...))
 }
 
 func TestLongErrorReachesTheOtherHosts(t *testing.T) {
@@ -131,7 +132,7 @@ func TestBadArguments(t *testing.T) {
 	}
 	mentions(t, natsnet.Delete(t.Context(), nc, "*"), `name is "*"`)
 	mentions(t, natsnet.DeleteIn(t.Context(), nc, "a b", "job"), `domain is "a b"`)
-	check(t, natsnet.Delete(t.Context(), nc, "never-ran"))
+	testenv.Check(t, natsnet.Delete(t.Context(), nc, "never-ran"))
 }
 
 func TestUnfitBrokers(t *testing.T) {
@@ -160,7 +161,7 @@ func TestSameSizeButOtherPorts(t *testing.T) {
 
 func TestOneHostsSeedHoldsForAll(t *testing.T) {
 	t.Parallel()
-	check(t, errors.Join(cluster{nc: fresh(t), hosts: 2}.each(pair, func(i int, host netsim.Option) error {
+	testenv.Check(t, errors.Join(cluster{nc: fresh(t), hosts: 2}.each(pair, func(i int, host netsim.Option) error {
 		stats, err := netsim.Run(t.Context(), pair, greet, host, []netsim.Option{{}, netsim.Seed(7)}[i])
 		if stats.Seed != 7 {
 			t.Errorf("host %d has seed %d, want 7", i, stats.Seed)

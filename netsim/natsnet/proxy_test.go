@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // A proxy stands between hosts and a broker. It keeps one address while brokers
@@ -26,7 +28,7 @@ type proxy struct {
 func startProxy(t *testing.T, target string) *proxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	testenv.Check(t, err)
 	p := &proxy{listener: listener, target: target}
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -36,17 +36,17 @@ func TestPurgesSpareUnreadFrames(t *testing.T) {
 			}
 		}
 	})
-	check(t, err)
+	testenv.Check(t, err)
 
 	var filters []string
 	for range c.hosts {
 		var request server.CreateConsumerRequest
-		check(t, json.Unmarshal(next(t, consumers).Data, &request))
+		testenv.Check(t, json.Unmarshal(next(t, consumers).Data, &request))
 		filters = append(filters, request.Config.FilterSubjects...)
 	}
 	for range wanted {
 		var purge server.JSApiStreamPurgeRequest
-		check(t, json.Unmarshal(next(t, purges).Data, &purge))
+		testenv.Check(t, json.Unmarshal(next(t, purges).Data, &purge))
 		for _, filter := range filters {
 			if server.SubjectMatchesFilter(filter, purge.Subject) {
 				t.Fatalf("the purge of %s covers the filter %s", purge.Subject, filter)

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 )
@@ -19,7 +20,7 @@ func TestServersLimitOnPulls(t *testing.T) {
 	t.Parallel()
 	for _, batch := range []int{256, 1} {
 		c := cluster{nc: fresh(t, jetStreamWith(fmt.Sprintf("limits {max_request_batch: %d}", batch))), hosts: 2}
-		check(t, errors.Join(c.errors(t.Context(), pair, greet)...))
+		testenv.Check(t, errors.Join(c.errors(t.Context(), pair, greet)...))
 	}
 }
 
@@ -62,11 +63,11 @@ func TestRefusedPull(t *testing.T) {
 	result := background(t.Context(), pair, listen, natsnet.Host(nc, "job", []int{0, 1}, natsnet.LostAfter(briefSilence)))
 	subject := next(t, pulls).Subject
 	consumer, err := js.Consumer(t.Context(), "parley-job", subject[strings.LastIndex(subject, ".")+1:])
-	check(t, err)
+	testenv.Check(t, err)
 	config := consumer.CachedInfo().Config
 	config.MaxRequestBatch = 1
 	_, err = js.UpdateConsumer(t.Context(), "parley-job", config)
-	check(t, err)
+	testenv.Check(t, err)
 	mentions(t, result(), "refuses to give frames", "Exceeded MaxRequestBatch of 1")
 }
 
@@ -76,7 +77,7 @@ func TestDomainBehindALeafNode(t *testing.T) {
 	way := startProxy(t, hub.addresses["leafnode"])
 	nc := fresh(t, noJetStream, fmt.Sprintf("leafnodes {remotes: [{url: %q}]}", way.url()))
 	js, err := jetstream.NewWithDomain(nc, "hub")
-	check(t, err)
+	testenv.Check(t, err)
 	eventually(t, func(ctx context.Context) error { _, err := js.AccountInfo(ctx); return err })
 
 	c := cluster{nc: nc, hosts: 2, name: "job"}
@@ -87,7 +88,7 @@ func TestDomainBehindALeafNode(t *testing.T) {
 	c.opts = []natsnet.Option{natsnet.Domain("hub")}
 	direct := connect(t, hub.url())
 	mentions(t, c.errors(t.Context(), pair, func(context.Context, *netsim.Node) error { return nats.ErrBadSubject })[0], "invalid subject")
-	check(t, natsnet.DeleteIn(t.Context(), nc, "hub", "job"))
+	testenv.Check(t, natsnet.DeleteIn(t.Context(), nc, "hub", "job"))
 	if hasStream(t, direct, "job") {
 		t.Error("DeleteIn left the stream")
 	}
@@ -95,8 +96,8 @@ func TestDomainBehindALeafNode(t *testing.T) {
 	// One host is on the hub itself, where it needs no Domain.
 	p := sendBytes(1, 900_000, 900_000, 1)
 	onHub := background(t.Context(), pair, p, natsnet.Host(direct, "job", []int{0}))
-	check(t, errors.Join(background(t.Context(), pair, p, natsnet.Host(nc, "job", []int{1}, c.opts...))(), onHub()))
-	check(t, errors.Join(c.errors(t.Context(), pair, greet)...))
+	testenv.Check(t, errors.Join(background(t.Context(), pair, p, natsnet.Host(nc, "job", []int{1}, c.opts...))(), onHub()))
+	testenv.Check(t, errors.Join(c.errors(t.Context(), pair, greet)...))
 	if hasStream(t, direct, "job") {
 		t.Error("the stream is still there")
 	}

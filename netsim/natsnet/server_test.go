@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/parley/parley/internal/test/testenv"
 )
 
 // serverVariable names a nats-server program for the tests to use, in place of
@@ -52,7 +54,7 @@ func (b *broker) configure(config []string) {
 		text += "\njetstream {store_dir: $STORE}"
 	}
 	text = "listen: \"127.0.0.1:-1\"\n" + strings.ReplaceAll(text, "$STORE", strconv.Quote(b.store)) + "\n"
-	check(b.t, os.WriteFile(b.file, []byte(text), 0o600))
+	testenv.Check(b.t, os.WriteFile(b.file, []byte(text), 0o600))
 }
 
 // startBroker starts a broker with the given lines of configuration, in this
@@ -64,10 +66,10 @@ func startBroker(t testing.TB, config ...string) *broker {
 	}
 	b := newBroker(t, t.TempDir(), config)
 	opts, err := server.ProcessConfigFile(b.file)
-	check(t, err)
+	testenv.Check(t, err)
 	opts.NoSigs, opts.NoLog = true, true
 	b.embedded, err = server.NewServer(opts)
-	check(t, err)
+	testenv.Check(t, err)
 	b.embedded.Start()
 	t.Cleanup(func() {
 		b.embedded.Shutdown()
@@ -97,10 +99,10 @@ func spawnProgram(t testing.TB, program, store string, config ...string) *broker
 		cmd = role{Config: b.file}.command(t)
 	}
 	_, err := cmd.StdinPipe()
-	check(t, err)
+	testenv.Check(t, err)
 	log, err := cmd.StderrPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, cmd.Start())
 	var reading sync.WaitGroup
 	b.process, b.wait = cmd.Process, sync.OnceFunc(func() {
 		reading.Wait()
@@ -158,6 +160,6 @@ func (b *broker) kill() {
 }
 
 func (b *broker) shutDown() {
-	check(b.t, b.process.Signal(os.Interrupt))
+	testenv.Check(b.t, b.process.Signal(os.Interrupt))
 	b.wait()
 }

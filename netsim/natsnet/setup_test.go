@@ -49,7 +49,7 @@ func dial(url string, opts ...nats.Option) (*nats.Conn, error) {
 func connect(t testing.TB, url string, opts ...nats.Option) *nats.Conn {
 	t.Helper()
 	nc, err := dial(url, opts...)
-	check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(nc.Close)
 	return nc
 }
@@ -167,13 +167,6 @@ func together(t *testing.T, cases map[string]func(*testing.T)) {
 	running.Wait()
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func mentions(t testing.TB, err error, words ...string) {
 	t.Helper()
 	for _, word := range words {
@@ -193,7 +186,7 @@ func is(t testing.TB, err, want error) {
 func jetStream(t testing.TB, nc *nats.Conn) jetstream.JetStream {
 	t.Helper()
 	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(patient))
-	check(t, err)
+	testenv.Check(t, err)
 	return js
 }
 
@@ -201,7 +194,7 @@ func hasStream(t testing.TB, nc *nats.Conn, run string) bool {
 	t.Helper()
 	_, err := jetStream(t, nc).Stream(t.Context(), "parley-"+run)
 	if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		check(t, err)
+		testenv.Check(t, err)
 	}
 	return err == nil
 }
@@ -210,15 +203,15 @@ func hasStream(t testing.TB, nc *nats.Conn, run string) bool {
 func overhear(t testing.TB, nc *nats.Conn, subject string) *nats.Subscription {
 	t.Helper()
 	sub, err := nc.SubscribeSync(subject)
-	check(t, err)
-	check(t, nc.FlushTimeout(patient))
+	testenv.Check(t, err)
+	testenv.Check(t, nc.FlushTimeout(patient))
 	return sub
 }
 
 func next(t testing.TB, sub *nats.Subscription) *nats.Msg {
 	t.Helper()
 	msg, err := sub.NextMsg(patient)
-	check(t, err)
+	testenv.Check(t, err)
 	return msg
 }
 
@@ -231,7 +224,7 @@ func eventually(t testing.TB, ask func(context.Context) error) {
 		err := ask(ctx)
 		cancel()
 		if err == nil || time.Since(began) > patient {
-			check(t, err)
+			testenv.Check(t, err)
 			return
 		}
 		<-time.After(50 * time.Millisecond)

@@ -38,7 +38,7 @@ func overSlowLink(t *testing.T, slow, messages int, conn []nats.Option, opts ...
 	}
 	errs = [2]error{results[0](), results[1]()}
 	published, _, err := data.Pending()
-	check(t, err)
+	testenv.Check(t, err)
 	return errs, published
 }
 
@@ -49,7 +49,7 @@ func TestSlowLink(t *testing.T) {
 	arrives := func(slow int) func(*testing.T) {
 		return func(t *testing.T) {
 			errs, published := overSlowLink(t, slow, messages, documentedOptions)
-			check(t, errors.Join(errs[:]...))
+			testenv.Check(t, errors.Join(errs[:]...))
 			if published != messages {
 				t.Errorf("%d messages were published %d times", messages, published)
 			}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 )
@@ -30,7 +31,7 @@ func TestLongRunNeedsLittleStorage(t *testing.T) {
 			}
 			return nil
 		})
-		check(t, err)
+		testenv.Check(t, err)
 	}
 	together(t, map[string]func(*testing.T){
 		"the server's limit":  func(t *testing.T) { pump(t, jetStreamWith("max_file: 1MB"), natsnet.Option{}) },
@@ -84,7 +85,7 @@ func TestStreamMadeWithOtherOptions(t *testing.T) {
 	} {
 		mentions(t, background(t.Context(), pair, greet, natsnet.Host(nc, "job", []int{1}, opt))(), want)
 	}
-	check(t, errors.Join(background(t.Context(), pair, greet, natsnet.Host(nc, "job", []int{1}))(), first()))
+	testenv.Check(t, errors.Join(background(t.Context(), pair, greet, natsnet.Host(nc, "job", []int{1}))(), first()))
 }
 
 func TestMoreHostsThanConsumers(t *testing.T) {

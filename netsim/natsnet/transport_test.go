@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 	"github.com/parley/parley/netsim/transporttest"
@@ -27,7 +28,7 @@ func TestTransportKeepsTheContract(t *testing.T) {
 func member(t *testing.T, nc *nats.Conn, name string, self, size int) netsim.Transport {
 	t.Helper()
 	tr, err := natsnet.Transport(nc, name, self, size)
-	check(t, err)
+	testenv.Check(t, err)
 	return tr
 }
 
@@ -45,8 +46,8 @@ func TestTransportsShareAConnection(t *testing.T) {
 	nc := fresh(t, noJetStream)
 	wire := overhear(t, nc, "parley-packet.b.1")
 	a, b := member(t, nc, "a", 1, 2), member(t, nc, "b", 1, 2)
-	check(t, member(t, nc, "a", 0, 2).Send(t.Context(), 1, []byte("for a")))
-	check(t, member(t, nc, "b", 0, 2).Send(t.Context(), 1, []byte("for b")))
+	testenv.Check(t, member(t, nc, "a", 0, 2).Send(t.Context(), 1, []byte("for a")))
+	testenv.Check(t, member(t, nc, "b", 0, 2).Send(t.Context(), 1, []byte("for b")))
 	receives(t, b, "for b")
 	receives(t, a, "for a")
 	if got := string(next(t, wire).Data); got != "for b" {
@@ -54,8 +55,8 @@ func TestTransportsShareAConnection(t *testing.T) {
 	}
 
 	before := nc.NumSubscriptions()
-	check(t, a.(io.Closer).Close())
-	check(t, a.(io.Closer).Close())
+	testenv.Check(t, a.(io.Closer).Close())
+	testenv.Check(t, a.(io.Closer).Close())
 	if _, err := a.Recv(t.Context()); err == nil || nc.NumSubscriptions() != before-1 {
 		t.Errorf("after Close, Recv gives %v, and %d of %d subscriptions are left", err, nc.NumSubscriptions(), before)
 	}
@@ -77,7 +78,7 @@ func TestTransportOutlastsItsBroker(t *testing.T) {
 		for <-changes != nats.CONNECTED {
 			continue
 		}
-		check(t, from.Send(t.Context(), 1, []byte("fresh")))
+		testenv.Check(t, from.Send(t.Context(), 1, []byte("fresh")))
 		receives(t, to, "fresh")
 		way.point("")
 		<-changes
@@ -91,13 +92,13 @@ func TestTransportDropsWhatIsNotRead(t *testing.T) {
 	from, to := member(t, nc, "job", 0, 2), member(t, nc, "job", 1, 2)
 	packet := make([]byte, 1_000_000)
 	for range sent {
-		check(t, from.Send(t.Context(), 1, packet))
+		testenv.Check(t, from.Send(t.Context(), 1, packet))
 	}
 	natsnet.Settle(t, to)
 	for range kept {
 		receives(t, to, string(packet))
 	}
-	check(t, from.Send(t.Context(), 1, []byte("next")))
+	testenv.Check(t, from.Send(t.Context(), 1, []byte("next")))
 	receives(t, to, "next")
 }
 
@@ -120,7 +121,7 @@ func TestTransportRefusals(t *testing.T) {
 	mentions(t, tr.Send(t.Context(), -1, nil), "no member -1")
 	mentions(t, tr.Send(t.Context(), 2, nil), `Violation for Publish to "parley-packet.job.2"`)
 	is(t, tr.Send(t.Context(), 1, make([]byte, 2<<20)), natsnet.ErrTooLarge)
-	check(t, tr.Send(t.Context(), 1, nil))
+	testenv.Check(t, tr.Send(t.Context(), 1, nil))
 }
 
 // The client's own channel for unread messages has 65,536 places, or as many as the user chose.
@@ -130,7 +131,7 @@ func TestTransportLimitsUnreadBytesAndNotPackets(t *testing.T) {
 	nc := connect(t, startBroker(t, noJetStream).url(), nats.SyncQueueLen(count/10))
 	from, to := member(t, nc, "job", 0, 2), member(t, nc, "job", 1, 2)
 	for range count {
-		check(t, from.Send(t.Context(), 1, []byte("small")))
+		testenv.Check(t, from.Send(t.Context(), 1, []byte("small")))
 	}
 	natsnet.Settle(t, to)
 	for i := 0; i < count && !t.Failed(); i++ {
@@ -143,7 +144,7 @@ func TestTransportSendsAheadButNotFar(t *testing.T) {
 	t.Parallel()
 	way := startProxy(t, startBroker(t, noJetStream).address())
 	from := member(t, connect(t, way.url()), "job", 0, 2)
-	check(t, from.Send(t.Context(), 1, nil))
+	testenv.Check(t, from.Send(t.Context(), 1, nil))
 	way.held.Lock()
 	defer way.held.Unlock()
 	ticker := time.NewTicker(5 * time.Millisecond)
@@ -173,17 +174,17 @@ func TestTransportOutlastsALossOfItsPermissions(t *testing.T) {
 	broker := startBroker(t, noJetStream, fmt.Sprintf(account, ">"))
 	nc := connect(t, broker.url())
 	from, to := member(t, nc, "job", 0, 2), member(t, nc, "job", 1, 2)
-	check(t, from.Send(t.Context(), 1, []byte("before")))
+	testenv.Check(t, from.Send(t.Context(), 1, []byte("before")))
 	receives(t, to, "before")
 
-	check(t, broker.reconfigure(noJetStream, fmt.Sprintf(account, "other")))
+	testenv.Check(t, broker.reconfigure(noJetStream, fmt.Sprintf(account, "other")))
 	eventually(t, func(ctx context.Context) error {
 		if err := from.Send(ctx, 1, nil); err == nil || !strings.Contains(err.Error(), "Violation for Publish") {
 			return fmt.Errorf("the error of Send is %v", err) //nolint:errorlint // it may be nil
 		}
 		return nil
 	})
-	check(t, broker.reconfigure(noJetStream, fmt.Sprintf(account, ">")))
+	testenv.Check(t, broker.reconfigure(noJetStream, fmt.Sprintf(account, ">")))
 	eventually(t, func(ctx context.Context) error {
 		for err := from.Send(ctx, 1, []byte("after")); ; {
 			var got []byte

@@ -46,7 +46,7 @@ func installServer(t *testing.T, version string) (program string) {
 func TestServerVersions(t *testing.T) {
 	onlyWhenLong(t)
 	self, err := os.Executable()
-	check(t, err)
+	testenv.Check(t, err)
 	for _, version := range servers {
 		t.Run(version, func(t *testing.T) {
 			execute(t, ".", []string{serverVariable + "=" + installServer(t, version)}, self, "-test.timeout=20m", "-test.parallel=4")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 	"github.com/parley/parley/netsim/natsnet"
 )
@@ -42,7 +43,7 @@ func playedBack(t *testing.T, frames ...[]byte) (heard []int, err error) {
 		if subject == "" {
 			subject = "all.0102030405060708"
 		}
-		check(t, nc.Publish("parley.job."+subject, f))
+		testenv.Check(t, nc.Publish("parley.job."+subject, f))
 	}
 	err = result()
 	return heard, err
@@ -52,12 +53,12 @@ func TestHostOfVersion1(t *testing.T) {
 	t.Parallel()
 	f := natsnet.StoredFrames(t)
 	heard, err := playedBack(t, f["join"], f["join"], f["data"], f["data"], f["beat"], nil, f["done"], f["bye"])
-	check(t, err)
+	testenv.Check(t, err)
 	if diff := cmp.Diff([]int{1, 300}, heard); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 	_, err = playedBack(t, f["join"], f["stop"], nil, edited(f["done"], -2, 0), f["bye"])
-	check(t, err)
+	testenv.Check(t, err)
 	_, err = playedBack(t, f["join"], f["fail"])
 	is(t, err, natsnet.ErrHostLost)
 	mentions(t, err, "the host of node 1 failed: the disk is on fire")

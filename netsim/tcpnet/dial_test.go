@@ -71,7 +71,7 @@ func TestALookUpMayTakeLongerThanADial(t *testing.T) {
 // The sockets' buffers would hold thousands of these packets.
 func TestSendWaitsForAReceiverThatIsBehind(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	pass(t, a, b, "connect")
 	for ctx := within(t); !a.peers[1].link.invited.Load(); {
@@ -103,7 +103,7 @@ func TestSendWaitsForAReceiverThatIsBehind(t *testing.T) {
 
 func TestAProbeIsAnsweredAfterThePacketsBeforeIt(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	tr := start(t, addrs, 0, nil, patient)
 	conn := dial(t, addrs[0], "PRLT\x01"+"\x00\x00\x00\x02hi"+"\xff\xff\xff\xfe")
 	const want = "PRLT\x01" + "\x01\x01"

@@ -25,7 +25,7 @@ func TestEachStepOfAChangeOfSecretTalksToTheNext(t *testing.T) {
 		secretConfig(newSecret),
 	}
 	for i := range steps[1:] {
-		addrs := freeAddresses(2)
+		addrs := testenv.FreeAddresses(2)
 		a, b := start(t, addrs, 0, steps[i], patient), start(t, addrs, 1, steps[i+1], patient)
 		pass(t, a, b, "there")
 		pass(t, b, a, "and back")
@@ -34,7 +34,7 @@ func TestEachStepOfAChangeOfSecretTalksToTheNext(t *testing.T) {
 
 func TestAnotherSecretIsRefusedAtEitherEnd(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	// The stranger trusts the member, so only the member's checks stand between them.
 	member := start(t, addrs, 0, secretConfig(oldSecret), patient)
 	stranger := start(t, addrs, 1, secretConfig(newSecret, oldSecret), patient)

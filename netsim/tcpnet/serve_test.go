@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parley/parley/internal/test/testenv"
 	"github.com/parley/parley/netsim"
 )
 
@@ -46,7 +47,7 @@ func converse(t *testing.T, count int, members ...netsim.Transport) {
 
 func TestATransportOutlivesServe(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	converse(t, 1000, a, b)
 	converse(t, 1000, a, b)
@@ -55,7 +56,7 @@ func TestATransportOutlivesServe(t *testing.T) {
 
 func TestAnObserverMayCloseTheTransport(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	err := netsim.Serve(within(t), b, func(ctx context.Context, n *netsim.Node) error {
 		if err := a.Send(ctx, 1, []byte("not a packet of Serve's")); err != nil {

@@ -53,15 +53,6 @@ func listenAnywhere() net.Listener {
 	}
 }
 
-func freeAddresses(count int) (addrs []string) {
-	for range count {
-		l := listenAnywhere()
-		defer l.Close()
-		addrs = append(addrs, l.Addr().String())
-	}
-	return addrs
-}
-
 func start(t *testing.T, addrs []string, self int, cfg *tls.Config, timing timing) *Transport {
 	t.Helper()
 	tr, err := listen(addrs, self, settings{tls: cfg, timing: timing})

@@ -23,7 +23,7 @@ func TestContract(t *testing.T) {
 	for name, cfg := range map[string]*tls.Config{"plain": nil, "TLS": newAuthority().member()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			addrs := freeAddresses(3)
+			addrs := testenv.FreeAddresses(3)
 			transporttest.Run(t, func(t *testing.T, self, size int) (netsim.Transport, func()) {
 				tr, err := Listen(addrs[:size], self, cfg)
 				if err != nil {
@@ -58,7 +58,7 @@ func TestBadArguments(t *testing.T) {
 		_, err := Listen(c.addrs, c.self, nil)
 		testenv.WantError(t, err, c.want)
 	}
-	tr := start(t, freeAddresses(2), 0, nil, standard)
+	tr := start(t, testenv.FreeAddresses(2), 0, nil, standard)
 	for _, to := range []int{-1, 0, 2} {
 		testenv.WantError(t, tr.Send(t.Context(), to, nil), "has no peer")
 	}
@@ -67,7 +67,7 @@ func TestBadArguments(t *testing.T) {
 
 func TestShortestAndLongestPackets(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	pass(t, a, b, "")
 	pass(t, a, b, strings.Repeat("x", maxPacket))
@@ -78,7 +78,7 @@ func TestWireVersion1(t *testing.T) {
 	t.Parallel()
 	const stream = "PRLT\x01" + "\x00\x00\x00\x02hi" + "\xff\xff\xff\xff"
 	addr, conns := impostor(t, "PRLT\x01")
-	addrs := append(freeAddresses(1), addr)
+	addrs := append(testenv.FreeAddresses(1), addr)
 	tr := start(t, addrs, 0, nil, patient)
 	if err := tr.Send(within(t), 1, []byte("hi")); err != nil {
 		t.Fatal(err)
@@ -110,14 +110,14 @@ func TestSendSaysWhatAnswered(t *testing.T) {
 		"":             "no greeting came",
 	} {
 		addr, _ := impostor(t, answer)
-		tr := start(t, append(freeAddresses(1), addr), 0, nil, hasty)
+		tr := start(t, append(testenv.FreeAddresses(1), addr), 0, nil, hasty)
 		testenv.WantError(t, tr.Send(within(t), 1, nil), want)
 	}
 }
 
 func TestBadConnectionsAreClosed(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	tr := start(t, addrs, 0, nil, hasty)
 	var conns []net.Conn
 	for _, text := range []string{
@@ -138,7 +138,7 @@ func TestBadConnectionsAreClosed(t *testing.T) {
 func TestIdleConnectionsMakeRoom(t *testing.T) {
 	t.Parallel()
 	t.Run("strangers", func(t *testing.T) {
-		addrs, cfg := freeAddresses(2), newAuthority().member()
+		addrs, cfg := testenv.FreeAddresses(2), newAuthority().member()
 		a, b := start(t, addrs, 0, cfg, patient), start(t, addrs, 1, cfg, patient)
 		pass(t, a, b, "before")
 		link := a.peers[1].link
@@ -158,7 +158,7 @@ func TestIdleConnectionsMakeRoom(t *testing.T) {
 		}
 	})
 	t.Run("members", func(t *testing.T) {
-		addrs := freeAddresses(2)
+		addrs := testenv.FreeAddresses(2)
 		a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 		var idle []net.Conn
 		for range 30 + b.members.limit {
@@ -175,7 +175,7 @@ func TestIdleConnectionsMakeRoom(t *testing.T) {
 func TestASilentPeerIsDialedAgain(t *testing.T) {
 	t.Parallel()
 	addr, conns := impostor(t, greeting)
-	tr := start(t, append(freeAddresses(1), addr), 0, nil, hasty)
+	tr := start(t, append(testenv.FreeAddresses(1), addr), 0, nil, hasty)
 	for range 2 {
 		if err := tr.Send(within(t), 1, nil); err != nil {
 			t.Fatal(err)
@@ -188,7 +188,7 @@ func TestASilentPeerIsDialedAgain(t *testing.T) {
 
 func TestAQuietLinkStaysOpen(t *testing.T) {
 	t.Parallel()
-	addrs, quick := freeAddresses(2), standard
+	addrs, quick := testenv.FreeAddresses(2), standard
 	quick.beat, quick.silence = 50*time.Millisecond, time.Second
 	a, b := start(t, addrs, 0, nil, quick), start(t, addrs, 1, nil, quick)
 	pass(t, a, b, "before")
@@ -206,7 +206,7 @@ func TestAQuietLinkStaysOpen(t *testing.T) {
 
 func TestTheFirstPacketToARestartedPeerArrives(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	a := start(t, addrs, 0, nil, patient)
 	for range 3 {
 		b := start(t, addrs, 1, nil, patient)
@@ -228,7 +228,7 @@ func TestWritesTimeOut(t *testing.T) {
 	addr, _ := impostor(t, greeting)
 	stalled := patient
 	stalled.write = hasty.write
-	tr := start(t, append(freeAddresses(1), addr), 0, nil, stalled)
+	tr := start(t, append(testenv.FreeAddresses(1), addr), 0, nil, stalled)
 	ctx, packet := within(t), make([]byte, maxPacket)
 	var err error
 	for err == nil {
@@ -242,7 +242,7 @@ func TestWritesTimeOut(t *testing.T) {
 func TestABusySenderDoesNotFloodABrokenPeer(t *testing.T) {
 	t.Parallel()
 	addr, conns := impostor(t, "wrong")
-	tr := start(t, append(freeAddresses(1), addr), 0, nil, patient)
+	tr := start(t, append(testenv.FreeAddresses(1), addr), 0, nil, patient)
 	began := time.Now()
 	for range 90 {
 		testenv.WantError(t, tr.Send(t.Context(), 1, nil), "does not speak tcpnet")
@@ -255,7 +255,7 @@ func TestABusySenderDoesNotFloodABrokenPeer(t *testing.T) {
 func TestABacklogForAMutePeerFailsAtOnce(t *testing.T) {
 	t.Parallel()
 	addr, conns := impostor(t, "")
-	tr := start(t, append(freeAddresses(1), addr), 0, nil, hasty)
+	tr := start(t, append(testenv.FreeAddresses(1), addr), 0, nil, hasty)
 	for range 20 {
 		testenv.WantError(t, tr.Send(t.Context(), 1, nil), "no greeting came")
 	}
@@ -266,7 +266,7 @@ func TestABacklogForAMutePeerFailsAtOnce(t *testing.T) {
 
 func TestAContextMattersOnlyDuringItsSend(t *testing.T) {
 	t.Parallel()
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	a, b := start(t, addrs, 0, nil, patient), start(t, addrs, 1, nil, patient)
 	pass(t, a, b, "first")
 	link := a.peers[1].link
@@ -284,7 +284,7 @@ func TestAContextMattersOnlyDuringItsSend(t *testing.T) {
 
 func TestCloseDeliversWhatWasSent(t *testing.T) {
 	t.Parallel()
-	addrs, beating := freeAddresses(2), patient
+	addrs, beating := testenv.FreeAddresses(2), patient
 	beating.beat, beating.linger = time.Millisecond, patience
 	a, b := start(t, addrs, 0, nil, beating), start(t, addrs, 1, nil, beating)
 	const count = 200
@@ -314,7 +314,7 @@ func TestCloseEndsEveryCall(t *testing.T) {
 	deaf, connected := impostor(t, greeting)
 	lasting := patient
 	lasting.linger = hasty.linger
-	tr := start(t, append(freeAddresses(1), mute, deaf), 0, nil, lasting)
+	tr := start(t, append(testenv.FreeAddresses(1), mute, deaf), 0, nil, lasting)
 	ctx, errs := within(t), make(chan error)
 	go func() { _, err := tr.Recv(ctx); errs <- err }()
 	for to := 1; to <= 2; to++ {

@@ -20,7 +20,7 @@ func TestOnlyTheAuthoritysClientsGetIn(t *testing.T) {
 	ours, theirs := newAuthority(), newAuthority()
 	serverOnly := func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} }
 	for _, newest := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
-		addrs, cfg := freeAddresses(2), ours.member()
+		addrs, cfg := testenv.FreeAddresses(2), ours.member()
 		cfg.MaxVersion, cfg.ClientAuth = newest, tls.RequestClientCert // which must not weaken it
 		tr := start(t, addrs, 0, cfg, patient)
 		// These write a packet without waiting to be let in.
@@ -59,7 +59,7 @@ func TestSendSaysWhyTLSFailed(t *testing.T) {
 		{ours.member(), nil, "does not look like a TLS handshake"},
 		{nil, ours.member(), "TLS authority, or none"},
 	} {
-		addrs := freeAddresses(2)
+		addrs := testenv.FreeAddresses(2)
 		start(t, addrs, 1, c.receiver, patient)
 		testenv.WantError(t, start(t, addrs, 0, c.sender, patient).Send(within(t), 1, nil), c.want)
 	}
@@ -73,7 +73,7 @@ func TestASharedNameAndRenewedCertificates(t *testing.T) {
 	cfg.ServerName, cfg.Certificates, cfg.ClientCAs = "billing.test", nil, cfg.RootCAs.Clone()
 	cfg.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return fresh() }
 	cfg.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return fresh() }
-	addrs := freeAddresses(2)
+	addrs := testenv.FreeAddresses(2)
 	pass(t, start(t, addrs, 0, cfg, patient), start(t, addrs, 1, cfg, patient), "hello")
 }
 
@@ -113,7 +113,7 @@ func TestCallbacksComeBeforeCertificates(t *testing.T) {
 		cfg := ours.trusting(c.fixed)
 		cfg.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.served, nil }
 		cfg.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &valid, nil }
-		addrs := freeAddresses(2)
+		addrs := testenv.FreeAddresses(2)
 		pass(t, start(t, addrs, 0, cfg, patient), start(t, addrs, 1, cfg, patient), name)
 	}
 }
